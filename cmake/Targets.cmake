@@ -1,0 +1,20 @@
+# The build tree mirrors the installed one, so the command finds its device the same way in both.
+set(WARPCHECK_DEVICE_DIR "${CMAKE_INSTALL_LIBDIR}/warpcheck")
+
+# Gives a target of this project its language level, include root and warnings.
+function(warpcheck_configure target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+  if(WARPCHECK_WERROR)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Werror>)
+  endif()
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF CXX_STANDARD 20
+                                             CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# One folder of src/ as a static library.
+function(warpcheck_layer target)
+  add_library(${target} STATIC ${ARGN})
+  warpcheck_configure(${target})
+endfunction()

@@ -1,0 +1,25 @@
+#include "report/collection.hpp"
+
+#include <algorithm>
+
+namespace warpcheck::report {
+
+size_t Collection::add(Finding finding) {
+  const auto [entry, is_new] = places_.try_emplace(identity_of(finding), findings_.size());
+  if (is_new) {
+    findings_.push_back(std::move(finding));
+  } else {
+    add_count(entry->second, finding.count);
+  }
+  return entry->second;
+}
+
+size_t Collection::count(Severity severity) const {
+  return std::ranges::count(findings_, severity, &Finding::severity);
+}
+
+bool Collection::contains(Kind kind) const {
+  return std::ranges::find(findings_, kind, &Finding::kind) != findings_.end();
+}
+
+}  // namespace warpcheck::report

@@ -1,0 +1,131 @@
+#include "report/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+#include "report/json.hpp"
+
+namespace warpcheck::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* kRecordsFile = "records";
+constexpr const char* kCountersFile = "counters";
+enum Counter { kLaunches, kTickets, kCounterCount };
+
+[[noreturn]] void fail(const char* action, const std::filesystem::path& path) {
+  throw std::system_error(errno, std::generic_category(), action + (' ' + path.string()));
+}
+
+uint64_t* map_counters(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) fail("cannot open", path);
+  void* counters =
+      mmap(nullptr, kCounterCount * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  close(file);
+  if (counters == MAP_FAILED) fail("cannot map", path);
+  return static_cast<uint64_t*>(counters);
+}
+
+}  // namespace
+
+JournalWriter* JournalWriter::of_this_process() {
+  // Never destroyed: findings can come from other static destructors.
+  static JournalWriter* const writer = []() -> JournalWriter* {
+    const char* folder = std::getenv(kJournalVariable);
+    return folder == nullptr ? nullptr : new JournalWriter(folder);
+  }();
+  return writer;
+}
+
+JournalWriter::JournalWriter(const std::filesystem::path& folder)
+    : records_(folder / kRecordsFile), shared_counters_(map_counters(folder / kCountersFile)) {}
+
+Sink::Ticket JournalWriter::record(const Finding& finding) {
+  const Ticket ticket = std::atomic_ref(shared_counters_[kTickets])++;
+  append(serialize({{"ticket", ticket}, {"finding", finding}}, -1));
+  return ticket;
+}
+
+void JournalWriter::record_provisional(const Finding& finding) {
+  append(serialize({{"provisional", finding}}, -1));
+}
+
+void JournalWriter::repeat(Ticket ticket, uint64_t count) {
+  append(serialize({{"ticket", ticket}, {"count", count}}, -1));
+}
+
+void JournalWriter::count_launch() { ++std::atomic_ref(shared_counters_[kLaunches]); }
+
+// Opens the file each time, because programs close descriptors that they do not know.
+void JournalWriter::append(const std::string& line) const {
+  const int file = open(records_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) fail("cannot open", records_);
+  const bool complete = write(file, line.data(), line.size()) == static_cast<ssize_t>(line.size());
+  close(file);
+  if (!complete) fail("cannot write", records_);
+}
+
+JournalReader::JournalReader(std::filesystem::path folder, OnNewFinding on_new_finding)
+    : folder_(std::move(folder)), on_new_finding_(std::move(on_new_finding)) {
+  const std::string zeros(kCounterCount * sizeof(uint64_t), '\0');
+  if (!std::ofstream(folder_ / kRecordsFile) ||
+      !(std::ofstream(folder_ / kCountersFile) << zeros << std::flush)) {
+    fail("cannot write in", folder_);
+  }
+}
+
+void JournalReader::poll() {
+  std::ifstream records(folder_ / kRecordsFile);
+  if (!records) fail("cannot read", folder_ / kRecordsFile);
+  records.seekg(consumed_);
+  // A line that has no newline yet is still being written.
+  for (std::string line; std::getline(records, line) && !records.eof();) {
+    consumed_ += static_cast<std::streamoff>(line.size()) + 1;
+    take(line);
+  }
+}
+
+void JournalReader::finish() {
+  poll();
+  for (auto& [identity, finding] : provisional_) add(std::move(finding));
+  provisional_.clear();
+}
+
+size_t JournalReader::add(Finding finding) {
+  const size_t known = collection_.findings().size();
+  const size_t place = collection_.add(std::move(finding));
+  if (place == known) on_new_finding_(collection_.findings()[place]);
+  return place;
+}
+
+uint64_t JournalReader::launches() const {
+  uint64_t launches = 0;
+  static_assert(kLaunches == 0);
+  std::ifstream(folder_ / kCountersFile).read(reinterpret_cast<char*>(&launches), sizeof launches);
+  return launches;
+}
+
+void JournalReader::take(const std::string& line) {
+  const Json record = Json::parse(line);
+  if (record.contains("provisional")) {
+    auto finding = record["provisional"].get<Finding>();
+    const std::string identity = identity_of(finding);
+    provisional_.try_emplace(identity, std::move(finding));
+  } else if (record.contains("finding")) {
+    auto finding = record["finding"].get<Finding>();
+    provisional_.erase(identity_of(finding));
+    places_[record.at("ticket")] = add(std::move(finding));
+  } else {
+    collection_.add_count(places_.at(record.at("ticket")), record.at("count"));
+  }
+}
+
+}  // namespace warpcheck::report

@@ -1,0 +1,77 @@
+// How findings travel from the checked processes to the command: a folder that the command makes, with a
+// file that every process appends JSON lines to and a shared count of launches. Whatever has been written
+// survives a crash, `_exit` or a signal.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "report/collection.hpp"
+
+namespace warpcheck::report {
+
+inline constexpr const char* kJournalVariable = "WARPCHECK_JOURNAL";
+
+// Where detectors send findings. Callable from any thread.
+class Sink {
+ public:
+  using Ticket = uint64_t;
+
+  virtual ~Sink() = default;
+
+  // Records a fault. A provisional one is what is known while its launch still runs: it stands only if
+  // the process ends before the same fault is recorded in full.
+  virtual Ticket record(const Finding& finding) = 0;
+  virtual void record_provisional(const Finding& finding) = 0;
+  // Adds to the count of a fault already recorded, for far less than it costs to describe it again.
+  virtual void repeat(Ticket ticket, uint64_t count) = 0;
+};
+
+class JournalWriter final : public Sink {
+ public:
+  // Null when this process was not started by the command. Throws if the journal cannot be opened.
+  static JournalWriter* of_this_process();
+
+  explicit JournalWriter(const std::filesystem::path& folder);
+
+  Ticket record(const Finding& finding) override;
+  void record_provisional(const Finding& finding) override;
+  void repeat(Ticket ticket, uint64_t count) override;
+  void count_launch();
+
+ private:
+  void append(const std::string& line) const;
+
+  std::filesystem::path records_;
+  uint64_t* shared_counters_;
+};
+
+class JournalReader {
+ public:
+  using OnNewFinding = std::function<void(const Finding&)>;
+
+  // Starts an empty journal in an existing folder.
+  JournalReader(std::filesystem::path folder, OnNewFinding on_new_finding);
+
+  // Takes in what has been written since the last call.
+  void poll();
+  // Also takes in the provisional findings that were never completed.
+  void finish();
+  // Adds a finding of the reader's own.
+  size_t add(Finding finding);
+
+  const Collection& collection() const { return collection_; }
+  uint64_t launches() const;
+
+ private:
+  void take(const std::string& line);
+
+  std::filesystem::path folder_;
+  OnNewFinding on_new_finding_;
+  std::streamoff consumed_ = 0;
+  Collection collection_;
+  std::unordered_map<Sink::Ticket, size_t> places_;
+  std::map<std::string, Finding> provisional_;
+};
+
+}  // namespace warpcheck::report

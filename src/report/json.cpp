@@ -1,0 +1,95 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace warpcheck::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json stack_to_json(const Stack& stack) {
+  Json frames = Json::array();
+  for (const Frame& frame : stack) {
+    frames.push_back({{"file", frame.file}, {"line", frame.line}, {"function", frame.function}});
+  }
+  return frames;
+}
+
+Stack stack_from_json(const Json& frames) {
+  Stack stack;
+  for (const Json& frame : frames)
+    stack.push_back({frame.at("file"), frame.at("line"), frame.at("function")});
+  return stack;
+}
+
+// Removes a field, so that whatever is left at the end is a detail.
+Json take(Json& json, const char* key, Json fallback = "") {
+  if (!json.contains(key)) return fallback;
+  Json value = std::move(json[key]);
+  json.erase(key);
+  return value;
+}
+
+}  // namespace
+
+void to_json(Json& json, const Finding& finding) {
+  json = {{"kind", name_of(finding.kind)}, {"severity", name_of(finding.severity)},
+          {"message", finding.message},    {"kernel", finding.kernel},
+          {"count", finding.count},        {"stack", stack_to_json(finding.stack)},
+          {"related", Json::array()}};
+  for (const Related& related : finding.related) {
+    json["related"].push_back({{"role", related.role}, {"stack", stack_to_json(related.stack)}});
+  }
+  if (!finding.subject.empty()) json["subject"] = finding.subject;
+  if (!finding.launch_shape.empty()) json["launch_shape"] = finding.launch_shape;
+  if (finding.first_thread) {
+    json["block"] = finding.first_thread->block;
+    json["thread"] = finding.first_thread->thread;
+  }
+  if (!finding.notes.empty()) json["notes"] = finding.notes;
+  if (!finding.help.empty()) json["help"] = finding.help;
+  for (const auto& [key, detail] : finding.details) {
+    json[key] = std::visit([](const auto& value) { return Json(value); }, detail);
+  }
+}
+
+void from_json(const Json& json, Finding& finding) {
+  Json rest = json;
+  const std::string kind_name = take(rest, "kind");
+  const auto kind = kind_named(kind_name);
+  if (!kind) throw std::runtime_error("unknown kind of finding: " + kind_name);
+  finding.kind = *kind;
+  finding.severity = take(rest, "severity") == "warning" ? Severity::warning : Severity::error;
+  finding.message = take(rest, "message");
+  finding.subject = take(rest, "subject");
+  finding.kernel = take(rest, "kernel");
+  finding.launch_shape = take(rest, "launch_shape");
+  finding.help = take(rest, "help");
+  finding.count = take(rest, "count", 1);
+  finding.stack = stack_from_json(take(rest, "stack", Json::array()));
+  take(rest, "notes", Json::array()).get_to(finding.notes);
+  for (const Json& related : take(rest, "related", Json::array())) {
+    finding.related.push_back({related.at("role"), stack_from_json(related.at("stack"))});
+  }
+  if (rest.contains("thread")) {
+    ThreadId& first = finding.first_thread.emplace();
+    take(rest, "block").get_to(first.block);
+    take(rest, "thread").get_to(first.thread);
+  }
+  for (const auto& [key, value] : rest.items()) {
+    finding.details[key] =
+        value.is_string() ? Detail(value.get<std::string>()) : Detail(value.get<int64_t>());
+  }
+}
+
+std::string serialize(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string render_json(std::span<const Finding> findings, uint64_t launches) {
+  Json report = {{"format", kJsonFormat}, {"launches", launches}, {"findings", Json::array()}};
+  for (const Finding& finding : findings) report["findings"].push_back(finding);
+  return serialize(report, 2);
+}
+
+}  // namespace warpcheck::report

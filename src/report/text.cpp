@@ -1,0 +1,125 @@
+#include "report/text.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "report/names.hpp"
+
+namespace warpcheck::report {
+namespace {
+
+constexpr size_t kMostCallers = 8;
+constexpr size_t kMostRelatedFrames = 4;
+constexpr size_t kLongestExcerpt = 200;
+
+std::optional<std::string> source_line(const Frame& frame) {
+  std::error_code ignored;
+  if (frame.line <= 0 || !std::filesystem::is_regular_file(frame.file, ignored)) return std::nullopt;
+  std::ifstream file(frame.file);
+  std::string line;
+  for (int number = 0; number < frame.line; ++number) {
+    if (!std::getline(file, line)) return std::nullopt;
+  }
+  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+  if (line.ends_with('\r')) line.pop_back();
+  if (line.size() <= kLongestExcerpt) return line;
+  size_t end = kLongestExcerpt;
+  while (end > 0 && (line[end] & 0xC0) == 0x80) --end;  // Never cut inside a UTF-8 character.
+  return line.substr(0, end) + "...";
+}
+
+std::string frame_text(const Frame& frame, const std::string& function) {
+  if (frame.line == 0) return function;
+  return function.empty() ? place_of(frame) : place_of(frame) + " in " + function;
+}
+
+std::string where(const Finding& finding) {
+  const std::string launch = short_name(finding.kernel) + finding.launch_shape;
+  if (finding.stack.empty()) return launch.empty() ? "" : "  --> " + launch + '\n';
+
+  // The outermost frame of a device stack is the kernel, unless that frame was folded away.
+  const std::string outermost = short_name(finding.stack.back().function);
+  const bool ends_in_kernel =
+      finding.first_thread && (outermost.empty() || outermost == short_name(finding.kernel));
+  const auto function_at = [&](size_t depth) {
+    return ends_in_kernel && depth + 1 == finding.stack.size() ? launch
+                                                               : short_name(finding.stack[depth].function);
+  };
+  std::string text = "  --> " + frame_text(finding.stack.front(), function_at(0)) + '\n';
+  if (const auto line = source_line(finding.stack.front())) {
+    text += fmt::format("{:4} | {}\n", finding.stack.front().line, *line);
+  }
+  for (size_t depth = 1; depth < finding.stack.size(); ++depth) {
+    if (depth > kMostCallers && depth + 1 < finding.stack.size()) {
+      text += "  ... " + counted(finding.stack.size() - 1 - depth, "more call") + '\n';
+      depth = finding.stack.size() - 1;
+    }
+    text += "  called from " + frame_text(finding.stack[depth], function_at(depth)) + '\n';
+  }
+  if (!ends_in_kernel && !launch.empty()) text += "  kernel " + launch + '\n';
+  return text;
+}
+
+std::string who(const Finding& finding) {
+  if (!finding.first_thread) return finding.count > 1 ? "  " + counted(finding.count, "time") + '\n' : "";
+  std::string text = fmt::format("  block ({}) thread ({})", fmt::join(finding.first_thread->block, ","),
+                                 fmt::join(finding.first_thread->thread, ","));
+  if (finding.count > 1) text += ", and " + counted(finding.count - 1, "more thread");
+  return text + '\n';
+}
+
+std::string origins(const std::vector<Related>& related) {
+  std::vector<std::string> parts;
+  bool one_line = true;
+  for (const auto& [role, stack] : related) {
+    if (stack.empty()) continue;
+    std::string part = role;
+    for (size_t depth = 0; depth < std::min(stack.size(), kMostRelatedFrames); ++depth) {
+      const Frame& frame = stack[depth];
+      if (depth > 0) part += ", from ";
+      if (depth == 0) part += frame.line == 0 ? " in " : " at ";
+      part += frame.line == 0 ? short_name(frame.function) : place_of(frame);
+    }
+    parts.push_back(std::move(part));
+    one_line = one_line && stack.size() == 1;
+  }
+  return parts.empty() ? "" : fmt::format("  {}\n", fmt::join(parts, one_line ? ", " : "\n  "));
+}
+
+}  // namespace
+
+std::string render_text(const Finding& finding) {
+  std::string text =
+      fmt::format("{}[{}]: {}\n", name_of(finding.severity), name_of(finding.kind), finding.message);
+  text += where(finding) + who(finding);
+  for (const std::string& note : finding.notes) text += "  " + note + '\n';
+  text += origins(finding.related);
+  if (!finding.help.empty()) text += "  help: " + finding.help + '\n';
+  return text;
+}
+
+std::string place_of(const Frame& frame) {
+  std::error_code ignored;
+  const std::filesystem::path path = std::filesystem::path(frame.file).lexically_normal();
+  const std::filesystem::path relative = path.lexically_relative(std::filesystem::current_path(ignored));
+  const bool is_under = !relative.empty() && *relative.begin() != "..";
+  return fmt::format("{}:{}", (is_under ? relative : path).string(), frame.line);
+}
+
+std::string grouped(uint64_t number) {
+  std::string digits = std::to_string(number);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
+std::string counted(uint64_t number, std::string_view singular, std::string_view plural) {
+  if (number == 1) return fmt::format("1 {}", singular);
+  return plural.empty() ? fmt::format("{} {}s", grouped(number), singular)
+                        : fmt::format("{} {}", grouped(number), plural);
+}
+
+}  // namespace warpcheck::report
