@@ -1,0 +1,7 @@
+add_executable(benchmark_index_checks index_checks.cu)
+add_executable(benchmark_overheads overheads.cu unchecked_launch.cu)
+warpcheck_use_in(benchmark_index_checks)
+warpcheck_use_in(benchmark_overheads)
+
+# Timings need a GPU. This checks that every form of each kernel computes the same.
+add_test(NAME benchmark.index_checks COMMAND ${WARPCHECK_RUNNER} $<TARGET_FILE:benchmark_index_checks> --small)

@@ -1,0 +1,214 @@
+// Times five kernels unchecked, with `assert`, with views and under compute-sanitizer, and checks that all
+// forms compute the same. `--small` does only the latter, at a size that suits the CPU device.
+#undef NDEBUG
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <string>
+#include <vector>
+
+#include <warpcheck/warpcheck.hpp>
+
+#include "kernels.cuh"
+
+namespace {
+
+// The sparse kernel runs on two matrices, because the length of a row decides what checking it costs.
+enum column { kSaxpy, kStencil, kShortRows, kLongRows, kMatmul, kTiledMatmul, kKernels };
+constexpr int kBlock = 256;
+constexpr int kShortRow = 7;
+constexpr int kLongRow = 16;
+constexpr int kBandWidth = 4096;
+using times = std::array<double, kKernels>;
+
+struct sizes {
+  int vector;
+  int grid;
+  int sparse_rows;
+  int matrix;
+  int repeats;
+};
+constexpr sizes kFull{1 << 26, 8192, 1 << 21, 2048, 15};
+constexpr sizes kSmall{1 << 12, 32, 1 << 8, 32, 1};
+
+struct measurement {
+  times milliseconds{};
+  std::array<size_t, kKernels> digests{};
+};
+
+// NOLINTBEGIN(bugprone-random-generator-seed): every run has the same input.
+std::vector<float> small_integers(int count) {
+  std::minstd_rand random;
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random() % 16);
+  return values;
+}
+
+struct sparse_pattern {
+  wc::buffer<int> starts;
+  wc::buffer<int> columns;
+};
+
+sparse_pattern random_band(int rows, int row_length) {
+  std::minstd_rand random;
+  std::vector<int> starts{0};
+  std::vector<int> columns;
+  for (int row = 0; row < rows; ++row) {
+    for (int entry = 0; entry < row_length; ++entry) {
+      columns.push_back(static_cast<int>((row + random() % kBandWidth) % rows));
+    }
+    starts.push_back(static_cast<int>(columns.size()));
+  }
+  return {wc::buffer<int>(starts), wc::buffer<int>(columns)};
+}
+// NOLINTEND(bugprone-random-generator-seed)
+
+class workload {
+ public:
+  explicit workload(sizes size)
+      : size_(size),
+        input_(small_integers(size.vector)),
+        output_(size.vector),
+        short_rows_(random_band(size.sparse_rows, kShortRow)),
+        long_rows_(random_band(size.sparse_rows, kLongRow)) {}
+
+  template <class A>
+  measurement run() {
+    return run<A>(stencil<A>, spmv<A>, matmul<A>);
+  }
+
+  template <class A, class Stencil, class Spmv, class Matmul>
+  measurement run(Stencil stencil_kernel, Spmv spmv_kernel, Matmul matmul_kernel) {
+    const float* in = input_.data();
+    float* out = output_.data();
+    const auto square = [](auto* data, int n) { return A::matrix(data, n, n); };
+    const auto tiles = [](int n) { return dim3(n / kTile, n / kTile); };
+    const dim3 tile(kTile, kTile);
+    const int n = size_.vector;
+    const int rows = size_.sparse_rows;
+    const int m = size_.matrix;
+    measurement result;
+    time(result, kSaxpy,
+         [&] { saxpy<A><<<n / kBlock, kBlock>>>(n, 2, A::vector(in, n), A::vector(out, n)); });
+    time(result, kStencil, [&] {
+      stencil_kernel<<<dim3(size_.grid / 32, size_.grid / 8), dim3(32, 8)>>>(
+          size_.grid, square(in, size_.grid), square(out, size_.grid));
+    });
+    const auto multiply = [&](const sparse_pattern& pattern) {
+      const auto entries = static_cast<int>(pattern.columns.size());
+      spmv_kernel<<<rows / kBlock, kBlock>>>(
+          rows, A::vector(pattern.starts.data(), rows + 1), A::vector(pattern.columns.data(), entries),
+          A::vector(in, entries), A::vector(in, rows), A::vector(out, rows));
+    };
+    time(result, kShortRows, [&] { multiply(short_rows_); });
+    time(result, kLongRows, [&] { multiply(long_rows_); });
+    time(result, kMatmul,
+         [&] { matmul_kernel<<<tiles(m), tile>>>(m, square(in, m), square(in, m), square(out, m)); });
+    time(result, kTiledMatmul,
+         [&] { tiled_matmul<A><<<tiles(m), tile>>>(m, square(in, m), square(in, m), square(out, m)); });
+    return result;
+  }
+
+ private:
+  template <class Launch>
+  void time(measurement& result, column kernel, const Launch& launch) {
+    cudaEvent_t start = nullptr;
+    cudaEvent_t stop = nullptr;
+    WC_CUDA(cudaEventCreate(&start));
+    WC_CUDA(cudaEventCreate(&stop));
+    WC_CUDA(cudaMemset(output_.data(), 0, output_.size_bytes()));
+    launch();
+    std::vector<float> samples(size_.repeats);
+    for (float& sample : samples) {
+      WC_CUDA(cudaEventRecord(start));
+      launch();
+      WC_CUDA(cudaEventRecord(stop));
+      wc::synchronize();
+      WC_CUDA(cudaEventElapsedTime(&sample, start, stop));
+    }
+    WC_CUDA(cudaGetLastError());
+    WC_CUDA(cudaEventDestroy(start));
+    WC_CUDA(cudaEventDestroy(stop));
+    std::sort(samples.begin(), samples.end());
+    result.milliseconds[kernel] = samples[samples.size() / 2];
+    const std::vector<float> output = output_.to_host();
+    result.digests[kernel] =
+        std::hash<std::string_view>{}({reinterpret_cast<const char*>(output.data()), output_.size_bytes()});
+  }
+
+  sizes size_;
+  wc::buffer<float> input_;
+  wc::buffer<float> output_;
+  sparse_pattern short_rows_;
+  sparse_pattern long_rows_;
+};
+
+void print_ratios(const char* name, const times& checked, const times& unchecked) {
+  std::printf("| %s |", name);
+  double product = 1;
+  for (int kernel = 0; kernel < kKernels; ++kernel) {
+    std::printf(" %.2f |", checked[kernel] / unchecked[kernel]);
+    product *= checked[kernel] / unchecked[kernel];
+  }
+  for (const column left_out : {kLongRows, kShortRows}) {
+    std::printf(" %.2f |",
+                std::pow(product / (checked[left_out] / unchecked[left_out]), 1.0 / (kKernels - 1)));
+  }
+  std::printf("\n");
+}
+
+bool time_under_sanitizer(const std::string& program, times& milliseconds) {
+  const std::string command = "compute-sanitizer --log-file /dev/null '" + program + "' --unchecked-once";
+  FILE* output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
+  if (output == nullptr) return false;
+  const bool complete = std::fread(&milliseconds, sizeof milliseconds, 1, output) == 1;
+  return pclose(output) == 0 && complete;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode == "--unchecked-once") {
+    sizes once = kFull;
+    once.repeats = 1;
+    const times milliseconds = workload(once).run<plain_arrays<false>>().milliseconds;
+    return std::fwrite(&milliseconds, sizeof milliseconds, 1, stdout) == 1 ? 0 : 1;
+  }
+  if (argc > 2 || (!mode.empty() && mode != "--small")) {
+    std::fprintf(stderr, "usage: %s [--small]\n", argv[0]);
+    return 2;
+  }
+
+  workload work(mode.empty() ? kFull : kSmall);
+  const measurement unchecked = work.run<plain_arrays<false>>();
+  const std::pair<const char*, measurement> forms[] = {
+      {"`assert`", work.run<plain_arrays<true>>()},
+      {"views, as first written", work.run<view_arrays>()},
+      {"views, fastest form", work.run<view_arrays>(narrowed_stencil, narrowed_spmv, narrowed_matmul)}};
+  for (const auto& [name, form] : forms) {
+    if (form.digests != unchecked.digests) {
+      std::fprintf(stderr, "%s: the results differ from the unchecked kernels'\n", name);
+      return 1;
+    }
+  }
+  if (!mode.empty()) return 0;
+
+  cudaDeviceProp device{};
+  WC_CUDA(cudaGetDeviceProperties(&device, 0));
+  std::printf("%s\n\n", device.name);
+  std::printf("| | saxpy | stencil | sparse, 7 a row | sparse, 16 a row | naive matmul | tiled matmul |");
+  std::printf(" Mean, with 7 | Mean, with 16 |\n| --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
+  std::printf("| unchecked, ms |");
+  for (const double milliseconds : unchecked.milliseconds) std::printf(" %.3f |", milliseconds);
+  std::printf(" | |\n");
+  for (const auto& [name, form] : forms) print_ratios(name, form.milliseconds, unchecked.milliseconds);
+  if (times sanitized{}; time_under_sanitizer(argv[0], sanitized)) {
+    print_ratios("compute-sanitizer memcheck", sanitized, unchecked.milliseconds);
+  } else {
+    std::printf("\nskipped: compute-sanitizer is not on PATH, or could not run here\n");
+  }
+}
