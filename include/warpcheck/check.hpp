@@ -68,7 +68,7 @@ WC_HOST_DEVICE std::integral_constant<int, static_cast<int>(sizeof...(Arguments)
 
 template <bool Stops>
 WC_DETAIL_OUT_OF_LINE void record_check(wc_word line, const wc_item* items, wc_word item_count) {
-  record_failure<Stops>(WC_KIND_ASSERTION, line, items, item_count);
+  record_failure<Stops>(Stops ? WC_KIND_ASSERTION : WC_KIND_EXPECTATION, line, items, item_count);
 }
 
 template <bool Stops, class Condition>

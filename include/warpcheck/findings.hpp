@@ -1,10 +1,16 @@
 // What the host learns of failures, and what it does about them. Needs no CUDA.
 #pragma once
 
-#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+// The rest of <functional> would add half again to what this library costs a compile.
+#if defined(__GLIBCXX__) && __has_include(<bits/std_function.h>)
+#include <bits/std_function.h>
+#else
+#include <functional>
+#endif
 
 #include <warpcheck/shape.hpp>
 

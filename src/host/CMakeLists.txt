@@ -13,7 +13,7 @@ add_library(warpcheck SHARED
   cuda/channel.cpp cuda/devices.cpp cuda/errors.cpp cuda/launching.cpp)
 add_library(warpcheck::warpcheck ALIAS warpcheck)
 warpcheck_configure(warpcheck)
-target_compile_features(warpcheck INTERFACE cxx_std_17)
+target_compile_features(warpcheck INTERFACE cxx_std_17 cuda_std_17)
 target_include_directories(warpcheck PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(warpcheck PRIVATE warpcheck_records warpcheck_report Threads::Threads ${CMAKE_DL_LIBS})

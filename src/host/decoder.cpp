@@ -93,7 +93,7 @@ Failure describe(const wc_record& record, const Payload& payload) {
   Failure failure;
   failure.finding.stack = {{payload.field(WC_ROLE_FILE).text, static_cast<int>(record.line),
                             payload.field(WC_ROLE_FUNCTION).text}};
-  if (record.kind == WC_KIND_ASSERTION) {
+  if (record.kind == WC_KIND_ASSERTION || record.kind == WC_KIND_EXPECTATION) {
     describe_assertion(payload, failure.finding);
   } else {
     describe_access(payload, failure);
@@ -192,6 +192,9 @@ Failures decode_log(const DeviceLog& log, std::span<const Launch> launches) {
     }
     Finding& finding = failures.emplace_back(decode_device_record(record, launches)).finding;
     finding.count = std::max<uint64_t>(has_slot ? count_in(table->second[record.slot]) : record.count, 1);
+    if (record.kind == WC_KIND_EXPECTATION && finding.count > 1) {
+      finding.notes.emplace_back("a thread is counted each time that it fails here");
+    }
     if (has_slot) {
       unexplained -= std::min(unexplained, finding.count);
     } else {

@@ -1,5 +1,6 @@
 #include "host/delivery.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -57,7 +58,7 @@ struct State {
   std::atomic<bool> synchronous = choice_in("WARPCHECK_SYNC", {"0", "1"}) == 1;
   std::atomic<bool> trap = choice_in("WARPCHECK_TRAP", {"0", "1"}) == 1;
   std::atomic<bool> exiting = false;
-  pid_t process = getpid();  // A forked child has neither its parent's devices nor its failures.
+  std::atomic<bool> driver_has_started = false;
 
   std::mutex mutex;  // For the rest.
   failure_handler handler;
@@ -123,14 +124,12 @@ Outcome wait_for_all() {
 
 // A fault is left out: the program may have dealt with it through the driver's own error codes.
 void hold_what_devices_have() {
-  if (getpid() != state().process) return;
   state().exiting = true;
   hold(wait_for_all().checks);
 }
 
 // A handler is not called here, since what it refers to may have been destroyed.
 void report_at_exit(int status, void* /*unused*/) {
-  if (getpid() != state().process) return;
   Failures salvaged;
   for (Backend* backend : copy_of(&State::backends)) backend->salvage(salvaged);
   const std::vector<finding> findings = take_with_held(std::move(salvaged));
@@ -141,10 +140,18 @@ void report_at_exit(int status, void* /*unused*/) {
   if (status == 0) std::exit(kFailedStatus);
 }
 
+// A child has neither its parent's failures nor the use of a driver that its parent started.
+void leave_parent() {
+  state().held.take();
+  if (state().driver_has_started) state().backends.clear();
+  state().mutex.unlock();
+}
+
 // Runs when the library is loaded, so the handler runs after those of the code that uses it.
 __attribute__((constructor)) void start() {
   state();
   on_exit(report_at_exit, nullptr);
+  pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); }, leave_parent);
 }
 
 template <class T>
@@ -166,7 +173,10 @@ void add_backend(Backend& backend) {
   state().backends.push_back(&backend);
 }
 
-void wait_for_devices_at_exit() { std::atexit(hold_what_devices_have); }
+void wait_for_devices_at_exit() {
+  state().driver_has_started = true;
+  std::atexit(hold_what_devices_have);
+}
 
 // `exit` destroys the calling thread's thread-local objects before it runs any handler.
 void wait_for_devices_before_exit_handlers() {

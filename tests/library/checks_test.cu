@@ -47,6 +47,17 @@ TEST(Checks, ExpectGoesOnAndYieldsTheResult) {
   EXPECT_EQ(results.to_host(), (std::vector<bool>{true, false, false, false}));
 }
 
+__global__ void expect_in_loop(int rounds) {
+  for (int round = 0; round < rounds; ++round) WC_EXPECT(round < 1);
+}
+
+TEST(Checks, ExpectSaysThatItCountsEachFailure) {
+  expect_in_loop<<<1, 2>>>(4);
+  const wc::finding finding = only_finding();
+  EXPECT_EQ(finding.count, 6U);
+  EXPECT_CONTAINS(finding.report, "a thread is counted each time");
+}
+
 __global__ void evaluate_once(int* left, int* right) {
   WC_EXPECT(++*left < ++*right);
   WC_EXPECT(++*left == ++*right);

@@ -132,6 +132,13 @@ TEST(Host, HandlerTakesThePlaceOfTheAction) {
   EXPECT_EQ(seen, (strings{"1 > 2", "1 == 0"}));
 }
 
+TEST(HostDeathTest, AForkedChildAnswersOnlyForItsOwnFailures) {
+  WC_EXPECT(1 > 2);
+  EXPECT_EXIT(std::exit(0), testing::ExitedWithCode(0), "^$");
+  EXPECT_EXIT(std::exit(WC_EXPECT(3 > 4)), testing::ExitedWithCode(1), "3 > 4");
+  EXPECT_EQ(only_finding().values, "1 > 2");
+}
+
 TEST(Host, AtomicsWork) {
   double sum = 0;
   float least = NAN;

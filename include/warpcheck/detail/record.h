@@ -20,7 +20,7 @@ enum {
   WC_MIRRORED_COUNT = 4096,  // Past this, a record's own count follows the slot's only at powers of two.
 };
 
-enum { WC_KIND_ASSERTION = 1, WC_KIND_INDEX, WC_KIND_SUBVIEW };
+enum { WC_KIND_ASSERTION = 1, WC_KIND_EXPECTATION, WC_KIND_INDEX, WC_KIND_SUBVIEW };
 
 // What an item is to its record. The arguments of a format have no role.
 enum {

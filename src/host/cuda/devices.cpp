@@ -197,10 +197,11 @@ void remove_module(const cuda_module* module) noexcept { Devices::instance().unl
 
 void check_call(const cuda_api& api, int error, const char* text, source_place place) {
   if (error != kSuccess) throw_call_error(api, error, text, host::frame_of(place));
+  const std::string_view call = text;
+  if (call.ends_with("cudaDeviceReset()")) return;  // Any further call could make a new context.
   const int device = current_device(api);
   Channel* channel = channel_of(device);
   if (channel == nullptr) return;
-  const std::string_view call = text;
   if (call.ends_with("cudaDeviceSynchronize()")) {
     host::hold(wait(api, std::nullopt).checks);  // To learn whether it was a clean one.
   } else if (!channel->is_connected(api) && DriverProbe().has_context(device)) {
