@@ -30,9 +30,9 @@ WC_DETAIL_INLINE void record_failure([[maybe_unused]] wc_word kind, [[maybe_unus
 #endif
 }
 
-// Most of a check's speed comes from who knows that this does not return. NVVM must not, or it would stop
-// unrolling the loop around it. ptxas must, so that it overlaps the loads on either side of the check: hence
-// an `exit` in the kernel itself, and not in the function that records.
+// Much of a check's speed comes from who knows that this does not return. NVVM must not, or it would stop
+// unrolling the loop around it. ptxas must, or it would keep the kernel's registers across the call that
+// records: hence an `exit` straight after that call, with nothing in between.
 WC_DETAIL_INLINE void end_thread() {
 #ifdef __CUDA_ARCH__
   asm volatile("exit;" ::: "memory");

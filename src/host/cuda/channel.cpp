@@ -7,11 +7,13 @@
 
 #include "host/cuda/errors.hpp"
 #include "host/delivery.hpp"
+#include "report/journal.hpp"
 
 namespace warpcheck::host::cuda {
 namespace {
 
 constexpr size_t kBanks = 2;
+constexpr std::chrono::microseconds kShortestReset{500};
 
 template <wc_word Size>
 bool has_records(const detail::record_log<Size>& log) {
@@ -33,6 +35,8 @@ void clear(detail::record_log<Size>& log) {
 
 }  // namespace
 
+bool is_cpu_device() { return report::JournalWriter::of_this_process() != nullptr; }
+
 void ModuleList::add(const Module* module) {
   const std::scoped_lock lock(mutex_);
   modules_.push_back(module);
@@ -50,11 +54,16 @@ std::vector<const Module*> ModuleList::modules() const {
   return modules_;
 }
 
-// cudaDeviceReset tells nobody, but it unmaps the log.
-bool Channel::is_connected(const Api& api) const {
+// cudaDeviceReset tells nobody, but it unmaps the log. Asking costs more than all else that is added to a
+// launch, and is needless if there has been no time for a reset, which on a GPU takes many milliseconds.
+bool Channel::is_connected(const Api& api) {
+  if (connected_version_ != modules_.version() || traps_ != failures_trap()) return false;
   const Log* mapped = mapped_logs_;
-  return connected_version_ == modules_.version() && traps_ == failures_trap() &&
-         (mapped == nullptr || api.is_mapped(mapped));
+  const Clock::time_point now = Clock::now();
+  if (mapped == nullptr || (now - last_seen_mapped_.load() < kShortestReset && !is_cpu_device())) return true;
+  if (!api.is_mapped(mapped)) return false;
+  last_seen_mapped_ = now;
+  return true;
 }
 
 // An error is left for the program's own next call to meet.

@@ -4,6 +4,7 @@
 // none needs no copy. Counts stay in each module's device variable, where atomics are fast.
 #pragma once
 
+#include <chrono>
 #include <memory>
 
 #include <warpcheck/detail/cuda_abi.hpp>
@@ -14,6 +15,8 @@ namespace warpcheck::host::cuda {
 
 using Api = detail::cuda_api;
 using Module = detail::cuda_module;
+
+bool is_cpu_device();
 
 // The source files that hold checks. Callable from any thread.
 class ModuleList {
@@ -39,7 +42,7 @@ class Channel {
 
   // Points every module at the log. Cheap when there is nothing to do.
   void connect(const Api& api);
-  bool is_connected(const Api& api) const;
+  bool is_connected(const Api& api);
 
   // Takes all records. If there are any, it waits for the device, so that their counts are final.
   // `is_idle` says that the device has been waited for since connect().
@@ -51,6 +54,7 @@ class Channel {
   void forget(const Module* module);
 
  private:
+  using Clock = std::chrono::steady_clock;
   using Log = detail::record_log<detail::bank_sites>;
   using EarlyLog = detail::record_log<detail::early_sites>;
 
@@ -82,6 +86,7 @@ class Channel {
   std::atomic<uint64_t> connected_version_ = 0;
   std::atomic<bool> traps_ = false;
   std::atomic<Log*> mapped_logs_ = nullptr;
+  std::atomic<Clock::time_point> last_seen_mapped_;
 
   std::mutex mutex_;  // For the rest.
   CUstream_st* stream_ = nullptr;

@@ -5,14 +5,14 @@
 #include <array>
 
 #include "host/cuda/errors.hpp"
-#include "report/journal.hpp"
 
 namespace warpcheck::host::cuda {
 namespace {
 
 constexpr int kMostDevices = 256;
 
-// Asks the driver without starting it, since the runtime would make a context in order to answer.
+// Asks the driver without starting it, since the runtime would make a context in order to answer. The CPU
+// device has no driver, and its contexts cost nothing.
 class DriverProbe {
  public:
   DriverProbe() : driver_(is_cpu_device() ? nullptr : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {}
@@ -37,9 +37,6 @@ class DriverProbe {
   }
 
  private:
-  // It has no driver, and its contexts cost nothing.
-  static bool is_cpu_device() { return report::JournalWriter::of_this_process() != nullptr; }
-
   template <class... Arguments>
   bool call(const char* name, Arguments... arguments) const {
     void* function = driver_ == nullptr ? nullptr : dlsym(driver_, name);
