@@ -7,10 +7,11 @@ namespace warpcheck::report {
 namespace {
 
 constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"assertion", "out-of-bounds", "misaligned", "use-after-free", "invalid-address", "invalid-free", "leak",
-     "uninitialized", "data-race", "stream-race", "barrier-divergence", "warp-mask", "deadlock",
-     "invalid-launch", "api-error", "trap", "mismatch", "unsupported", "stack-overflow"});
-static_assert(kKindNames.size() == static_cast<size_t>(Kind::stack_overflow) + 1);
+    {"assertion",      "out-of-bounds",  "misaligned", "use-after-free", "invalid-address",    "invalid-free",
+     "leak",           "uninitialized",  "data-race",  "stream-race",    "barrier-divergence", "warp-mask",
+     "deadlock",       "invalid-launch", "api-error",  "trap",           "mismatch",           "unsupported",
+     "stack-overflow", "non-finite"});
+static_assert(kKindNames.size() == static_cast<size_t>(Kind::non_finite) + 1);
 
 bool is_library_header(const std::string& file) {
   // The toolkit need not be installed where the program runs, so its usual places are known by name.

@@ -32,6 +32,7 @@ enum class Kind {
   mismatch,
   unsupported,
   stack_overflow,
+  non_finite,
 };
 
 enum class Severity { error, warning };

@@ -11,6 +11,8 @@
 namespace warpcheck::report {
 
 inline constexpr const char* kJournalVariable = "WARPCHECK_JOURNAL";
+// The exit status when warpcheck could not do its job.
+inline constexpr int kUncheckedStatus = 125;
 
 // Where detectors send findings. Callable from any thread.
 class Sink {

@@ -1,0 +1,41 @@
+#include "cudart/refusal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cudart/host_stack.hpp"
+#include "report/journal.hpp"
+#include "report/text.hpp"
+
+namespace warpcheck::cudart {
+
+void refuse(std::string message, std::string help) {
+  report::Finding finding{.kind = report::Kind::unsupported,
+                          .message = std::move(message),
+                          .stack = symbolize(capture_stack().host),
+                          .help = std::move(help)};
+  report::fold_library_frames(finding.stack);
+  // Frames without lines that lead up to the program's own are a library's insides.
+  const auto first_line =
+      std::ranges::find_if(finding.stack, [](const report::Frame& frame) { return frame.line != 0; });
+  if (first_line != finding.stack.end()) finding.stack.erase(finding.stack.begin(), first_line);
+  try {
+    if (report::JournalWriter* journal = report::JournalWriter::of_this_process()) {
+      journal->record(finding);
+      exit_unchecked();
+    }
+  } catch (const std::system_error& error) {
+    finding.notes.emplace_back(error.what());
+  }
+  std::fputs(report::render_text(finding).c_str(), stderr);
+  exit_unchecked();
+}
+
+void exit_unchecked() {
+  std::fflush(nullptr);
+  _exit(report::kUncheckedStatus);
+}
+
+}  // namespace warpcheck::cudart

@@ -1,0 +1,19 @@
+#include "detect/checker.hpp"
+
+namespace warpcheck::detect {
+
+Checker::Checker(machine::Machine& machine, const report::Settings& settings, report::Sink& sink,
+                 HostSymbolizer symbolize)
+    : reporter(sink, std::move(symbolize)) {
+  std::vector<machine::Observer*>& observers = machine.observers;
+  observers = {&reporter, &memory_faults, &failures};
+  if (settings.checks_sync) observers.push_back(&sync_faults.emplace(reporter));
+  if (settings.checks_init) observers.push_back(&uninitialized.emplace(machine.memory, reporter, targets));
+  if (settings.checks_floats) observers.push_back(&nonfinite.emplace(reporter));
+  if (settings.checks_races) {
+    observers.push_back(&data_races.emplace(machine.memory, reporter, targets, settings.is_volatile_strict));
+    stream_races.emplace(machine.memory, reporter);
+  }
+}
+
+}  // namespace warpcheck::detect

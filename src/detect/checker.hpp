@@ -1,0 +1,31 @@
+// The detectors that the settings ask for, joined to a machine.
+#pragma once
+
+#include "detect/failures.hpp"
+#include "detect/memory_faults.hpp"
+#include "detect/nonfinite.hpp"
+#include "detect/race/data_races.hpp"
+#include "detect/race/stream_races.hpp"
+#include "detect/sync_faults.hpp"
+#include "detect/uninitialized.hpp"
+#include "report/settings.hpp"
+
+namespace warpcheck::detect {
+
+struct Checker {
+  // The machine must have no allocations yet.
+  Checker(machine::Machine& machine, const report::Settings& settings, report::Sink& sink,
+          HostSymbolizer symbolize);
+
+  Reporter reporter;
+  Targets targets;
+  MemoryFaults memory_faults{reporter, targets};
+  Failures failures{reporter};
+  std::optional<SyncFaults> sync_faults;
+  std::optional<Uninitialized> uninitialized;
+  std::optional<DataRaces> data_races;
+  std::optional<StreamRaces> stream_races;
+  std::optional<Nonfinite> nonfinite;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,20 @@
+// Explains what ends a launch: assertions, traps, hangs and what the device cannot run.
+#pragma once
+
+#include "detect/reporter.hpp"
+
+namespace warpcheck::detect {
+
+class Failures final : public machine::Observer {
+ public:
+  explicit Failures(Reporter& reporter) : reporter_(reporter) {}
+
+  void on_assertion(const Place& place, const machine::FailedAssertion& assertion) override;
+  void on_failure(const Place& place, machine::Failure failure) override;
+  void on_hang(std::span<const machine::Block* const> blocks, machine::Failure failure) override;
+
+ private:
+  Reporter& reporter_;
+};
+
+}  // namespace warpcheck::detect

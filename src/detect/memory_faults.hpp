@@ -1,0 +1,20 @@
+// Explains the accesses and frees that the machine rejected.
+#pragma once
+
+#include "detect/target.hpp"
+
+namespace warpcheck::detect {
+
+class MemoryFaults final : public machine::Observer {
+ public:
+  MemoryFaults(Reporter& reporter, Targets& targets) : reporter_(reporter), targets_(targets) {}
+
+  void on_rejected_access(const machine::Access& access, const machine::RejectedAccess& rejected) override;
+  void on_bad_free(const Place& place, uint64_t address) override;
+
+ private:
+  Reporter& reporter_;
+  Targets& targets_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace warpcheck::detect {
+
+// A vector clock over a whole grid: an immutable trie from a key to a time. Clocks that descend from one
+// another share most of their nodes, so a join costs only as much as they differ.
+class Clock {
+ public:
+  bool empty() const { return root_ == nullptr; }
+  // 0 for a key that it lacks.
+  uint32_t at(uint64_t key) const;
+
+  void raise(uint64_t key, uint32_t time);
+  void join(const Clock& other) {
+    if (other.root_ != nullptr && other.root_ != root_) root_ = merged(root_, other.root_);
+  }
+
+ private:
+  struct Node;
+  using Link = std::shared_ptr<const Node>;
+
+  static Link merged(const Link& first, const Link& second);
+
+  Link root_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,116 @@
+#include "detect/race/footprint.hpp"
+
+namespace warpcheck::detect {
+namespace {
+
+constexpr Touch::Bytes kWholeLine{UINT64_MAX, UINT64_MAX};
+// A record's kind and place.
+constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
+
+Touch::Bytes bytes_between(uint64_t first, uint64_t end) {
+  const auto below = [](uint64_t count, uint64_t half) {
+    return count <= half * 64 ? 0 : count >= half * 64 + 64 ? UINT64_MAX : (uint64_t{1} << count % 64) - 1;
+  };
+  return {below(end, 0) & ~below(first, 0), below(end, 1) & ~below(first, 1)};
+}
+
+// The host may signal to a running kernel by copying to a flag that the kernel polls.
+bool is_signal(const Touch& copy, const Touch& poll) {
+  return copy.place == nullptr && poll.is_atomic && !poll.is_write;
+}
+
+}  // namespace
+
+Footprint::Footprint(const PlanePool& pool, Places& places) {
+  std::vector<const AccessPlace*> known;
+  const auto add_from = [&](const Plane& plane, Record record, Touch::Bytes bytes) {
+    if (record.place() >= known.size()) known.resize(record.place() + 1);
+    if (known[record.place()] == nullptr) known[record.place()] = &places[record.place()];
+    add({plane.address, plane.address + kLineSize, bytes, known[record.place()], record.is_write(),
+         record.strength() == Strength::device});
+  };
+  for (const auto& slab : pool.slabs()) {
+    for (const Plane& plane : std::span(slab->planes).first(slab->used)) {
+      uint64_t differences = 0;
+      for (const Record record : plane.records) differences |= record.bits() ^ (plane.records[0].bits() | 15);
+      if ((differences & (kSourceBits | 15)) == 0) {
+        add_from(plane, plane.records[0], kWholeLine);
+        continue;
+      }
+      for (Lanes rest = machine::lanes_where(machine::kAllLanes,
+                                             [&](int word) { return plane.records[word].bytes() != 0; });
+           rest != 0;) {
+        const Record first = plane.records[machine::first_lane(rest)];
+        Touch::Bytes bytes{};
+        rest &= ~machine::lanes_where(rest, [&](int word) {
+          const bool is_alike = ((plane.records[word].bits() ^ first.bits()) & kSourceBits) == 0;
+          if (is_alike) bytes[word / 16] |= uint64_t{plane.records[word].bytes()} << (word % 16 * 4);
+          return is_alike;
+        });
+        add_from(plane, first, bytes);
+      }
+    }
+  }
+}
+
+void Footprint::add_range(uint64_t address, uint64_t size, bool is_write) {
+  for (const uint64_t end = address + size; address < end;) {
+    const uint64_t line = address / kLineSize * kLineSize;
+    const bool is_whole = address == line && end - line >= kLineSize;
+    const uint64_t stop = is_whole ? end / kLineSize * kLineSize : line + kLineSize;
+    add({line, stop, bytes_between(address - line, end - line), nullptr, is_write});
+    address = stop;
+  }
+}
+
+void Footprint::add(const Touch& touch) {
+  size_t& latest = latest_[hash_of(hash_of_pointer(touch.place), touch.is_write, touch.address >> 30) >> 60];
+  if (latest < touches_.size()) {
+    Touch& run = touches_[latest];
+    if (run.end == touch.address && run.bytes == touch.bytes && run.place == touch.place &&
+        run.is_write == touch.is_write) {
+      run.end = touch.end;
+      return;
+    }
+  }
+  latest = touches_.size();
+  touches_.push_back(touch);
+  is_sorted_ = false;
+}
+
+void Footprint::sort() {
+  if (!std::exchange(is_sorted_, true)) std::ranges::sort(touches_, {}, &Touch::address);
+}
+
+// Sweeps both in order of address, keeping the runs of each that reach the point of the sweep.
+std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other, bool may_communicate) {
+  sort();
+  other.sort();
+  std::array<std::span<const Touch>, 2> rest{touches_, other.touches_};
+  std::array<std::vector<const Touch*>, 2> open;
+  std::optional<Overlap> conflict;
+  while (!rest[0].empty() || !rest[1].empty()) {
+    const size_t side =
+        rest[0].empty() || (!rest[1].empty() && rest[1][0].address < rest[0][0].address) ? 1 : 0;
+    const Touch& touch = rest[side][0];
+    rest[side] = rest[side].subspan(1);
+    for (auto& runs : open) std::erase_if(runs, [&](const Touch* run) { return run->end <= touch.address; });
+    if (open[1 - side].empty() && rest[1 - side].empty()) break;
+    for (const Touch* run : open[1 - side]) {
+      const Touch::Bytes both{run->bytes[0] & touch.bytes[0], run->bytes[1] & touch.bytes[1]};
+      if ((both[0] | both[1]) == 0 || !(run->is_write || touch.is_write)) continue;
+      if (is_signal(*run, touch) || is_signal(touch, *run)) continue;
+      if (run->is_atomic && touch.is_atomic) {
+        if (may_communicate) return std::nullopt;
+      } else if (!conflict) {
+        const uint64_t byte = both[0] != 0 ? std::countr_zero(both[0]) : 64 + std::countr_zero(both[1]);
+        conflict = {side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
+        if (!may_communicate) return conflict;
+      }
+    }
+    open[side].push_back(&touch);
+  }
+  return conflict;
+}
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,48 @@
+// The global memory that one operation on a stream touched.
+#pragma once
+
+#include "detect/race/lines.hpp"
+#include "detect/race/places.hpp"
+
+namespace warpcheck::detect {
+
+// The same bytes in each of a run of lines.
+struct Touch {
+  using Bytes = std::array<uint64_t, 2>;
+
+  uint64_t address = 0;
+  uint64_t end = 0;
+  Bytes bytes{};
+  const AccessPlace* place = nullptr;  // Null outside kernels.
+  bool is_write = false;
+  bool is_atomic = false;
+};
+
+class Footprint {
+ public:
+  struct Overlap {
+    const Touch* own;
+    const Touch* other;
+    uint64_t address;
+  };
+
+  Footprint() = default;
+  Footprint(const PlanePool& pool, Places& places);
+
+  void add_range(uint64_t address, uint64_t size, bool is_write);
+  size_t size() const { return touches_.size(); }
+
+  // The first byte that one writes and the other touches. Kernels that both order memory and share an
+  // atomic may be handing data to each other, so they get none.
+  std::optional<Overlap> conflict_with(Footprint& other, bool may_communicate);
+
+ private:
+  void add(const Touch& touch);
+  void sort();
+
+  std::vector<Touch> touches_;
+  std::array<size_t, 16> latest_{};  // Where runs may go on, by a hash of their place.
+  bool is_sorted_ = true;
+};
+
+}  // namespace warpcheck::detect

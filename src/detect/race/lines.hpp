@@ -1,0 +1,121 @@
+// Where records are kept. Each 128-byte line of memory has a header, and while a launch uses the line, a
+// chain of planes from that launch's pool. A plane has one record for each word.
+#pragma once
+
+#include <thread>
+
+#include "detect/race/record.hpp"
+
+namespace warpcheck::detect {
+
+inline constexpr uint64_t kLineSize = 128;
+inline constexpr uint32_t kWordsInLine = kLineSize / 4;
+
+struct alignas(16) Plane {
+  std::array<Record, kWordsInLine> records;
+  Plane* next;
+  uint64_t address;  // Of its line.
+};
+
+// All zeros is a valid header.
+struct Line {
+  void lock() {
+    while (is_locked.exchange(true, std::memory_order_acquire)) {
+      for (int spins = 0; is_locked.load(std::memory_order_relaxed); ++spins) {
+        if (spins > 200) std::this_thread::yield();
+      }
+    }
+  }
+  void unlock() { is_locked.store(false, std::memory_order_release); }
+
+  Plane* planes;
+  uint32_t era;  // The planes are stale unless this is the pool's.
+  std::atomic<bool> is_locked;
+};
+
+// Hands out planes in slabs, so that each worker takes its own without contention.
+class PlanePool {
+ public:
+  struct Slab {
+    std::array<Plane, 60> planes;
+    uint32_t used = 0;
+  };
+
+  // A line may always have two planes. Beyond those, a launch may have this many, and one for every two
+  // lines.
+  static constexpr int64_t kSparePlanes = 1 << 15;
+
+  uint32_t era() const { return era_; }
+  // Makes every plane stale.
+  void restart(uint32_t era) {
+    era_ = era;
+    taken_ = 0;
+    spare_ = kSparePlanes;
+  }
+
+  Slab& take() {
+    const std::lock_guard lock(mutex_);
+    if (taken_ == slabs_.size()) slabs_.push_back(std::make_unique_for_overwrite<Slab>());
+    slabs_[taken_]->used = 0;
+    return *slabs_[taken_++];
+  }
+  std::span<const std::unique_ptr<Slab>> slabs() const { return std::span(slabs_).first(taken_); }
+
+  void earn_spares(int64_t count) { spare_.fetch_add(count, std::memory_order_relaxed); }
+  bool spend_spare() {
+    return spare_.load(std::memory_order_relaxed) > 0 && spare_.fetch_sub(1, std::memory_order_relaxed) > 0;
+  }
+
+ private:
+  uint32_t era_ = 0;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Slab>> slabs_;
+  size_t taken_ = 0;
+  alignas(64) std::atomic<int64_t> spare_ = 0;
+};
+
+// One worker's share of a pool.
+class PlaneSource {
+ public:
+  explicit PlaneSource(PlanePool& pool) : pool_(pool) {}
+
+  void restart(uint32_t era) {
+    pool_.restart(era);
+    slab_ = nullptr;
+  }
+
+  // Gives a stale line its first plane. True if it was stale.
+  bool refresh(Line& line, uint64_t address) {
+    if (line.era == pool_.era()) return false;
+    line.era = pool_.era();
+    line.planes = &vacant_plane(address);
+    if (++lines_ % 64 == 0) pool_.earn_spares(32);
+    return true;
+  }
+
+  // Null if the line has as many as it may.
+  Plane* extend(Line& line) {
+    constexpr int kMostPlanes = 24;
+    int count = 1;
+    Plane* last = line.planes;
+    for (; last->next != nullptr; last = last->next) ++count;
+    if (count == kMostPlanes || (count >= 2 && !pool_.spend_spare())) return nullptr;
+    return last->next = &vacant_plane(last->address);
+  }
+
+ private:
+  Plane& vacant_plane(uint64_t address) {
+    if (slab_ == nullptr || slab_->used == slab_->planes.size()) slab_ = &pool_.take();
+    Plane& plane = slab_->planes[slab_->used++];
+    plane.records.fill(Record(0));
+    plane.next = nullptr;
+    plane.address = address;
+    return plane;
+  }
+
+  PlanePool& pool_;
+  PlanePool::Slab* slab_ = nullptr;
+  uint64_t lines_ = 0;
+};
+
+}  // namespace warpcheck::detect

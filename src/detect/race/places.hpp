@@ -1,0 +1,41 @@
+// Small numbers for the places in a kernel that access memory, so that a record can name its own.
+#pragma once
+
+#include "detect/race/record.hpp"
+#include "detect/reporter.hpp"
+
+namespace warpcheck::detect {
+
+struct AccessPlace {
+  std::vector<const machine::Site*> stack;
+  machine::AccessMode mode;
+  uint64_t line = 0;
+};
+
+// Every method may be called from any thread.
+class Places {
+ public:
+  // Once the numbers run out, a place is given 0, which has no stack.
+  uint32_t number_of(const machine::Access& access) {
+    const uint64_t line = line_of(access.place());
+    const machine::AccessMode& mode = access.mode;
+    const std::lock_guard lock(mutex_);
+    const uint64_t key = hash_of(line, mode.action, mode.ordering, mode.scope, mode.size);
+    if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
+    if (places_.size() == Record::kMostPlaces) return 0;
+    places_.push_back({access.place().stack(), mode, line});
+    return numbers_[key] = places_.size() - 1;
+  }
+
+  const AccessPlace& operator[](uint32_t number) {
+    const std::lock_guard lock(mutex_);
+    return places_[number];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<AccessPlace> places_{1};
+  std::unordered_map<uint64_t, uint32_t> numbers_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,208 @@
+#include "detect/race/race_watch.hpp"
+
+namespace warpcheck::detect {
+
+using machine::Access;
+using machine::Action;
+using machine::EachLane;
+using machine::Ordering;
+using machine::Space;
+
+RaceWatch::RaceWatch(const DataRaces& detector, LaunchRaces& launch, const machine::Block& block)
+    : detector_(detector),
+      launch_(launch),
+      block_(block),
+      orders_memory_(block.launch().kernel().abilities().orders_memory),
+      most_peers_(orders_memory_ || block.launch().kernel().abilities().orders_some_lanes
+                      ? WordCheck::kManyPeers
+                      : WordCheck::kFewPeers),
+      has_rivals_(block.launch().machine().pool.workers() > 1 && block.launch().config().grid.count() > 1),
+      global_stamping_(0, block.launch().config().grid.count(), block.launch().warps_per_block()),
+      global_planes_(*launch.pool),
+      shared_stamping_(0, 1, 1),
+      shared_lines_((block.shared_storage_size() / kLineSize + 1) * sizeof(Line)),
+      strong_lock_(launch.strong_mutex, std::defer_lock) {}
+
+void RaceWatch::on_start() {
+  order_.start(block_.linear_index(), block_.launch().warps_per_block());
+  shared_stamping_ = Stamping(block_.linear_index(), 1, block_.launch().warps_per_block());
+  forget_shared();
+  if (!shared_released_.empty()) shared_released_.clear();
+}
+
+void RaceWatch::forget_shared() { shared_planes_.restart(shared_pool_.era() + 1); }
+
+RaceWatch::Shadow RaceWatch::shadow_of(const machine::Region& region) {
+  if (region.space == Space::shared)
+    return {shared_lines_.data<Line>(), region.position, 0, shared_stamping_, shared_planes_, false};
+  const uint64_t start = region.address % kLineSize;
+  return {detector_.lines_of(*region.allocation),
+          start,
+          region.address - start,
+          global_stamping_,
+          global_planes_,
+          has_rivals_};
+}
+
+Strength RaceWatch::strength_of(const Access& access) const {
+  if (access.mode.ordering == Ordering::weak) return Strength::weak;
+  if (access.mode.ordering != Ordering::volatile_)
+    return access.mode.scope == machine::Scope::block ? Strength::block : Strength::device;
+  if (detector_.is_volatile_strict()) return Strength::weak;
+  if (access.region->space == Space::global) return Strength::device;
+  return orders_memory_ ? Strength::other_warps : Strength::weak;
+}
+
+uint32_t RaceWatch::place_of(const Access& access) {
+  const uint64_t here =
+      hash_of_pointer(&access.op) ^ access.warp.frame().trail ^ static_cast<uint64_t>(access.mode.action);
+  auto& [known, number] = recent_places_[here / sizeof(machine::Op) % recent_places_.size()];
+  if (known != here) number = launch_.places.number_of(access);
+  known = here;
+  return number;
+}
+
+void RaceWatch::before_access(Access& access) {
+  const machine::Region& region = *access.region;
+  if (region.space != Space::global && region.space != Space::shared) return;
+  const Strength strength = strength_of(access);
+  const bool synchronizes = orders_memory_ && strength != Strength::weak;
+  const Shadow shadow = shadow_of(region);
+  if (synchronizes && shadow.needs_locks) strong_lock_.lock();
+  // Whether two stores have the same value is read from memory, so no store may be half done.
+  const bool holds_lines =
+      shadow.needs_locks && access.mode.action == Action::write && strength == Strength::weak;
+  if (holds_lines) hold_lines(access, shadow);
+
+  const uint32_t warp = access.warp.index();
+  const uint64_t stamp = shadow.stamping.stamp(block_.linear_index(), warp, order_.time_of(warp));
+  check(access, shadow, Record(access.mode.action != Action::read, strength, place_of(access), stamp),
+        shadow.needs_locks && !holds_lines);
+  if (synchronizes) synchronize_through(access);
+}
+
+void RaceWatch::after_access(Access& access) {
+  for (Line* line : held_lines_) line->unlock();
+  held_lines_.clear();
+  if (strong_lock_.owns_lock()) strong_lock_.unlock();
+  for (const Race& race : races_) {
+    report_race(access, race, launch_.places[race.conflict.earlier.place()], detector_.reporter(),
+                detector_.targets());
+  }
+  races_.clear();
+}
+
+// Takes them in order of address, so that two workers never wait for each other.
+void RaceWatch::hold_lines(const Access& access, const Shadow& shadow) {
+  for (const int lane : EachLane(access.lanes)) {
+    Line* line = &shadow.lines[(shadow.start + access.offsets[lane]) / kLineSize];
+    if (held_lines_.empty() || held_lines_.back() != line) held_lines_.push_back(line);
+  }
+  std::ranges::sort(held_lines_);
+  held_lines_.erase(std::ranges::unique(held_lines_).begin(), held_lines_.end());
+  for (Line* line : held_lines_) line->lock();
+}
+
+void RaceWatch::check(const Access& access, const Shadow& shadow, Record record, bool takes_locks) {
+  const bool observes = record.strength() != Strength::weak && access.mode.action != Action::write &&
+                        access.mode.is_result_used;
+  const WordCheck check_word(order_, shadow.stamping, shadow.planes, access.warp.index(), most_peers_,
+                             observes);
+  const uint32_t used = access.used_bytes();
+  Line* line = nullptr;
+  for (const int lane : EachLane(access.lanes)) {
+    const uint64_t position = shadow.start + access.offsets[lane];
+    if (Line* own = &shadow.lines[position / kLineSize]; own != line) {
+      if (takes_locks && line != nullptr) line->unlock();
+      line = own;
+      if (takes_locks) line->lock();
+      shadow.planes.refresh(*line, shadow.address + position / kLineSize * kLineSize);
+    }
+    uint64_t word = position / 4;
+    for (uint32_t bytes = used << position % 4; bytes != 0; bytes >>= 4, ++word) {
+      if ((bytes & 15) == 0) continue;
+      const auto conflict = check_word(*line, word % kWordsInLine, record.with(lane, bytes & 15));
+      if (conflict) add_race(access, record, lane, word * 4 - shadow.start, *conflict);
+    }
+  }
+  if (takes_locks) line->unlock();
+}
+
+void RaceWatch::add_race(const Access& access, Record record, int lane, uint64_t word_offset,
+                         const Conflict& conflict) {
+  const uint64_t own_offset = access.offsets[lane];
+  bool is_same_value = access.mode.action == Action::write && record.kind() == conflict.earlier.kind() &&
+                       record.strength() <= Strength::other_warps;
+  if (is_same_value) {
+    // Lower lanes of this very store come first, though they have yet to write.
+    const Lanes rivals = machine::lanes_where(access.lanes & (machine::lane_bit(lane) - 1),
+                                              [&](int other) { return access.offsets[other] == own_offset; });
+    const std::byte* before = rivals != 0 ? access.value(machine::first_lane(rivals)) : access.data(lane);
+    for (const int byte : EachLane(conflict.bytes)) {
+      const uint64_t at = word_offset + byte - own_offset;
+      is_same_value = is_same_value && before[at] == access.value(lane)[at];
+    }
+  }
+  const auto known = std::ranges::find_if(races_, [&](const Race& race) {
+    return race.conflict.earlier.place() == conflict.earlier.place() && race.is_same_value == is_same_value;
+  });
+  if (known != races_.end()) {
+    known->lanes |= machine::lane_bit(lane);
+  } else {
+    races_.push_back({machine::lane_bit(lane), conflict, own_offset, record.strength(), is_same_value,
+                      launch_.has_narrow_ordering});
+  }
+}
+
+void RaceWatch::synchronize_through(const Access& access) {
+  const machine::AccessMode& mode = access.mode;
+  const bool is_shared = access.region->space == Space::shared;
+  auto& all_released = is_shared ? shared_released_ : launch_.released;
+  const bool releases = mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release;
+  if (!is_shared && mode.ordering >= Ordering::acquire && mode.scope == machine::Scope::block)
+    launch_.has_narrow_ordering = true;
+  const bool may_release = mode.action != Action::read && (releases || order_.has_anything_to_release());
+  if (all_released.empty() && !may_release) return;
+  for (const int lane : EachLane(access.lanes)) {
+    // A flag may be read as part of a wider word than it was written as.
+    for (uint32_t part = 0; part < mode.size; part += 4) {
+      const uint64_t address = (access.region->address + access.offsets[lane] + part) / 4;
+      auto found = all_released.find(address);
+      if (found != all_released.end() && mode.action != Action::write)
+        order_.on_read(found->second, access.warp.index(), lane, mode);
+      if (mode.action == Action::read || (found == all_released.end() && !may_release)) continue;
+      if (found == all_released.end()) found = all_released.try_emplace(address).first;
+      order_.on_write(found->second, access.warp.index(), lane, mode);
+      if (found->second.to_block.empty()) all_released.erase(found);
+    }
+  }
+}
+
+void RaceWatch::on_fence(const Place& place, machine::Scope scope) {
+  if (scope == machine::Scope::block && !launch_.has_narrow_ordering) launch_.has_narrow_ordering = true;
+  order_.on_fence(place.warp.index(), place.lanes, scope);
+}
+
+void RaceWatch::on_lanes_synchronized(const machine::Warp& warp, Lanes lanes) {
+  order_.on_lanes_synchronized(warp.index(), lanes, warp.alive());
+}
+
+void RaceWatch::on_barrier_arrival(const Place& place, const machine::BarrierArrival& arrival) {
+  if (arrival.expected_threads == 0) return;
+  partial_barriers_ |= 1U << arrival.id;
+  order_.on_arrival(arrival.id, place.warp.index(), place.lanes, place.warp.alive());
+}
+
+void RaceWatch::on_barrier_release(uint32_t id, uint32_t /*arrived*/, uint32_t released) {
+  const bool is_partial = (partial_barriers_ >> id & 1) != 0;
+  partial_barriers_ &= ~(1U << id);
+  if (is_partial) order_.on_release(id, released);
+  const auto is_left_out = [&](const machine::Warp& warp) {
+    return warp.alive() != 0 && (released >> warp.index() & 1) == 0;
+  };
+  if (is_partial && std::ranges::any_of(block_.warps(), is_left_out)) return;
+  order_.on_block_synchronized();
+  forget_shared();
+}
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,67 @@
+// The race detector's view of one block: it feeds the block's accesses to the records, and its
+// synchronisation to the order.
+#pragma once
+
+#include "detect/race/data_races.hpp"
+#include "detect/race/race_report.hpp"
+
+namespace warpcheck::detect {
+
+class RaceWatch final : public machine::BlockObserver {
+ public:
+  RaceWatch(const DataRaces& detector, LaunchRaces& launch, const machine::Block& block);
+
+  void on_start() override;
+  bool watches_accesses() const override { return true; }
+  void before_access(machine::Access& access) override;
+  void after_access(machine::Access& access) override;
+  void on_fence(const Place& place, machine::Scope scope) override;
+  void on_lanes_synchronized(const machine::Warp& warp, Lanes lanes) override;
+  void on_barrier_arrival(const Place& place, const machine::BarrierArrival& arrival) override;
+  void on_barrier_release(uint32_t id, uint32_t arrived, uint32_t released) override;
+
+ private:
+  // The records of one region. A byte's position is its offset plus `start`.
+  struct Shadow {
+    Line* lines;
+    uint64_t start;
+    uint64_t address;  // Of position 0.
+    const Stamping& stamping;
+    PlaneSource& planes;
+    bool needs_locks;
+  };
+
+  Shadow shadow_of(const machine::Region& region);
+  Strength strength_of(const machine::Access& access) const;
+  uint32_t place_of(const machine::Access& access);
+  void check(const machine::Access& access, const Shadow& shadow, Record record, bool takes_locks);
+  void hold_lines(const machine::Access& access, const Shadow& shadow);
+  void add_race(const machine::Access& access, Record record, int lane, uint64_t word_offset,
+                const Conflict& conflict);
+  void synchronize_through(const machine::Access& access);
+  void forget_shared();
+
+  const DataRaces& detector_;
+  LaunchRaces& launch_;
+  const machine::Block& block_;
+  const bool orders_memory_;
+  const size_t most_peers_;
+  const bool has_rivals_;  // Other workers may be running blocks of the launch.
+  Order order_;
+  uint32_t partial_barriers_ = 0;  // A bit for each that is gathering less than the whole block.
+
+  const Stamping global_stamping_;
+  PlaneSource global_planes_;
+  Stamping shared_stamping_;
+  PlanePool shared_pool_;
+  PlaneSource shared_planes_{shared_pool_};
+  machine::ZeroedBuffer shared_lines_;
+  std::unordered_map<uint64_t, Released> shared_released_;
+
+  std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
+  std::vector<Race> races_;
+  std::vector<Line*> held_lines_;
+  std::unique_lock<std::mutex> strong_lock_;
+};
+
+}  // namespace warpcheck::detect

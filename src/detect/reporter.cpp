@@ -1,0 +1,196 @@
+#include "detect/reporter.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "report/names.hpp"
+
+namespace warpcheck::detect {
+namespace {
+
+using machine::kWarpSize;
+
+// Deeper recursion adds nothing to what tells faults apart.
+constexpr int kCallsThatMatter = 8;
+
+uint64_t line_of(const machine::Site& site) {
+  return hash_of(hash_of_pointer(site.code), site.instruction != nullptr ? site.instruction->location : 0);
+}
+
+std::string text_of(const machine::Dim3& shape) {
+  if (shape.y == 1 && shape.z == 1) return std::to_string(shape.x);
+  return fmt::format("({},{},{})", shape.x, shape.y, shape.z);
+}
+
+std::string_view base_name(std::string_view function) {
+  function = function.substr(0, function.find('<'));
+  return function.substr(function.rfind(':') + 1);
+}
+
+bool ends_a_launch(Kind kind) {
+  return kind == Kind::unsupported || kind == Kind::deadlock || kind == Kind::stack_overflow;
+}
+
+}  // namespace
+
+struct Reporter::Tally {
+  struct Counted {
+    uint64_t block = UINT64_MAX;
+    Lanes lanes = 0;
+  };
+
+  std::optional<Finding> finding;                      // Absent for a fault that an earlier launch recorded.
+  std::pair<uint64_t, uint32_t> first{UINT64_MAX, 0};  // Block and thread.
+  uint64_t threads = 0;
+  std::unordered_map<const machine::Warp*, Counted> counted;  // Warps are reused, so this stays small.
+};
+
+struct Reporter::Tallies : machine::Attachment {
+  std::mutex mutex;
+  std::unordered_map<uint64_t, Tally> by_key;
+  std::vector<uint64_t> keys;  // In order of appearance.
+};
+
+uint64_t hash_of_stack(const machine::CallStack& stack) {
+  uint64_t hash = 0;
+  for (const void* address : stack.host) hash = hash_of(hash, hash_of_pointer(address));
+  for (const machine::Site* site : stack.device) hash = hash_of(hash, hash_of_pointer(site));
+  return hash;
+}
+
+uint64_t line_of(const Place& place) {
+  uint64_t hash = line_of(*place.op.site);
+  const machine::Frame* frame = &place.frame;
+  for (int calls = 0; frame->caller != nullptr && calls < kCallsThatMatter; ++calls, frame = frame->caller) {
+    if (frame->caller->code != frame->code) hash = hash_of(hash, line_of(*frame->call->site));
+  }
+  return hash;
+}
+
+std::string kernel_name(const machine::Kernel& kernel) {
+  return report::signature_of(kernel.function().name).name;
+}
+
+std::string shape_of(const machine::LaunchConfig& config) {
+  const std::string shared =
+      config.dynamic_shared_size != 0 ? ", " + std::to_string(config.dynamic_shared_size) : "";
+  return fmt::format("<<<{}, {}{}>>>", text_of(config.grid), text_of(config.block), shared);
+}
+
+report::ThreadId thread_at(const Launch& launch, uint64_t block, uint32_t thread) {
+  const machine::Dim3 outer = launch.config().grid.unflatten(block);
+  const machine::Dim3 inner = launch.config().block.unflatten(thread);
+  return {{outer.x, outer.y, outer.z}, {inner.x, inner.y, inner.z}};
+}
+
+std::string text_of(const report::ThreadId& thread) {
+  return fmt::format("block ({}) thread ({})", fmt::join(thread.block, ","), fmt::join(thread.thread, ","));
+}
+
+void Reporter::on_launch_start(Launch& launch) { launch.attach(this, std::make_unique<Tallies>()); }
+
+void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe& describe) {
+  const machine::Block& block = place.warp.block();
+  if (!block.launch().config().is_checked && !ends_a_launch(kind)) return;
+  key = hash_of(key, kind, hash_of_pointer(&block.launch().kernel()));
+  auto& tallies = block.launch().attachment<Tallies>(this);
+  const std::lock_guard tally_lock(tallies.mutex);
+  const auto [entry, is_new] = tallies.by_key.try_emplace(key);
+  Tally& tally = entry->second;
+
+  Tally::Counted& counted = tally.counted[&place.warp];
+  if (counted.block != block.linear_index()) counted = {block.linear_index(), 0};
+  tally.threads += std::popcount(place.lanes & ~counted.lanes);
+  counted.lanes |= place.lanes;
+
+  if (is_new) {
+    tallies.keys.push_back(key);
+    const std::lock_guard lock(mutex_);
+    if (tickets_.contains(key)) tally.first = {0, 0};
+  }
+  // The lowest thread is named, whichever the schedule ran first.
+  const std::pair<uint64_t, uint32_t> thread{
+      block.linear_index(), place.warp.index() * kWarpSize + machine::first_lane(place.lanes)};
+  if (thread >= tally.first) return;
+  tally.first = thread;
+  Finding finding = describe_at(place, kind, describe);
+  const bool is_same_fault =
+      tally.finding && report::identity_of(*tally.finding) == report::identity_of(finding);
+  if (is_new) sink_.record_provisional(finding);
+  if (is_new || is_same_fault) tally.finding = std::move(finding);
+}
+
+Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& describe) const {
+  const machine::Block& block = place.warp.block();
+  const Launch& launch = block.launch();
+  Finding finding{
+      .kind = kind,
+      .kernel = kernel_name(launch.kernel()),
+      .launch_shape = shape_of(launch.config()),
+      .count = static_cast<uint64_t>(std::popcount(place.lanes)),
+      .stack = stack_of(place.stack()),
+      .first_thread = thread_at(launch, block.linear_index(),
+                                place.warp.index() * kWarpSize + machine::first_lane(place.lanes))};
+  describe(finding);
+  finding.related.push_back({"launched", launch_stack(launch.config().launched_at, finding.kernel)});
+  if (std::ranges::all_of(finding.stack, [](const report::Frame& frame) { return frame.line == 0; })) {
+    finding.help += finding.help.empty() ? "" : "; ";
+    finding.help += "build with `nvcc -g -lineinfo` to see source lines";
+  }
+  return finding;
+}
+
+void Reporter::on_launch_end(Launch& launch) {
+  auto& tallies = launch.attachment<Tallies>(this);
+  const std::lock_guard lock(mutex_);
+  for (const uint64_t key : tallies.keys) {
+    Tally& tally = tallies.by_key[key];
+    if (tally.finding) {
+      tally.finding->count = tally.threads;
+      tickets_[key] = sink_.record(*tally.finding);
+    } else {
+      sink_.repeat(tickets_[key], tally.threads);
+    }
+  }
+}
+
+void Reporter::note_host(const machine::CallStack& stack, Kind kind, uint64_t key, const Describe& describe) {
+  key = hash_of(key, kind, hash_of_stack(stack));
+  const std::lock_guard lock(mutex_);
+  if (const auto known = tickets_.find(key); known != tickets_.end()) return sink_.repeat(known->second, 1);
+  Finding finding{.kind = kind, .stack = stack_of(stack)};
+  describe(finding);
+  tickets_[key] = sink_.record(finding);
+}
+
+report::Stack Reporter::stack_of(std::span<const machine::Site* const> sites) const {
+  report::Stack stack;
+  for (const machine::Site* site : sites) {
+    for (ptx::SourceFrame& frame : site->source()) {
+      stack.push_back({std::move(frame.file), frame.line, report::signature_of(frame.symbol).name});
+    }
+  }
+  report::fold_library_frames(stack);
+  return stack;
+}
+
+report::Stack Reporter::stack_of(const machine::CallStack& stack) const {
+  if (stack.host.empty()) return stack_of(stack.device);
+  report::Stack frames = symbolize_(stack.host);
+  report::fold_library_frames(frames);
+  return frames;
+}
+
+report::Stack Reporter::launch_stack(const machine::CallStack& stack, std::string_view kernel) const {
+  report::Stack frames = stack.host.empty() ? report::Stack() : symbolize_(stack.host);
+  const auto stub = std::ranges::find_if(
+      frames, [&](const report::Frame& frame) { return base_name(frame.function) == base_name(kernel); });
+  if (stub != frames.end() && stub + 1 != frames.end() && stub - frames.begin() < 4)
+    frames.erase(frames.begin(), stub + 1);
+  report::fold_library_frames(frames);
+  return frames;
+}
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,70 @@
+// Turns what detectors notice into findings: one for each fault, however many threads and launches hit it.
+#pragma once
+
+#include "machine/access.hpp"
+#include "report/journal.hpp"
+
+namespace warpcheck::detect {
+
+using machine::Lanes;
+using machine::Launch;
+using machine::Place;
+using report::Finding;
+using report::Kind;
+
+// Gives the source of return addresses in host code.
+using HostSymbolizer = std::function<report::Stack(std::span<void* const>)>;
+
+template <class... Values>
+uint64_t hash_of(Values... values) {
+  uint64_t hash = 1;
+  ((hash = machine::mix(hash, static_cast<uint64_t>(values))), ...);
+  return hash;
+}
+inline uint64_t hash_of_pointer(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+uint64_t hash_of_stack(const machine::CallStack& stack);
+
+// Equal for ops on one line of source, reached by the same calls. Without line information, that is a
+// function.
+uint64_t line_of(const Place& place);
+
+std::string kernel_name(const machine::Kernel& kernel);
+// "<<<8, 128>>>"
+std::string shape_of(const machine::LaunchConfig& config);
+report::ThreadId thread_at(const Launch& launch, uint64_t block, uint32_t thread);
+// "block (7,0,0) thread (113,0,0)"
+std::string text_of(const report::ThreadId& thread);
+
+// Every method may be called from any thread.
+class Reporter final : public machine::Observer {
+ public:
+  // Called only when its result is needed. It finds the kernel, the stack and the first thread filled in.
+  using Describe = std::function<void(Finding&)>;
+
+  Reporter(report::Sink& sink, HostSymbolizer symbolize) : sink_(sink), symbolize_(std::move(symbolize)) {}
+
+  // Faults of one kind and key, in one kernel, are one finding.
+  void note(const Place& place, Kind kind, uint64_t key, const Describe& describe);
+  void note_host(const machine::CallStack& stack, Kind kind, uint64_t key, const Describe& describe);
+
+  report::Stack stack_of(std::span<const machine::Site* const> sites) const;
+  report::Stack stack_of(const machine::CallStack& stack) const;
+  // Leaves out the host function that stands for the kernel.
+  report::Stack launch_stack(const machine::CallStack& stack, std::string_view kernel) const;
+
+  void on_launch_start(Launch& launch) override;
+  void on_launch_end(Launch& launch) override;
+
+ private:
+  struct Tally;
+  struct Tallies;
+
+  Finding describe_at(const Place& place, Kind kind, const Describe& describe) const;
+
+  report::Sink& sink_;
+  HostSymbolizer symbolize_;
+  std::mutex mutex_;
+  std::unordered_map<uint64_t, report::Sink::Ticket> tickets_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,45 @@
+// The memory that an access was meant for, in the programmer's terms.
+#pragma once
+
+#include "detect/provenance.hpp"
+#include "detect/reporter.hpp"
+
+namespace warpcheck::detect {
+
+struct Target {
+  std::optional<machine::Region> region;
+  std::optional<ArgumentField> argument;
+  std::string argument_type;
+  uint64_t pointer = 0;       // The argument's value.
+  uint32_t element_size = 0;  // 0 where it is not known.
+  bool is_element_guessed = false;
+
+  // "argument 2 (const float*)", "shared array `tile`"
+  std::string name() const;
+  // Adds where the address lies in the memory, and where that came from.
+  void explain(Finding& finding, uint64_t address, const Reporter& reporter) const;
+};
+
+// "a 4,036-byte allocation"
+std::string description_of(const machine::Region& region);
+// Adds where the allocation was made, and freed.
+void add_history(Finding& finding, const machine::Allocation& allocation, const Reporter& reporter);
+// "read", "write" or "atomic update"
+std::string_view name_of(machine::Action action);
+
+// Every method may be called from any thread.
+class Targets {
+ public:
+  // `region` is the object at the address, if there is one.
+  Target of(const machine::Access& access, const machine::Region* region, uint64_t address);
+  // Tells apart the accesses on one line that go through different pointers.
+  uint64_t key_of(const Place& place);
+
+ private:
+  const Provenance& provenance_at(const Place& place);
+
+  std::mutex mutex_;
+  std::unordered_map<const machine::Site*, Provenance> provenances_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,251 @@
+#include "machine/access.hpp"
+
+#include "machine/transfer.hpp"
+#include "machine/vector_isa.hpp"
+
+namespace warpcheck::machine {
+namespace {
+
+uint64_t generic_address(const Access& access, const Addresses& addresses, int lane) {
+  const auto displacement = static_cast<uint64_t>(addresses.displacement);
+  const uint64_t address =
+      access.mode.is_narrow_address
+          ? static_cast<uint32_t>(static_cast<const uint32_t*>(addresses.lanes)[lane] + displacement)
+          : static_cast<const uint64_t*>(addresses.lanes)[lane] + displacement;
+  return address + window_start(access.mode.space);
+}
+
+const Region* find_local_region(Access& access, uint64_t address) {
+  const LocalAddress parts = LocalAddress::of(address);
+  const Frame* frame = &access.warp.frame();
+  while (frame->depth > parts.depth) frame = frame->caller;
+  const Code& code = *frame->code;
+  if (frame->depth != parts.depth || code.tag != parts.code_tag ||
+      parts.object >= code.local_objects.size()) {
+    return nullptr;
+  }
+  const LocalObject& object = code.local_objects[parts.object];
+  access.local_region = {.address = frame->address() + local_displacement(parts.object, object.position),
+                         .size = object.size,
+                         .data = frame->local.data() + object.position,
+                         .space = Space::local,
+                         .lane_stride = code.local_size,
+                         .position = object.position,
+                         .variable = object.variable,
+                         .frame = frame};
+  return &access.local_region;
+}
+
+const Region* find_region(Access& access, uint64_t address) {
+  const Block& block = access.warp.block();
+  switch (window_of(address)) {
+    case Space::global: {
+      const Allocation* allocation = block.launch().machine().memory.find(address);
+      return allocation != nullptr ? &allocation->region : nullptr;
+    }
+    case Space::shared:
+      return block.shared_region(address);
+    case Space::local:
+      return find_local_region(access, address);
+    case Space::param: {
+      const std::vector<Region>& parameters = block.launch().parameter_regions();
+      return parameter_index(address) < parameters.size() ? &parameters[parameter_index(address)] : nullptr;
+    }
+    default:
+      return nullptr;
+  }
+}
+
+// What rules out any access of this kind to the region.
+std::optional<Rejection> objection_to(const Access& access, const Region& region) {
+  const AccessMode& mode = access.mode;
+  if (const Allocation* allocation = region.allocation) {
+    if (allocation->is_freed.load(std::memory_order_relaxed)) return Rejection::freed;
+    const uint64_t reachable = access.warp.block().launch().config().reachable_devices;
+    if ((reachable >> allocation->device & 1) == 0 && !allocation->is_host_visible())
+      return Rejection::other_device;
+  }
+  // Constant memory can be read through a pointer that the compiler took for a global one.
+  const bool can_reach = mode.space == region.space || mode.space == Space::generic ||
+                         (mode.space == Space::param && region.space == Space::local) ||
+                         (mode.space == Space::global && region.space == Space::constant);
+  if (!can_reach || (mode.action == Action::update && region.space == Space::local))
+    return Rejection::wrong_space;
+  if (mode.action != Action::read && (region.space == Space::constant || region.space == Space::param)) {
+    return Rejection::read_only;
+  }
+  return std::nullopt;
+}
+
+// Fills in the offsets and the pattern if every lane is aligned and inside the region. Written without
+// branches, and in the addresses' own width, so that it vectorises.
+template <class Address, bool IsWhole>
+bool fit_lanes(Access& access, const Address* __restrict addresses, Address shift, Address last) {
+  uint64_t* __restrict offsets = access.offsets.data();
+  const Lanes lanes = access.lanes;
+  const Address size = access.mode.size;
+  const Address first = addresses[first_lane(lanes)] + shift;
+  Address outside = 0;
+  Address varies = 0;
+  Address strays = 0;
+  Address expected = first;
+  for (int lane = 0; lane < kWarpSize; ++lane, expected += size) {
+    const Address own = addresses[lane] + shift;
+    const Address offset = IsWhole || (lanes & kLaneBits<Address>[lane]) != 0 ? own : first;
+    offsets[lane] = offset;
+    outside |= offset | (last - offset);
+    varies |= offset ^ first;
+    strays |= offset ^ expected;
+  }
+  access.pattern = varies == 0              ? Access::Pattern::uniform
+                   : IsWhole && strays == 0 ? Access::Pattern::contiguous
+                                            : Access::Pattern::scattered;
+  const bool is_aligned = ((varies | (first + access.region->address)) & (size - 1)) == 0;
+  return is_aligned && static_cast<std::make_signed_t<Address>>(outside) >= 0;
+}
+
+template <class Address>
+bool fit_lanes(Access& access, const Addresses& addresses) {
+  const Region& region = *access.region;
+  const auto shift =
+      static_cast<Address>(addresses.displacement + window_start(access.mode.space) - region.address);
+  const auto last = static_cast<Address>(region.size - access.mode.size);
+  const auto* lanes = static_cast<const Address*>(addresses.lanes);
+  return access.lanes == kAllLanes ? fit_lanes<Address, true>(access, lanes, shift, last)
+                                   : fit_lanes<Address, false>(access, lanes, shift, last);
+}
+
+bool fit_in_one_region(Access& access, const Addresses& addresses) {
+  access.region = find_region(access, generic_address(access, addresses, first_lane(access.lanes)));
+  if (access.region == nullptr || access.region->size < access.mode.size ||
+      objection_to(access, *access.region)) {
+    return false;
+  }
+  if (!access.mode.is_narrow_address) return fit_lanes<uint64_t>(access, addresses);
+  return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
+}
+
+WARPCHECK_WIDE_VECTORS bool fit_in_one_region_widely(Access& access, const Addresses& addresses) {
+  return fit_in_one_region(access, addresses);
+}
+
+std::optional<Rejection> objection_to(const Access& access, const Region* region, uint64_t address) {
+  if (region == nullptr)
+    return window_of(address) == Space::local ? Rejection::dead_frame : Rejection::unmapped;
+  if (const auto objection = objection_to(access, *region)) return objection;
+  if (!region->contains(address, std::bit_width(access.used_bytes()))) return Rejection::out_of_bounds;
+  if (address % access.mode.size != 0) return Rejection::misaligned;
+  return std::nullopt;
+}
+
+template <class Function>
+void with_size(uint32_t size, Function function) {
+  [&]<size_t... Sizes>(std::index_sequence<Sizes...>) {
+    ((size == Sizes ? function(std::integral_constant<size_t, Sizes>()) : void()), ...);
+  }(std::index_sequence<1, 2, 4, 8, 16, 32>());
+}
+
+}  // namespace
+
+uint32_t Access::used_bytes() const {
+  const uint32_t all = UINT32_MAX >> (32 - mode.size);
+  const ptx::Instruction* instruction = op.site->instruction;
+  const bool is_widened =
+      mode.action == Action::read && instruction != nullptr && (instruction->used_bytes & all) != 0;
+  return is_widened ? instruction->used_bytes & all : all;
+}
+
+Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
+  static const auto fit = has_wide_vectors() ? fit_in_one_region_widely : fit_in_one_region;
+  lanes = wanted;
+  return fit(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
+}
+
+// Takes the lanes that fare as the first does.
+Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
+  const auto start_of = [](const Region* some) { return some != nullptr ? some->address : 0; };
+  const uint64_t first = generic_address(*this, addresses, first_lane(wanted));
+  const Region* found = find_region(*this, first);
+  const uint64_t start = start_of(found);
+  const std::optional<Rejection> objection = objection_to(*this, found, first);
+  offsets.fill(first - start);
+  const Lanes alike =
+      lanes_where(wanted,
+                  [&](int lane) {
+                    const uint64_t address = generic_address(*this, addresses, lane);
+                    const Region* own = find_region(*this, address);
+                    if (start_of(own) != start || objection_to(*this, own, address) != objection)
+                      return false;
+                    offsets[lane] = address - start;
+                    return true;
+                  }) |
+      lane_bit(first_lane(wanted));
+  region = found == &local_region ? find_region(*this, first) : found;
+  pattern = Pattern::scattered;
+  lanes = alike;
+  if (objection) {
+    rejected |= alike;
+    Launch& launch = warp.block().launch();
+    if ((alike & addresses.undefined) == 0) {
+      launch.notify(&Observer::on_rejected_access, *this, RejectedAccess{*objection, region, alike, first});
+    }
+    if (warp.is_runaway()) {
+      launch.notify(&Observer::on_failure, place(), Failure::runaway);
+      launch.fail(Failure::runaway);
+    }
+    lanes = 0;
+  }
+  return wanted & ~alike;
+}
+
+void Access::read(const Addresses& addresses) {
+  with_size(mode.size, [&](auto size) { read_lanes<size>(*this, addresses); });
+}
+
+void Access::write(const Addresses& addresses) {
+  with_size(mode.size, [&](auto size) { write_lanes<size>(*this, addresses); });
+}
+
+void Access::note_poll() const {
+  auto signature = reinterpret_cast<uint64_t>(&op);
+  for (const int lane : EachLane(lanes))
+    signature = mix_bytes(mix(signature, offsets[lane]), value(lane), mode.size);
+  warp.poll(signature);
+}
+
+void take_undefined(const Access& access, std::span<const Value> outputs, bool extends_sign) {
+  Warp& warp = access.warp;
+  const uint32_t size = access.mode.size / outputs.size();
+  for (size_t element = 0; element < outputs.size(); ++element) {
+    warp.frame().shadow.define(outputs[element].slot, warp.active());
+    for (const int lane : EachLane(access.undefined.lanes)) {
+      const uint32_t bytes = access.undefined.bytes[lane] >> (element * size) & ((1U << size) - 1);
+      uint64_t bits = extends_sign && bytes >> (size - 1) != 0 ? ~uint64_t{0} << (8 * size - 1) : 0;
+      for (const int byte : EachLane(bytes)) bits |= uint64_t{0xFF} << (8 * byte);
+      warp.frame().shadow.spoil(outputs[element].slot, lane, bits, access.undefined.origins[lane]);
+    }
+  }
+  if (access.undefined.lanes != 0) warp.interrupt();
+}
+
+// A byte counts as defined if any of its bits is, so that setting one bit field is not held against the rest.
+void give_undefined(Access& access, std::span<const Value> inputs) {
+  UndefinedBytes& undefined = access.undefined;
+  const uint32_t size = access.mode.size / inputs.size();
+  for (size_t element = 0; element < inputs.size(); ++element) {
+    const Taint* taint = access.warp.frame().shadow.find(inputs[element].slot, access.warp.active());
+    if (taint == nullptr) continue;
+    for (const int lane : EachLane(taint->lanes & access.warp.active())) {
+      uint32_t bytes = 0;
+      for (uint32_t byte = 0; byte < size; ++byte)
+        bytes |= (taint->bits[lane] >> (8 * byte) & 0xFF) == 0xFF ? 1U << byte : 0;
+      if (bytes == 0) continue;
+      if (!has_lane(undefined.lanes, lane)) undefined.bytes[lane] = undefined.origins[lane] = 0;
+      undefined.lanes |= lane_bit(lane);
+      undefined.bytes[lane] |= bytes << (element * size);
+      if ((undefined.origins[lane] & kComputed) == 0) undefined.origins[lane] = taint->origins[lane];
+    }
+  }
+}
+
+}  // namespace warpcheck::machine

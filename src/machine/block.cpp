@@ -1,0 +1,98 @@
+#include "machine/block.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace warpcheck::machine {
+
+// NOLINTNEXTLINE(bugprone-random-generator-seed): start() seeds it.
+Block::Block(Launch& launch)
+    : launch_(launch),
+      warps_(launch.warps_per_block()),
+      turn_order_(warps_.size()),
+      shared_regions_(launch.kernel().shared_regions()),
+      is_seeded_(launch.machine().seed != 0) {
+  std::iota(turn_order_.begin(), turn_order_.end(), 0);
+  Region& dynamic = shared_regions_[Kernel::kDynamicShared];
+  dynamic.position = launch.kernel().shared_storage_size();
+  dynamic.size = launch.config().dynamic_shared_size;
+  shared_ = ZeroedBuffer(dynamic.position + dynamic.size + kRegionSlack);
+  for (Region& region : shared_regions_) region.data = shared_.data() + region.position;
+  for (Observer* observer : launch.machine().observers) {
+    if (auto watcher = observer->watch(*this)) observers_.push_back(std::move(watcher));
+  }
+  for (const auto& observer : observers_) {
+    if (observer->watches_accesses()) access_observers_.push_back(observer.get());
+  }
+}
+
+void Block::start(uint64_t linear_index) {
+  linear_index_ = linear_index;
+  index_ = launch_.config().grid.unflatten(linear_index);
+  if (is_seeded_) random_.seed(mix(mix(launch_.machine().seed, linear_index), 0) >> 33);
+  std::memset(shared_.data(), 0, shared_.size());
+  extensions_.clear();
+  barriers_.reset(warps_.size());
+  const uint64_t threads = launch_.config().block.count();
+  for (uint32_t index = 0; index < warps_.size(); ++index) {
+    const uint64_t lanes = std::min<uint64_t>(kWarpSize, threads - uint64_t{index} * kWarpSize);
+    warps_[index].start(*this, index, kAllLanes >> (kWarpSize - lanes));
+  }
+  notify(&BlockObserver::on_start);
+}
+
+Block::Status Block::advance() {
+  for (Warp& warp : warps_) warp.begin_turn();
+  for (bool any_ran = true; any_ran;) {
+    any_ran = false;
+    if (is_seeded_) std::ranges::shuffle(turn_order_, random_);
+    for (const uint8_t index : turn_order_) {
+      if (!warps_[index].can_run()) continue;
+      warps_[index].run();
+      any_ran = true;
+    }
+  }
+  if (std::ranges::all_of(warps_, [](const Warp& warp) { return warp.alive() == 0; }))
+    return Status::finished;
+  if (std::ranges::any_of(warps_, &Warp::is_busy)) return Status::busy;
+  return std::ranges::any_of(warps_, &Warp::is_spinning) ? Status::spinning : Status::stuck;
+}
+
+uint64_t Block::fingerprint() const {
+  uint64_t hash = mix_bytes(linear_index_, shared_.data(), shared_.size());
+  for (const Warp& warp : warps_) hash = mix(hash, warp.fingerprint());
+  return hash;
+}
+
+Frame& Block::new_frame(const Code& code, Frame* caller, Lanes lanes) {
+  if (spare_frames_.empty()) {
+    frames_.push_back(std::make_unique<Frame>());
+    frames_.back()->id = frames_.size() - 1;
+    spare_frames_.push_back(frames_.back().get());
+  }
+  Frame& frame = *spare_frames_.back();
+  spare_frames_.pop_back();
+  frame.code = &code;
+  frame.caller = caller;
+  frame.lanes = lanes;
+  frame.trail = 0;
+  frame.depth = caller != nullptr ? caller->depth + 1 : 0;
+  frame.stack_size = (caller != nullptr ? caller->stack_size : 0) + code.local_size;
+  frame.footprint = (caller != nullptr ? caller->footprint : 0) + code.frame_size;
+  frame.registers.reserve(code.frame_size);
+  frame.shadow.define_all();
+  if (code.local_size != 0) {
+    frame.local.reserve(size_t{code.local_size} * kWarpSize + kRegionSlack);
+    reinterpret_cast<PerLane<uint64_t>*>(frame.registers.data() + code.entry_slots[0])->fill(frame.address());
+    notify(&BlockObserver::on_frame, frame);
+  }
+  return frame;
+}
+
+void Block::set_probe(BlockObserver* probe) {
+  if (probe_ != nullptr) access_observers_.pop_back();
+  if (probe != nullptr) access_observers_.push_back(probe);
+  probe_ = probe;
+}
+
+}  // namespace warpcheck::machine

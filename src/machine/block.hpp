@@ -1,0 +1,84 @@
+// A thread block that is resident on the device. The object is reused for block after block.
+#pragma once
+
+#include <random>
+
+#include "machine/barriers.hpp"
+#include "machine/launch.hpp"
+
+namespace warpcheck::machine {
+
+// What an instruction keeps for a whole block, such as copies under way.
+struct BlockExtension {
+  virtual ~BlockExtension() = default;
+};
+
+class Block {
+ public:
+  enum class Status { finished, busy, spinning, stuck };
+
+  explicit Block(Launch& launch);
+
+  Launch& launch() const { return launch_; }
+  uint64_t linear_index() const { return linear_index_; }
+  const Dim3& index() const { return index_; }
+  Warp& warp(uint32_t index) { return warps_[index]; }
+  const std::vector<Warp>& warps() const { return warps_; }
+  Barriers& barriers() { return barriers_; }
+
+  void start(uint64_t linear_index);
+  // Gives every warp a turn, and goes on while barriers let any run.
+  Status advance();
+  // Equal when nothing in the block has changed.
+  uint64_t fingerprint() const;
+
+  // The object whose slot the address is in, or null.
+  const Region* shared_region(uint64_t address) const {
+    const uint32_t index = launch_.kernel().shared_index(address);
+    return index < shared_regions_.size() ? &shared_regions_[index] : nullptr;
+  }
+  const std::vector<Region>& shared_regions() const { return shared_regions_; }
+  uint32_t shared_storage_size() const { return shared_.size(); }
+
+  Frame& new_frame(const Code& code, Frame* caller, Lanes lanes);
+  void retire_frame(Frame& frame) { spare_frames_.push_back(&frame); }
+  // How many times a warp may repeat a loop before others get a turn.
+  int32_t next_fuel() { return is_seeded_ ? static_cast<int32_t>(random_() % 48) + 1 : 1024; }
+
+  // Made on first use, and dropped when the block ends.
+  template <class Extension>
+  Extension& extension() {
+    for (const auto& existing : extensions_) {
+      if (auto* found = dynamic_cast<Extension*>(existing.get())) return *found;
+    }
+    return static_cast<Extension&>(*extensions_.emplace_back(std::make_unique<Extension>()));
+  }
+
+  const std::vector<BlockObserver*>& access_observers() const { return access_observers_; }
+  // An observer of accesses for a while; null to remove it.
+  void set_probe(BlockObserver* probe);
+  template <class... Parameters, class... Arguments>
+  void notify(void (BlockObserver::*event)(Parameters...), const Arguments&... arguments) const {
+    for (const auto& observer : observers_) (observer.get()->*event)(arguments...);
+  }
+
+ private:
+  Launch& launch_;
+  uint64_t linear_index_ = 0;
+  Dim3 index_;
+  std::vector<Warp> warps_;
+  std::vector<uint8_t> turn_order_;
+  Barriers barriers_;
+  ZeroedBuffer shared_;
+  std::vector<Region> shared_regions_;
+  std::vector<std::unique_ptr<Frame>> frames_;
+  std::vector<Frame*> spare_frames_;
+  std::vector<std::unique_ptr<BlockExtension>> extensions_;
+  bool is_seeded_;
+  std::minstd_rand random_;
+  std::vector<std::unique_ptr<BlockObserver>> observers_;
+  std::vector<BlockObserver*> access_observers_;
+  BlockObserver* probe_ = nullptr;
+};
+
+}  // namespace warpcheck::machine

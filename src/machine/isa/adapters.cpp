@@ -1,0 +1,37 @@
+#include "machine/isa/adapters.hpp"
+
+namespace warpcheck::machine::isa {
+namespace {
+
+template <class T>
+const Op* keep_active(const Op* op, Warp& warp) {
+  T* __restrict results = warp.lanes<T>(op->slots[0]);
+  const T* __restrict fresh = warp.scratch<T>();
+  const T active = warp.active();
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    results[lane] ^= (results[lane] ^ fresh[lane]) & ((active & kLaneBits<T>[lane]) != 0 ? ~T{0} : 0);
+  }
+  return op + 1;
+}
+
+}  // namespace
+
+const Op* keep_active_narrow(const Op* op, Warp& warp) {
+  static const Handler handler = vectorized<keep_active<uint32_t>>();
+  return handler(op, warp);
+}
+
+const Op* keep_active_wide(const Op* op, Warp& warp) {
+  static const Handler handler = vectorized<keep_active<uint64_t>>();
+  return handler(op, warp);
+}
+
+Op& lower(Lowering& l, Operation operation, std::initializer_list<Type> types, Flow flow) {
+  l.expect_operands(operation.arity + 1);
+  const auto type_at = [&](size_t index) { return types.begin()[std::min(index, types.size() - 1)]; };
+  std::vector<Value> inputs;
+  for (size_t index = 1; index <= operation.arity; ++index) inputs.push_back(l.input(index, type_at(index)));
+  return l.emit(operation.run, {l.output(0, type_at(0))}, inputs, flow);
+}
+
+}  // namespace warpcheck::machine::isa

@@ -1,0 +1,138 @@
+// Turn a pure function of typed scalars into an op for a whole warp. A bool is a predicate, and a last
+// parameter that is a struct is the op's mode. A value of under 32 bits may have anything above it.
+#pragma once
+
+#include <tuple>
+
+#include "machine/isa/families.hpp"
+#include "machine/vector_isa.hpp"
+#include "machine/warp.hpp"
+
+namespace warpcheck::machine::isa {
+
+template <class T>
+using Stored =
+    std::conditional_t<(sizeof(T) >= 4), T, std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>>;
+
+// Copies the active lanes of the warp's scratch register to the op's result.
+const Op* keep_active_narrow(const Op* op, Warp& warp);
+const Op* keep_active_wide(const Op* op, Warp& warp);
+
+// Has `fill` write all 32 lanes of the op's result, and keeps those that are active.
+template <class T, class Fill>
+const Op* produce(const Op* op, Warp& warp, Fill fill) {
+  const bool is_direct = warp.owns_frame();
+  fill(is_direct ? warp.lanes<T>(op->slots[0]) : warp.scratch<T>());
+  if (is_direct) return op + 1;
+  return sizeof(T) == 8 ? keep_active_wide(op, warp) : keep_active_narrow(op, warp);
+}
+
+// `Bits` is the width in which the loop works.
+template <class T, class Bits>
+auto reader_of(const Op& op, const Warp& warp, size_t operand) {
+  if constexpr (std::is_class_v<T>) {
+    return [mode = op.mode<T>()](int /*lane*/) { return mode; };
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return [mask = Bits{warp.predicate(op.slots[operand])}](int lane) {
+      return (mask & kLaneBits<Bits>[lane]) != 0;
+    };
+  } else {
+    return
+        [lanes = warp.lanes<Stored<T>>(op.slots[operand])](int lane) { return static_cast<T>(lanes[lane]); };
+  }
+}
+
+template <class Function, class Signature = decltype(&Function::operator())>
+struct Adapter;
+
+template <class Function, class Result, class... Inputs>
+struct Adapter<Function, Result (Function::*)(Inputs...) const> {
+  static constexpr size_t kArity = ((std::is_class_v<Inputs> ? 0 : 1) + ...);
+  using Bits =
+      std::conditional_t<((sizeof(Inputs) == 8 && !std::is_class_v<Inputs>) || ...), uint64_t, uint32_t>;
+
+  template <size_t... Places>
+  static auto bind(const Op& op, const Warp& warp, std::index_sequence<Places...> /*places*/) {
+    return [... readers = reader_of<Inputs, Bits>(op, warp, Places + 1)](int lane) {
+      return Function()(readers(lane)...);
+    };
+  }
+
+  // A predicate result is inverted in the lanes set in the op's immediate.
+  template <bool IsDense>
+  static const Op* run(const Op* op, Warp& warp) {
+    const auto at = bind(*op, warp, std::index_sequence_for<Inputs...>());
+    if constexpr (std::is_same_v<Result, bool>) {
+      Bits mask = 0;
+      if constexpr (IsDense) {
+        for (int lane = 0; lane < kWarpSize; ++lane) mask |= kLaneBits<Bits>[lane] & (Bits{0} - at(lane));
+      } else {
+        mask = lanes_where(warp.active(), at);
+      }
+      warp.set_predicate(op->slots[0], mask ^ op->immediate);
+    } else if constexpr (IsDense) {
+      return produce<Stored<Result>>(op, warp, [&](Stored<Result>* results) {
+#pragma GCC ivdep
+        for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = +at(lane);
+      });
+    } else {
+      auto* results = warp.lanes<Stored<Result>>(op->slots[0]);
+      for (const int lane : EachLane(warp.active())) results[lane] = +at(lane);
+    }
+    return op + 1;
+  }
+};
+
+struct Operation {
+  Handler run;
+  size_t arity;
+};
+
+// Computes every lane with vector instructions. The function must be harmless on any input.
+template <class Function>
+Operation dense(Function /*function*/) {
+  return {vectorized<&Adapter<Function>::template run<true>>(), Adapter<Function>::kArity};
+}
+
+// Computes the active lanes one by one.
+template <class Function>
+Operation sparse(Function /*function*/) {
+  return {&Adapter<Function>::template run<false>, Adapter<Function>::kArity};
+}
+
+// Emits the instruction as one op. The types are its operands'; the last stands for any that follow.
+Op& lower(Lowering& l, Operation operation, std::initializer_list<Type> types, Flow flow = {});
+inline Op& lower(Lowering& l, Operation operation, Flow flow = {}) {
+  return lower(l, operation, {l.type()}, flow);
+}
+
+// These call `choose` with a value of the C++ type that stands for a PTX type, and return what it does.
+template <class Choose>
+auto by_width(Type type, Choose choose) {
+  return width_of(type) == Width::wide ? choose(uint64_t{}) : choose(uint32_t{});
+}
+
+template <class Choose>
+auto by_word(Type type, Choose choose) {
+  if (!ptx::is_signed(type)) return by_width(type, choose);
+  return type == Type::s64 ? choose(int64_t{}) : choose(int32_t{});
+}
+
+template <class Choose>
+auto by_integer(Type type, Choose choose) {
+  if (ptx::size_of(type) != 2) return by_word(type, choose);
+  return type == Type::s16 ? choose(int16_t{}) : choose(uint16_t{});
+}
+
+template <class Choose>
+auto by_float(Type type, Choose choose) {
+  return type == Type::f64 ? choose(double{}) : choose(float{});
+}
+
+template <class T>
+inline constexpr uint32_t kBitsIn = sizeof(T) * 8;
+
+__extension__ using Int128 = __int128;
+__extension__ using Uint128 = unsigned __int128;
+
+}  // namespace warpcheck::machine::isa

@@ -1,0 +1,220 @@
+// Atomic updates and fences.
+#include <mutex>
+
+#include "machine/isa/access_mode.hpp"
+#include "machine/isa/float_formats.hpp"
+#include "machine/transfer.hpp"
+
+namespace warpcheck::machine::isa {
+namespace {
+
+// Other workers may be at the same word of global memory. Shared memory is one worker's own.
+template <class T, class Function>
+T update_word(std::byte* data, bool is_global, Function function) {
+  T old;
+  if constexpr (sizeof(T) == 16) {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    std::memcpy(&old, data, sizeof old);
+    const T fresh = function(old);
+    copy_whole<sizeof(T)>(data, reinterpret_cast<const std::byte*>(&fresh), false);
+  } else if (const std::atomic_ref<T> word(*reinterpret_cast<T*>(data)); is_global) {
+    old = word.load(std::memory_order_relaxed);
+    while (!word.compare_exchange_weak(old, function(old))) {
+    }
+  } else {
+    old = word.load(std::memory_order_relaxed);
+    word.store(function(old), std::memory_order_relaxed);
+  }
+  return old;
+}
+
+template <class T>
+T element_of(const Warp& warp, std::span<const Value> values, size_t element, int lane) {
+  if constexpr (sizeof(T) == 16) {
+    return T{element_of<uint64_t>(warp, values, 1, lane)} << 64 | element_of<uint64_t>(warp, values, 0, lane);
+  } else {
+    return static_cast<T>(warp.lanes<Stored<T>>(values[element].slot)[lane]);
+  }
+}
+
+// Operands: the results, the address, the values, and as many again that a compare-and-swap stores.
+template <class T, class Combine>
+const Op* update(const Op* op, Warp& warp) {
+  const std::span<const Value> operands = op->site->operands;
+  const size_t registers = op->site->output_count;
+  const std::span<const Value> firsts = operands.subspan(registers + 1, registers);
+  const std::span<const Value> seconds = operands.last(registers);
+  const auto mode = op->mode<AccessMode>();
+  const size_t count = mode.size / sizeof(T);
+  alignas(32) PerLane<std::array<T, 16 / sizeof(T)>> olds;
+  Access access(warp, *op, mode, &olds, sizeof olds[0]);
+  const bool is_traced = warp.frame().shadow.any();
+  const Lanes wild = is_traced ? require_defined(*op, warp, operands[registers], Use::address) : 0;
+  for (size_t index = registers + 1; is_traced && index < operands.size(); ++index)
+    require_defined(*op, warp, operands[index], Use::atomic);
+  access.carry_out({warp.lanes<void>(operands[registers].slot), op->immediate, wild}, [&] {
+    const bool is_global = access.region->space == Space::global;
+    for (const int lane : EachLane(access.lanes)) {
+      for (size_t element = 0; element < count; ++element) {
+        olds[lane][element] =
+            update_word<T>(access.data(lane) + element * sizeof(T), is_global, [&](T old) -> T {
+              return Combine()(old, element_of<T>(warp, firsts, element, lane),
+                               element_of<T>(warp, seconds, element, lane), is_global);
+            });
+      }
+    }
+    if (mode.is_result_used) access.note_poll();
+  });
+  if (!mode.is_result_used) return op + 1;
+  using Register = std::conditional_t<sizeof(T) == 16, uint64_t, T>;
+  for (const int lane : EachLane(access.rejected)) olds[lane] = {};
+  for (size_t element = 0; element < registers; ++element) {
+    auto* results = warp.lanes<Stored<Register>>(operands[element].slot);
+    for (const int lane : EachLane(warp.active()))
+      results[lane] = reinterpret_cast<const Register*>(&olds[lane])[element];
+  }
+  if (access.undefined.lanes != 0 || is_traced) take_undefined(access, operands.first(registers), false);
+  return op + 1;
+}
+
+template <class T, class Function>
+Handler binary(Function /*function*/) {
+  return update<T, decltype([](T old, T value, T /*second*/, bool /*is_global*/) {
+                  return Function()(old, value);
+                })>;
+}
+
+template <class T>
+struct CompareAndSwap {
+  T operator()(T old, T expected, T desired, bool /*is_global*/) const {
+    return old == expected ? desired : old;
+  }
+};
+
+template <class T>
+struct Exchanged {
+  T operator()(T /*old*/, T value, T /*second*/, bool /*is_global*/) const { return value; }
+};
+
+struct SingleSum {
+  uint32_t operator()(uint32_t old, uint32_t value, uint32_t /*second*/, bool is_global) const {
+    const auto flush = [&](float some) { return is_global ? flushed(some) : some; };
+    return std::bit_cast<uint32_t>(
+        canonical(flush(flush(std::bit_cast<float>(old)) + flush(std::bit_cast<float>(value)))));
+  }
+};
+
+template <Type Element>
+Handler of_halves(const Lowering& l) {
+  using Bits = std::conditional_t<is_float_pair(Element), uint32_t, uint16_t>;
+  const auto with = []<class Function>(Function) {
+    return binary<Bits>([](uint32_t a, uint32_t b) {
+      constexpr FloatFormat kFormat = format_of(Element);
+      const auto at = [&](int shift) {
+        return encode(kFormat, Function()(decode(kFormat, a >> shift), decode(kFormat, b >> shift))) << shift;
+      };
+      return at(0) | at(16);
+    });
+  };
+  if (l.has(".add")) return with([](double a, double b) { return sum_to_odd(a, b); });
+  if (l.has(".min")) return with([](double a, double b) { return extremum(a, b, false); });
+  return with([](double a, double b) { return extremum(a, b, true); });
+}
+
+Handler handler_of(const Lowering& l) {
+  switch (l.type()) {
+    case Type::f16:
+      return of_halves<Type::f16>(l);
+    case Type::f16x2:
+      return of_halves<Type::f16x2>(l);
+    case Type::bf16:
+      return of_halves<Type::bf16>(l);
+    case Type::bf16x2:
+      return of_halves<Type::bf16x2>(l);
+    case Type::f32:
+      return update<uint32_t, SingleSum>;
+    case Type::f64:
+      return binary<uint64_t>([](uint64_t a, uint64_t b) {
+        return std::bit_cast<uint64_t>(std::bit_cast<double>(a) + std::bit_cast<double>(b));
+      });
+    case Type::b16:
+      return update<uint16_t, CompareAndSwap<uint16_t>>;
+    case Type::b128:
+      return l.has(".cas") ? update<Uint128, CompareAndSwap<Uint128>> : update<Uint128, Exchanged<Uint128>>;
+    default:
+      break;
+  }
+  if (l.has(".inc"))
+    return binary<uint32_t>([](uint32_t old, uint32_t last) { return old >= last ? 0 : old + 1; });
+  if (l.has(".dec"))
+    return binary<uint32_t>(
+        [](uint32_t old, uint32_t last) { return old == 0 || old > last ? last : old - 1; });
+  if (l.has(".min"))
+    return by_word(l.type(), []<class T>(T) { return binary<T>([](T a, T b) { return std::min(a, b); }); });
+  if (l.has(".max"))
+    return by_word(l.type(), []<class T>(T) { return binary<T>([](T a, T b) { return std::max(a, b); }); });
+  return by_width(l.type(), [&]<class T>(T) -> Handler {
+    if (l.has(".add")) return binary<T>(std::plus());
+    if (l.has(".and")) return binary<T>(std::bit_and());
+    if (l.has(".or")) return binary<T>(std::bit_or());
+    if (l.has(".xor")) return binary<T>(std::bit_xor());
+    return l.has(".cas") ? update<T, CompareAndSwap<T>> : update<T, Exchanged<T>>;
+  });
+}
+
+void lower_update(Lowering& l) {
+  const size_t first = opcode_of(l.instruction()) == "atom" ? 1 : 0;
+  l.expect_operands(first + 2 + (l.has(".cas") ? 1 : 0) + (l.has(".L2::cache_hint") ? 1 : 0));
+  const Address address = l.address(l.operand(first));
+  std::vector<Value> inputs = elements_to_store(l, first + 1, l.type());
+  AccessMode mode =
+      access_mode(Action::update, l.space(), address, ptx::size_of(inputs[0].type) * inputs.size());
+  if (mode.size > 16) Lowering::refuse("it updates over 16 bytes a thread");
+  mode.ordering = ordering_of(l, Ordering::relaxed);
+  mode.scope = scope_of(l);
+  mode.replaces = l.has(".exch");
+  mode.is_result_used = first == 1 && l.is_ever_read(l.operand(0));
+  const std::vector<Value> results = mode.is_result_used
+                                         ? elements_to_load(l, 0, l.type())
+                                         : std::vector(inputs.size(), l.temporary(inputs[0].type));
+  if (l.has(".cas")) std::ranges::copy(elements_to_store(l, first + 2, l.type()), std::back_inserter(inputs));
+  inputs.insert(inputs.begin(), address.base);
+  l.emit(handler_of(l), results, inputs, {Flow::own}).with_mode(mode).immediate = address.displacement;
+}
+
+const Op* fence(const Op* op, Warp& warp) {
+  if (op->mode<Scope>() != Scope::block) std::atomic_thread_fence(std::memory_order_seq_cst);
+  warp.block().notify(&BlockObserver::on_fence, warp.place(*op), op->mode<Scope>());
+  return op + 1;
+}
+
+void lower_fence(Lowering& l) {
+  l.expect_operands(0);
+  l.kernel().abilities().orders_memory = true;
+  l.emit(fence, {}, {}).with_mode(scope_of(l));
+}
+
+}  // namespace
+
+void add_atomic_forms(Forms& forms) {
+  const std::string where =
+      std::string(" [") + kScopes + "] [.global|.shared|.shared::cta] [.L2::cache_hint] ";
+  const std::string atom = "atom [.relaxed|.acquire|.release|.acq_rel]" + where;
+  for (const std::string& head : {atom, "red [.relaxed|.release]" + where}) {
+    for (const char* tail :
+         {".and|.or|.xor .b32|.b64", ".add|.min|.max .u32|.s32|.u64|.s64", ".inc|.dec .u32", ".add .f64",
+          ".add [.v2|.v4] .f32", ".add|.min|.max .noftz [.v2|.v4|.v8] .f16|.f16x2|.bf16|.bf16x2"}) {
+      forms.add(head + tail, lower_update);
+    }
+  }
+  forms.add(atom + ".cas .b16|.b32|.b64|.b128", lower_update);
+  forms.add(atom + ".exch .b32|.b64|.b128", lower_update);
+  forms.add("membar .cta|.gl|.sys", lower_fence);
+  forms.add(std::string("fence [.sc|.acq_rel|.acquire|.release] ") + kScopes, lower_fence);
+  // This device has one view of memory, whichever way it is reached.
+  forms.add("fence .proxy .alias|.async [.global|.shared::cta]", [](Lowering& /*l*/) {});
+  forms.add("membar .proxy .alias", [](Lowering& /*l*/) {});
+}
+
+}  // namespace warpcheck::machine::isa

@@ -1,0 +1,216 @@
+// Instructions in which the lanes of a warp exchange values.
+#include "machine/block.hpp"
+#include "machine/isa/adapters.hpp"
+#include "machine/rendezvous.hpp"
+
+namespace warpcheck::machine::isa {
+namespace {
+
+Lanes tainted_in(const Exchange& exchange) { return exchange.taint != nullptr ? exchange.taint->lanes : 0; }
+
+// Makes some bits of a lane's result undefined, because of what the culprits offered.
+void spoil(const Op& op, Warp& warp, const Exchange& exchange, size_t result, int lane, uint64_t bits,
+           Lanes culprits) {
+  if (culprits == 0) return;
+  warp.frame().shadow.spoil(op.slots[result], lane, bits,
+                            exchange.taint->origins[first_lane(culprits)] | kComputed);
+  warp.interrupt();
+}
+
+enum class Shuffle { up, down, butterfly, index };
+
+void spoil_shuffled(const Op& op, Warp& warp, const Exchange& exchange, const PerLane<int>& sources,
+                    Lanes strays) {
+  RegisterShadow& shadow = warp.frame().shadow;
+  Origin absence = 0;
+  for (Observer* observer : warp.block().launch().machine().observers) {
+    if (strays != 0) absence |= observer->on_absent_source({warp, warp.frame(), op, strays});
+  }
+  for (const int lane : EachLane(warp.active())) {
+    const int source = sources[lane];
+    if (has_lane(strays, lane)) {
+      if (absence != 0) shadow.spoil(op.slots[kResult], lane, UINT32_MAX, absence);
+    } else if (const Taint* choice = shadow.find(op.slots[kFirstOwnOperand], lane_bit(lane))) {
+      shadow.spoil(op.slots[kResult], lane, UINT32_MAX, choice->origins[lane] | kComputed);
+    } else if (has_lane(tainted_in(exchange), source)) {
+      shadow.spoil(op.slots[kResult], lane, exchange.taint->bits[source], exchange.taint->origins[source]);
+    }
+  }
+  if (shadow.any()) warp.interrupt();
+}
+
+template <Shuffle Kind>
+void shuffle(const Op& op, Warp& warp, const Exchange& exchange) {
+  const auto* choices = warp.lanes<uint32_t>(op.slots[kFirstOwnOperand]);
+  const auto* controls = warp.lanes<uint32_t>(op.slots[kFirstOwnOperand + 1]);
+  auto* results = warp.lanes<uint32_t>(op.slots[kResult]);
+  PerLane<int> sources;
+  Lanes in_range = 0;
+  Lanes strays = 0;
+  for (const int lane : EachLane(warp.active())) {
+    const auto choice = static_cast<int>(choices[lane] % kWarpSize);
+    const auto segment = static_cast<int>(controls[lane] >> 8 & 31);
+    const int edge = (lane & segment) | static_cast<int>(controls[lane] & 31 & ~segment);
+    const int wanted = Kind == Shuffle::up          ? lane - choice
+                       : Kind == Shuffle::down      ? lane + choice
+                       : Kind == Shuffle::butterfly ? lane ^ choice
+                                                    : (lane & segment) | (choice & ~segment);
+    const bool is_in_range = Kind == Shuffle::up ? wanted >= edge : wanted <= edge;
+    const int source = sources[lane] = is_in_range ? wanted : lane;
+    const bool is_present = has_lane(exchange.members[lane], source);
+    results[lane] = is_present ? exchange.values[source] : 0;
+    in_range |= Lanes{is_in_range} << lane;
+    strays |= Lanes{!is_present} << lane;
+  }
+  warp.set_predicate(op.slots[kResultFlag], in_range);
+  if (strays != 0 || exchange.taint != nullptr || warp.frame().shadow.any())
+    spoil_shuffled(op, warp, exchange, sources, strays);
+}
+
+// Calls `decide` once for each group, with its members and those of them that are active.
+template <class Decide>
+void for_each_group(const Warp& warp, const Exchange& exchange, Decide decide) {
+  for (Lanes rest = warp.active(); rest != 0;) {
+    const Lanes members = exchange.members[first_lane(rest)];
+    decide(members, rest & members);
+    rest &= ~members;
+  }
+}
+
+void set_flags(const Op& op, const Warp& warp, Lanes lanes, bool value) {
+  Lanes& flags = warp.predicate(op.slots[kResultFlag]);
+  flags = value ? flags | lanes : flags & ~lanes;
+}
+
+void set_results(const Op& op, const Warp& warp, Lanes lanes, uint32_t value) {
+  for (const int lane : EachLane(lanes)) warp.lanes<uint32_t>(op.slots[kResult])[lane] = value;
+}
+
+enum class Vote { all, any, uniform, ballot };
+
+template <Vote Kind>
+void vote(const Op& op, Warp& warp, const Exchange& exchange) {
+  for_each_group(warp, exchange, [&](Lanes members, Lanes lanes) {
+    const Lanes ayes = lanes_where(members, [&](int lane) { return exchange.values[lane] != 0; });
+    const Lanes unknown = tainted_in(exchange) & members;
+    const bool has_aye = (ayes & ~unknown) != 0;
+    const bool has_no = (members & ~ayes & ~unknown) != 0;
+    const bool is_settled = Kind == Vote::all ? has_no : Kind == Vote::any ? has_aye : has_aye && has_no;
+    if (Kind == Vote::ballot) set_results(op, warp, lanes, ayes);
+    set_flags(op, warp, lanes,
+              Kind == Vote::any ? ayes != 0 : ayes == members || (Kind == Vote::uniform && ayes == 0));
+    for (const int lane : EachLane(unknown != 0 ? lanes : 0)) {
+      if (Kind == Vote::ballot) spoil(op, warp, exchange, kResult, lane, unknown, unknown);
+      if (Kind != Vote::ballot && !is_settled) spoil(op, warp, exchange, kResultFlag, lane, 1, unknown);
+    }
+  });
+}
+
+template <bool NeedsAll>
+void match(const Op& op, Warp& warp, const Exchange& exchange) {
+  for (const int lane : EachLane(warp.active())) {
+    const Lanes members = exchange.members[lane];
+    const Lanes alike =
+        lanes_where(members, [&](int other) { return exchange.values[other] == exchange.values[lane]; });
+    set_results(op, warp, lane_bit(lane), NeedsAll && alike != members ? 0 : alike);
+    set_flags(op, warp, lane_bit(lane), alike == members);
+    const Lanes unknown = tainted_in(exchange) & members;
+    spoil(op, warp, exchange, kResult, lane, NeedsAll || has_lane(unknown, lane) ? members : unknown,
+          unknown);
+    if (NeedsAll) spoil(op, warp, exchange, kResultFlag, lane, 1, unknown);
+  }
+}
+
+template <class T, class Function>
+void reduce(const Op& op, Warp& warp, const Exchange& exchange) {
+  for_each_group(warp, exchange, [&](Lanes members, Lanes lanes) {
+    auto total = static_cast<T>(exchange.values[first_lane(members)]);
+    for (const int lane : EachLane(members & (members - 1)))
+      total = Function()(total, static_cast<T>(exchange.values[lane]));
+    set_results(op, warp, lanes, total);
+    for (const int lane : EachLane(lanes))
+      spoil(op, warp, exchange, kResult, lane, UINT32_MAX, tainted_in(exchange) & members);
+  });
+}
+
+void elect(const Op& op, Warp& warp, const Exchange& exchange) {
+  for (const int lane : EachLane(warp.active())) {
+    set_results(op, warp, lane_bit(lane), first_lane(exchange.members[lane]));
+    set_flags(op, warp, lane_bit(lane), first_lane(exchange.members[lane]) == lane);
+  }
+}
+
+// The instruction's first operand is its result, flag or both, and its last is the member mask.
+void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs,
+                     Quorum quorum = Quorum::masked) {
+  std::vector<Value> outputs{l.temporary(Type::b32), l.temporary(Type::pred)};
+  if (quorum == Quorum::masked) {
+    const std::vector<ptx::Operand> results = l.parts(0);
+    if (!l.has(".pred")) outputs[kResult] = l.output(results[0], Type::b32);
+    if (l.has(".pred") || results.size() > 1) outputs[kResultFlag] = l.output(results.back(), Type::pred);
+  }
+  inputs.insert(inputs.begin(), l.input(l.operand_count() - 1, Type::b32));
+  l.emit(meet, outputs, inputs, {Flow::own}).with_mode(quorum).immediate =
+      reinterpret_cast<int64_t>(finisher);
+}
+
+// For those that offer one value and take nothing else.
+void lower_simple(Lowering& l, Finisher finisher, Type type) {
+  l.expect_operands(3);
+  emit_collective(l, finisher, {l.input(1, type)});
+}
+
+template <class T>
+Finisher reduction(const Lowering& l) {
+  if (l.has(".min")) return reduce<T, decltype([](T a, T b) { return std::min(a, b); })>;
+  if (l.has(".max")) return reduce<T, decltype([](T a, T b) { return std::max(a, b); })>;
+  if (l.has(".add")) return reduce<uint32_t, std::plus<>>;
+  if (l.has(".and")) return reduce<uint32_t, std::bit_and<>>;
+  return l.has(".or") ? reduce<uint32_t, std::bit_or<>> : reduce<uint32_t, std::bit_xor<>>;
+}
+
+const Op* active_mask(const Op* op, Warp& warp) {
+  return produce<Lanes>(op, warp, [&](Lanes* results) { std::fill_n(results, kWarpSize, warp.active()); });
+}
+
+}  // namespace
+
+void add_collective_forms(Forms& forms) {
+  forms.add("shfl .sync .up|.down|.bfly|.idx .b32", [](Lowering& l) {
+    static constexpr std::array kShuffles{shuffle<Shuffle::up>, shuffle<Shuffle::down>,
+                                          shuffle<Shuffle::butterfly>, shuffle<Shuffle::index>};
+    l.expect_operands(5);
+    emit_collective(l, kShuffles.at(l.choice({".up", ".down", ".bfly"})),
+                    {l.input(1, Type::b32), l.input(2, Type::b32), l.input(3, Type::b32)});
+  });
+  forms.add("vote .sync .all|.any|.uni .pred", [](Lowering& l) {
+    lower_simple(l,
+                 l.has(".all")   ? vote<Vote::all>
+                 : l.has(".any") ? vote<Vote::any>
+                                 : vote<Vote::uniform>,
+                 Type::pred);
+  });
+  forms.add("vote .sync .ballot .b32", [](Lowering& l) { lower_simple(l, vote<Vote::ballot>, Type::pred); });
+  forms.add("match .any|.all .sync .b32|.b64",
+            [](Lowering& l) { lower_simple(l, l.has(".all") ? match<true> : match<false>, l.type()); });
+  for (const char* pattern : {"redux .sync .add|.min|.max .u32|.s32", "redux .sync .and|.or|.xor .b32"}) {
+    forms.add(pattern, [](Lowering& l) {
+      lower_simple(l, l.has(".s32") ? reduction<int32_t>(l) : reduction<uint32_t>(l), l.type());
+    });
+  }
+  forms.add("elect .sync", [](Lowering& l) {
+    l.expect_operands(2);
+    emit_collective(l, elect, {l.constant(0, Type::b32)});
+  });
+  forms.add("bar .warp .sync", [](Lowering& l) {
+    l.expect_operands(1);
+    const bool is_whole = l.operand(0).kind == ptx::Operand::Kind::integer &&
+                          static_cast<Lanes>(l.operand(0).value) == kAllLanes;
+    if (!is_whole) l.kernel().abilities().orders_some_lanes = true;
+    emit_collective(
+        l, [](const Op&, Warp&, const Exchange&) {}, {l.constant(0, Type::b32)}, Quorum::masked_and_ordered);
+  });
+  forms.add("activemask .b32", [](Lowering& l) { lower(l, {active_mask, 0}); });
+}
+
+}  // namespace warpcheck::machine::isa

@@ -1,0 +1,258 @@
+#include "machine/isa/float_mode.hpp"
+
+namespace warpcheck::machine::isa {
+namespace {
+
+struct Conversion {
+  Rounding rounding = Rounding::nearest_even;
+  Type to = Type::b32;
+  Type from = Type::b32;
+  bool is_to_whole = false;
+  bool flushes = false;
+  bool saturates = false;
+  bool has_relu = false;
+  bool stays_finite = false;
+};
+
+// Sizes and signs are ordered alike within the types.
+uint32_t bits_in_integer(Type type) {
+  return 8U << (static_cast<int>(type) - static_cast<int>(ptx::is_signed(type) ? Type::s8 : Type::u8));
+}
+
+Int128 integer_of(uint64_t bits, Type type) {
+  const uint32_t above = 64 - bits_in_integer(type);
+  return ptx::is_signed(type) ? Int128{static_cast<int64_t>(bits << above) >> above}
+                              : Int128{bits << above >> above};
+}
+
+uint64_t clamped(Int128 value, uint32_t bits, bool is_signed) {
+  const Int128 end = Int128{1} << (bits - (is_signed ? 1 : 0));
+  return static_cast<uint64_t>(std::clamp<Int128>(value, is_signed ? -end : 0, end - 1));
+}
+
+uint64_t between_integers(uint64_t bits, Conversion mode) {
+  const Int128 value = integer_of(bits, mode.from);
+  if (mode.saturates) return clamped(value, bits_in_integer(mode.to), ptx::is_signed(mode.to));
+  return static_cast<uint64_t>(integer_of(static_cast<uint64_t>(value), mode.to));
+}
+
+double whole(double value, Rounding rounding) {
+  if (rounding == Rounding::nearest_even) return std::nearbyint(value);
+  if (rounding == Rounding::toward_zero) return std::trunc(value);
+  return rounding == Rounding::down ? std::floor(value) : std::ceil(value);
+}
+
+double float_of(uint64_t bits, Conversion mode) {
+  const double value =
+      mode.from == Type::f64
+          ? std::bit_cast<double>(bits)
+          : decode(format_of(mode.from), mode.flushes && mode.from == Type::f32 ? kF32.flushed(bits) : bits);
+  return mode.is_to_whole ? whole(value, mode.rounding) : value;
+}
+
+uint64_t float_bits(double value, Conversion mode) {
+  if (mode.saturates) value = in_unit_range(value);
+  if (mode.has_relu && value <= 0) value = 0;
+  if (mode.to == Type::f64) return std::bit_cast<uint64_t>(value);
+  if (mode.to == Type::tf32)
+    return encode(kTf32, value, mode.rounding, mode.stays_finite)
+           << (kF32.fraction_bits - kTf32.fraction_bits);
+  const uint32_t bits = encode(format_of(mode.to), value, mode.rounding, mode.stays_finite);
+  return mode.flushes && mode.to == Type::f32 ? kF32.flushed(bits) : bits;
+}
+
+uint64_t between_floats(uint64_t bits, Conversion mode) { return float_bits(float_of(bits, mode), mode); }
+
+uint64_t float_to_integer(uint64_t bits, Conversion mode) {
+  const double value = float_of(bits, mode);
+  const uint32_t size = bits_in_integer(mode.to);
+  if (std::isnan(value))
+    return mode.from == Type::f64 || size == 64
+               ? static_cast<uint64_t>(integer_of(uint64_t{1} << (size - 1), mode.to))
+               : 0;
+  return clamped(static_cast<Int128>(std::clamp(value, -0x1p64, 0x1p64)), size, ptx::is_signed(mode.to));
+}
+
+uint64_t integer_to_float(uint64_t bits, Conversion mode) {
+  const Int128 value = integer_of(bits, mode.from);
+  const double rounded = value < 0 ? static_cast<double>(static_cast<int64_t>(value))
+                                   : static_cast<double>(static_cast<uint64_t>(value));
+  const auto error = static_cast<double>(static_cast<int64_t>(value - static_cast<Int128>(rounded)));
+  if (mode.to != Type::f64) return float_bits(to_odd(rounded, error), mode);
+  const bool goes_up = mode.rounding == Rounding::up || (mode.rounding == Rounding::toward_zero && value < 0);
+  const bool is_wrong_side = mode.rounding != Rounding::nearest_even && error != 0 && goes_up == (error > 0);
+  return float_bits(is_wrong_side ? std::nextafter(rounded, error * INFINITY) : rounded, mode);
+}
+
+template <uint64_t (*Convert)(uint64_t, Conversion)>
+Operation general(Conversion mode) {
+  return by_width(mode.to, [&]<class To>(To) {
+    return by_width(mode.from, []<class From>(From) {
+      return sparse([](From bits, Conversion how) { return static_cast<To>(Convert(bits, how)); });
+    });
+  });
+}
+
+template <class To, class From>
+Operation cast() {
+  return dense([](From value) { return static_cast<To>(value); });
+}
+
+// Keeps the source's own bits, extended by its sign.
+template <class To>
+Operation extension(Type from) {
+  if (ptx::size_of(from) == 1) return from == Type::s8 ? cast<To, int8_t>() : cast<To, uint8_t>();
+  return by_integer(from, []<class From>(From) { return cast<To, From>(); });
+}
+
+std::optional<Operation> vector_form(Conversion mode) {
+  const auto is = [&](Type to, Type from) { return mode.to == to && mode.from == from; };
+  if (mode.saturates || mode.has_relu || mode.stays_finite) return std::nullopt;
+  if (!is_float(mode.to) && !is_float(mode.from)) {
+    if (ptx::size_of(mode.to) == 8) return extension<uint64_t>(mode.from);
+    if (ptx::size_of(mode.to) == 4) return extension<uint32_t>(mode.from);
+    if (ptx::size_of(mode.from) == 4 || ptx::size_of(mode.from) == ptx::size_of(mode.to))
+      return extension<uint32_t>(mode.to);
+  }
+  if (is(Type::s32, Type::f32) && mode.rounding == Rounding::toward_zero) {
+    return dense([](float a) {
+      return a >= 0x1p31F ? INT32_MAX : static_cast<int32_t>(a >= -0x1p31F ? a : a == a ? -0x1p31F : 0);
+    });
+  }
+  if (mode.flushes || mode.is_to_whole || mode.rounding != Rounding::nearest_even) return std::nullopt;
+  if (is(Type::f32, Type::s32)) return cast<float, int32_t>();
+  if (is(Type::f32, Type::u32)) return cast<float, uint32_t>();
+  if (is(Type::f64, Type::s32)) return cast<double, int32_t>();
+  if (is(Type::f64, Type::f32)) return cast<double, float>();
+  if (is(Type::f32, Type::f64)) return cast<float, double>();
+  if (is(Type::f32, Type::bf16)) return dense([](uint32_t bits) { return bits << 16; });
+  if (is(Type::f32, Type::f16))
+    return sparse([](uint32_t bits) { return canonical(static_cast<float>(decode(kF16, bits))); });
+  if (is(Type::f16, Type::f32)) return sparse([](float a) { return encode(kF16, a); });
+  return std::nullopt;
+}
+
+Value emit_conversion(Lowering& l, Value to, Value from, Conversion mode) {
+  Operation operation =
+      is_float(mode.to)
+          ? (is_float(mode.from) ? general<between_floats>(mode) : general<integer_to_float>(mode))
+          : (is_float(mode.from) ? general<float_to_integer>(mode) : general<between_integers>(mode));
+  const bool only_moves = !is_float(mode.to) && !is_float(mode.from) && !mode.saturates;
+  l.emit(vector_form(mode).value_or(operation).run, {to}, {from}, {only_moves ? Flow::move : Flow::compute})
+      .with_mode(mode);
+  return to;
+}
+
+Conversion conversion_of(const Lowering& l, Type to, Type from) {
+  return {.rounding = FloatMode::rounding_of(l),
+          .to = to,
+          .from = from,
+          .is_to_whole = l.choice({".rni", ".rzi", ".rmi", ".rpi"}) < 4,
+          .flushes = l.has(".ftz"),
+          .saturates = l.has(".sat"),
+          .has_relu = l.has(".relu"),
+          .stays_finite = l.has(".satfinite")};
+}
+
+void lower_conversion(Lowering& l) {
+  l.expect_operands(2);
+  const Value from = l.input(1, l.type(1), Fit::loose);
+  emit_conversion(l, l.output(0, l.type(0), Fit::loose), from, conversion_of(l, l.type(0), l.type(1)));
+}
+
+void lower_to_pair(Lowering& l) {
+  l.expect_operands(3);
+  const Type element = l.type(0) == Type::f16x2 ? Type::f16 : Type::bf16;
+  const auto convert = [&](size_t operand) {
+    return emit_conversion(l, l.temporary(element), l.input(operand, Type::f32),
+                           conversion_of(l, element, Type::f32));
+  };
+  emit_pack(l, l.output(0, l.type(0)), convert(2), convert(1));
+}
+
+struct Bytes {
+  bool is_e4m3;
+  bool has_relu;
+
+  FloatFormat format() const { return is_e4m3 ? kE4m3 : kE5m2; }
+  double floor(double value) const { return has_relu && value <= 0 ? 0 : value; }
+  uint32_t pack(double high, double low) const {
+    return encode(format(), floor(high), Rounding::nearest_even, true) << 8 |
+           encode(format(), floor(low), Rounding::nearest_even, true);
+  }
+};
+
+void add_eight_bit_floats(Forms& forms) {
+  const auto add = [&](const char* pattern, Operation operation, Type to, Type from) {
+    forms.add(pattern, [=](Lowering& l) {
+      lower(l, operation, {to, from}).with_mode(Bytes{l.has(".e4m3x2"), l.has(".relu")});
+    });
+  };
+  add("cvt .rn .satfinite [.relu] .e4m3x2|.e5m2x2 .f32",
+      sparse([](float a, float b, Bytes mode) { return mode.pack(a, b); }), Type::b16, Type::f32);
+  add("cvt .rn .satfinite [.relu] .e4m3x2|.e5m2x2 .f16x2",
+      sparse([](uint32_t a, Bytes mode) { return mode.pack(decode(kF16, a >> 16), decode(kF16, a)); }),
+      Type::b16, Type::f16x2);
+  add("cvt .rn [.relu] .f16x2 .e4m3x2|.e5m2x2", sparse([](uint32_t a, Bytes mode) {
+        return encode(kF16, mode.floor(decode(mode.format(), a >> 8))) << 16 |
+               encode(kF16, mode.floor(decode(mode.format(), a)));
+      }),
+      Type::f16x2, Type::b16);
+}
+
+struct Packing {
+  uint8_t bits;
+  bool is_signed;
+};
+
+void lower_saturating_pack(Lowering& l) {
+  const size_t choice = l.choice({".u2", ".s2", ".u4", ".s4", ".u8", ".s8", ".u16", ".s16"});
+  const Packing packing{static_cast<uint8_t>(2 << choice / 2), choice % 2 != 0};
+  l.expect_operands(packing.bits == 16 ? 3 : 4);
+  const Operation pack = sparse([](int32_t a, int32_t b, uint32_t rest, Packing mode) {
+    const auto field = [&](int32_t value) {
+      return clamped(value, mode.bits, mode.is_signed) % (1U << mode.bits);
+    };
+    return static_cast<uint32_t>((uint64_t{rest} << mode.bits | field(a)) << mode.bits | field(b));
+  });
+  const Value rest = packing.bits == 16 ? l.constant(0, Type::b32) : l.input(3, Type::b32);
+  l.emit(pack.run, {l.output(0, Type::b32)}, {l.input(1, Type::s32), l.input(2, Type::s32), rest})
+      .with_mode(packing);
+}
+
+}  // namespace
+
+Value emit_resize(Lowering& l, Value to, Value from) {
+  const Operation resize =
+      width_of(to.type) == Width::wide ? extension<uint64_t>(from.type) : extension<uint32_t>(from.type);
+  l.emit(resize.run, {to}, {from}, {Flow::move});
+  return to;
+}
+
+Value emit_as_f32(Lowering& l, Value from, bool flushes) {
+  if (from.type == Type::f32 && !flushes) return from;
+  const Value to = l.temporary(Type::f32);
+  const Operation widen = sparse([](uint32_t bits, Conversion mode) {
+    const FloatFormat format = format_of(mode.from);
+    return static_cast<float>(decode(format, mode.flushes ? format.flushed(bits) : bits));
+  });
+  l.emit(widen.run, {to}, {from}).with_mode(Conversion{.from = from.type, .flushes = flushes});
+  return to;
+}
+
+void add_conversion_forms(Forms& forms) {
+  const std::string integers = " .u8|.u16|.u32|.u64|.s8|.s16|.s32|.s64";
+  const std::string floats = " .f16|.bf16|.f32|.f64";
+  forms.add("cvt [.sat]" + integers + integers, lower_conversion);
+  forms.add("cvt .rni|.rzi|.rmi|.rpi [.ftz] [.sat]" + integers + floats, lower_conversion);
+  forms.add("cvt .rn|.rz|.rm|.rp [.ftz] [.sat]" + floats + integers, lower_conversion);
+  forms.add("cvt [.rn|.rz|.rm|.rp|.rni|.rzi|.rmi|.rpi] [.ftz] [.sat]" + floats + floats, lower_conversion);
+  forms.add("cvt .rn|.rz [.relu] [.satfinite] .f16|.bf16|.tf32 .f32", lower_conversion);
+  forms.add("cvt .rna [.satfinite] .tf32 .f32", lower_conversion);
+  forms.add("cvt .rn|.rz [.relu] [.satfinite] .f16x2|.bf16x2 .f32", lower_to_pair);
+  forms.add("cvt .pack .sat .u16|.s16 .s32", lower_saturating_pack);
+  forms.add("cvt .pack .sat .u2|.s2|.u4|.s4|.u8|.s8 .s32 .b32", lower_saturating_pack);
+  add_eight_bit_floats(forms);
+}
+
+}  // namespace warpcheck::machine::isa

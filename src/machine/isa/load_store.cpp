@@ -1,0 +1,221 @@
+#include "machine/isa/access_mode.hpp"
+#include "machine/transfer.hpp"
+
+namespace warpcheck::machine::isa {
+namespace {
+
+// Operands: the elements, then the address.
+template <class Element, size_t Count>
+const Op* load(const Op* op, Warp& warp) {
+  constexpr size_t kSize = sizeof(Element) * Count;
+  constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
+  alignas(32) PerLane<std::array<Element, Count>> loaded;
+  Access access(warp, *op, op->mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op->slots[0]) : &loaded,
+                kSize);
+  read_lanes<kSize>(access, addresses_of(*op, warp, Count));
+  for (size_t element = 0; !kIsDirect && element < Count; ++element) {
+    auto* __restrict results = warp.lanes<Stored<Element>>(op->slots[element]);
+    if (warp.active() == kAllLanes) {
+      for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = +loaded[lane][element];
+    } else {
+      for (const int lane : EachLane(warp.active())) results[lane] = +loaded[lane][element];
+    }
+  }
+  if (access.undefined.lanes != 0 || warp.frame().shadow.any()) {
+    take_undefined(access, std::span(op->site->operands).first(Count), std::is_signed_v<Element>);
+  }
+  return op + 1;
+}
+
+// Operands: the address, then the elements.
+template <class Element, size_t Count>
+const Op* store(const Op* op, Warp& warp) {
+  constexpr size_t kSize = sizeof(Element) * Count;
+  constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
+  alignas(32) PerLane<std::array<Element, Count>> stored;
+  for (size_t element = 0; !kIsDirect && element < Count; ++element) {
+    const auto* values = warp.lanes<Stored<Element>>(op->slots[element + 1]);
+    for (int lane = 0; lane < kWarpSize; ++lane) stored[lane][element] = static_cast<Element>(values[lane]);
+  }
+  Access access(warp, *op, op->mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op->slots[1]) : &stored,
+                kSize);
+  const Addresses addresses = addresses_of(*op, warp, 0);
+  if (warp.frame().shadow.any()) give_undefined(access, std::span(op->site->operands).subspan(1));
+  write_lanes<kSize>(access, addresses);
+  return op + 1;
+}
+
+// The immediate is an offset in the launch's arguments.
+template <class Element>
+const Op* load_parameter(const Op* op, Warp& warp) {
+  Element value;
+  std::memcpy(&value, &warp.block().launch().config().arguments[op->immediate], sizeof value);
+  return produce<Stored<Element>>(op, warp,
+                                  [&](Stored<Element>* results) { std::fill_n(results, kWarpSize, value); });
+}
+
+template <bool MindsSign, class Choose>
+Handler by_element(Type type, Choose choose) {
+  if constexpr (MindsSign) {
+    if (type == Type::s8) return choose(int8_t{});
+    if (type == Type::s16) return choose(int16_t{});
+  }
+  if (ptx::size_of(type) == 1) return choose(uint8_t{});
+  return ptx::size_of(type) == 2 ? choose(uint16_t{}) : by_width(type, choose);
+}
+
+bool lower_as_parameter(Lowering& l, const std::vector<Value>& elements) {
+  const ptx::Operand& address = l.operand(1);
+  const auto index = l.kernel_parameter(address.parts[0]);
+  if (!index) return false;
+  const Parameter& parameter = l.kernel().parameters()[*index];
+  const uint32_t size = ptx::size_of(elements[0].type);
+  if (address.value < 0 || static_cast<uint64_t>(address.value) + size * elements.size() > parameter.size)
+    return false;
+  const Handler handler =
+      by_element<true>(elements[0].type, []<class T>(T) { return vectorized<load_parameter<T>>(); });
+  for (uint32_t element = 0; element < elements.size(); ++element) {
+    l.emit(handler, {elements[element]}, {}, {Flow::bitwise}).immediate =
+        parameter.offset + address.value + element * size;
+  }
+  return true;
+}
+
+AccessMode mode_of(Lowering& l, Action action, const Address& address, const std::vector<Value>& elements) {
+  AccessMode mode = access_mode(action, l.space(), address, ptx::size_of(elements[0].type) * elements.size());
+  // Asking to bypass the nearest cache is how older code polls, and it works as volatile does.
+  const bool bypasses_cache = l.has(".cv") || l.has(".wt");
+  mode.ordering = ordering_of(l, bypasses_cache ? Ordering::volatile_ : Ordering::weak);
+  mode.scope = mode.ordering == Ordering::volatile_ ? Scope::system : scope_of(l);
+  return mode;
+}
+
+void lower_load(Lowering& l) {
+  l.expect_operands(l.has(".L2::cache_hint") ? 3 : 2);
+  const Address address = l.address(l.operand(1));
+  const std::vector<Value> elements = elements_to_load(l, 0, l.type());
+  if (!lower_as_parameter(l, elements))
+    emit_load(l, elements, address, mode_of(l, Action::read, address, elements));
+}
+
+void lower_store(Lowering& l) {
+  l.expect_operands(l.has(".L2::cache_hint") ? 3 : 2);
+  const Address address = l.address(l.operand(0));
+  const std::vector<Value> elements = elements_to_store(l, 1, l.type());
+  emit_store(l, address, elements, mode_of(l, Action::write, address, elements));
+}
+
+template <class Take>
+std::vector<Value> elements_of(Lowering& l, size_t operand, Type type, Take take) {
+  const std::vector<ptx::Operand> parts = l.parts(operand);
+  if (parts.size() != (l.has(".v8") ? 8 : l.has(".v4") ? 4 : l.has(".v2") ? 2 : 1)) {
+    Lowering::refuse("its vector has the wrong length");
+  }
+  std::vector<Value> elements;
+  for (const ptx::Operand& part : parts) {
+    if (type == Type::b128) {
+      std::ranges::copy(l.halves(part), std::back_inserter(elements));
+    } else {
+      elements.push_back(take(part));
+    }
+  }
+  return elements;
+}
+
+Address address_of_variable(Lowering& l, const ptx::Operand& variable) {
+  return l.address({.kind = ptx::Operand::Kind::address, .parts = {variable}});
+}
+
+void add_hints(Forms& forms) {
+  const auto ignore = [](Lowering& /*l*/) {};
+  forms.add("prefetch [.global|.local] .L1|.L2|.L2::evict_last|.L2::evict_normal", ignore);
+  forms.add("prefetchu .L1", ignore);
+  forms.add("applypriority [.global] .L2::evict_normal", ignore);
+  forms.add("discard [.global] .L2", ignore);
+  forms.add(
+      "createpolicy [.range|.fractional|.cvt] [.global] "
+      ".L2|.L2::evict_last|.L2::evict_normal|.L2::evict_first|"
+      ".L2::evict_unchanged [.L2::evict_first|.L2::evict_unchanged] .b64",
+      [](Lowering& l) { emit_move(l, l.output(0, Type::b64), l.constant(0, Type::b64)); });
+}
+
+}  // namespace
+
+std::vector<Value> elements_to_load(Lowering& l, size_t operand, Type type) {
+  return elements_of(l, operand, type,
+                     [&](const ptx::Operand& part) { return l.output(part, type, Fit::loose); });
+}
+
+std::vector<Value> elements_to_store(Lowering& l, size_t operand, Type type) {
+  return elements_of(l, operand, type,
+                     [&](const ptx::Operand& part) { return l.input(part, type, Fit::loose); });
+}
+
+void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& address, AccessMode mode) {
+  const Handler handler = by_element<true>(elements[0].type, [&]<class T>(T) -> Handler {
+    if constexpr (sizeof(T) >= 4) {
+      if (elements.size() == 1) return vectorized<load<T, 1>>();
+    }
+    return elements.size() == 1 ? load<T, 1> : elements.size() == 2 ? load<T, 2> : load<T, 4>;
+  });
+  l.emit(handler, elements, {address.base}, {Flow::own}).with_mode(mode).immediate = address.displacement;
+}
+
+void emit_store(Lowering& l, const Address& address, const std::vector<Value>& elements, AccessMode mode) {
+  const Handler handler = by_element<false>(elements[0].type, [&]<class T>(T) -> Handler {
+    if constexpr (sizeof(T) >= 4) {
+      if (elements.size() == 1) return vectorized<store<T, 1>>();
+    }
+    return elements.size() == 1 ? store<T, 1> : elements.size() == 2 ? store<T, 2> : store<T, 4>;
+  });
+  std::vector<Value> inputs{address.base};
+  std::ranges::copy(elements, std::back_inserter(inputs));
+  l.emit(handler, {}, inputs, {Flow::own}).with_mode(mode).immediate = address.displacement;
+}
+
+Value emit_load_argument(Lowering& l, const ptx::Operand& variable, Type type) {
+  const Address address = address_of_variable(l, variable);
+  const Value value = l.temporary(type);
+  emit_load(l, {value}, address, access_mode(Action::read, Space::param, address, ptx::size_of(type)));
+  return value;
+}
+
+void emit_store_result(Lowering& l, const ptx::Operand& variable, Value value) {
+  const Address address = address_of_variable(l, variable);
+  emit_store(l, address, {value},
+             access_mode(Action::write, Space::param, address, ptx::size_of(value.type)));
+}
+
+std::optional<uint64_t> read_for_lane(const Op& op, Warp& warp, int lane, uint64_t address, uint32_t size) {
+  const Warp::View view(warp, warp.frame(), lane_bit(lane));
+  static constexpr PerLane<uint64_t> kZeros{};
+  uint64_t value = 0;
+  Access access(warp, op, {.size = static_cast<uint8_t>(size)}, &value, 0);
+  access.read({kZeros.data(), static_cast<int64_t>(address)});
+  if (access.undefined.lanes != 0) {
+    warp.block().launch().notify(&Observer::on_undefined_use, warp.place(op), Use::argument,
+                                 access.undefined.origins[lane]);
+  }
+  return access.rejected == 0 ? std::optional(value) : std::nullopt;
+}
+
+void add_load_store_forms(Forms& forms) {
+  const std::string spaces =
+      " [.global|.shared|.shared::cta|.local|.const|.param|.param::entry|.param::func]";
+  const std::string hints =
+      " [.L1::evict_normal|.L1::evict_unchanged|.L1::evict_first|.L1::evict_last|.L1::no_allocate] "
+      "[.L2::cache_hint]";
+  const std::string data =
+      " [.v2|.v4] .b8|.b16|.b32|.b64|.b128|.u8|.u16|.u32|.u64|.s8|.s16|.s32|.s64|.f32|.f64";
+  const std::string prefetches = " [.L2::64B|.L2::128B|.L2::256B]";
+  const std::string scopes = kScopes;
+  forms.add("ld [.weak|.volatile]" + spaces + " [.ca|.cg|.cs|.lu|.cv] [.nc]" + hints + prefetches + data,
+            lower_load);
+  forms.add("ld [.mmio] .relaxed|.acquire " + scopes + spaces + hints + prefetches + data, lower_load);
+  forms.add("ldu [.global]" + data, lower_load);
+  forms.add("st [.weak|.volatile]" + spaces + " [.wb|.cg|.cs|.wt]" + hints + data, lower_store);
+  forms.add("st [.mmio] .relaxed|.release " + scopes + spaces + hints + data, lower_store);
+  add_hints(forms);
+}
+
+}  // namespace warpcheck::machine::isa

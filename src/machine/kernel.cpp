@@ -1,0 +1,115 @@
+#include "machine/kernel.hpp"
+
+#include <algorithm>
+
+#include "machine/decoder.hpp"
+#include "ptx/error.hpp"
+
+namespace warpcheck::machine {
+namespace {
+
+constexpr uint64_t kLargestArguments = 32764;
+constexpr uint64_t kLargestShared = uint64_t{1} << 20;
+constexpr uint64_t kReservedSharedSize = 1024;
+constexpr uint64_t kSharedAlignment = 64;
+
+// Counting with the bits reversed puts each new object as far as can be from those before it.
+uint32_t slot_for(uint32_t index) {
+  uint32_t slot = 0;
+  for (uint32_t bit = 1, mirror = kSharedSlots / 2; mirror != 0; bit *= 2, mirror /= 2) {
+    if (((index + 1) & bit) != 0) slot |= mirror;
+  }
+  return slot;
+}
+
+}  // namespace
+
+Kernel::Kernel(Program& program, const Definition& entry) : program_(program) {
+  for (const ptx::Variable& parameter : entry.function->parameters) {
+    const uint64_t offset = round_up(arguments_size(), parameter.alignment);
+    if (offset + parameter.size > kLargestArguments)
+      throw ptx::Error("a kernel has over 32,764 bytes of parameters");
+    parameters_.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(parameter.size)});
+  }
+  shared_indices_.fill(UINT16_MAX);
+  add_shared(nullptr, 0);
+  add_shared(nullptr, 0);
+  entry.module->body_of(*entry.function);  // A kernel that does not parse is refused before it starts.
+  code_of(entry);
+  decode_pending();
+  for (const Region& region : shared_regions_) {
+    if (region.variable == nullptr) continue;
+    static_shared_size_ = round_up(static_shared_size_, region.variable->alignment) + region.size;
+  }
+}
+
+Code& Kernel::code_of(const Definition& function) {
+  Code*& code = codes_by_function_[function.function];
+  if (code == nullptr) {
+    code = &codes_.emplace_back();
+    code->module = function.module;
+    code->function = function.function;
+    code->tag = codes_.size() % kCodeTags;
+  }
+  return *code;
+}
+
+void Kernel::decode_pending() {
+  while (decoded_ < codes_.size()) decode(*this, codes_[decoded_++]);
+}
+
+void Kernel::link_addressed_functions() {
+  if (!abilities_.calls_indirectly) return;
+  while (addressed_.size() < program_.addressed_functions().size()) {
+    const Definition function = program_.addressed_functions()[addressed_.size()];
+    addressed_.push_back(function.function->is_kernel ? nullptr : &code_of(function));
+    decode_pending();
+  }
+}
+
+const Code* Kernel::code_at(uint64_t address) const {
+  const size_t index = Program::function_index(address);
+  return index < addressed_.size() ? addressed_[index] : nullptr;
+}
+
+uint32_t Kernel::shared_address_of(const ptx::Variable& variable) {
+  if (variable.size == 0) {
+    Region& dynamic = shared_regions_[kDynamicShared];
+    if (dynamic.variable == nullptr) dynamic.variable = &variable;
+    return dynamic.address;
+  }
+  const auto known = std::ranges::find(shared_regions_, &variable, &Region::variable);
+  if (known != shared_regions_.end()) return known->address;
+  add_shared(&variable, variable.size);
+  return shared_regions_.back().address;
+}
+
+uint32_t Kernel::reserved_shared_address() {
+  Region& reserved = shared_regions_[kReservedShared];
+  if (reserved.size == 0) place_shared(reserved, kReservedSharedSize);
+  return reserved.address;
+}
+
+void Kernel::add_shared(const ptx::Variable* variable, uint64_t size) {
+  const auto index = static_cast<uint32_t>(shared_regions_.size());
+  if (index + 1 == kSharedSlots) throw ptx::Error("a kernel has over 1,021 shared variables");
+  const uint64_t slot = slot_for(index);
+  const uint64_t offset =
+      (uint64_t{1} << (kSharedSlotBits - 2)) + (index * 389 + 151) % 1021 * uint64_t{1024};
+  Region region{.address = kSharedWindow + (slot << kSharedSlotBits) + offset,
+                .space = Space::shared,
+                .variable = variable};
+  if (size != 0) place_shared(region, size);
+  shared_indices_[slot] = index;
+  shared_regions_.push_back(region);
+}
+
+void Kernel::place_shared(Region& region, uint64_t size) {
+  if (shared_storage_size_ + size > kLargestShared)
+    throw ptx::Error("a kernel has over 1 MB of shared variables");
+  region.size = size;
+  region.position = shared_storage_size_;
+  shared_storage_size_ += round_up(size, kSharedAlignment);
+}
+
+}  // namespace warpcheck::machine

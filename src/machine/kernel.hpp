@@ -1,0 +1,84 @@
+// A kernel linked with every function that it can call.
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "machine/code.hpp"
+#include "machine/program.hpp"
+
+namespace warpcheck::machine {
+
+struct Parameter {
+  uint32_t offset = 0;  // In a launch's arguments.
+  uint32_t size = 0;
+};
+
+// What a kernel's code is able to do.
+struct Abilities {
+  bool calls_indirectly = false;
+  bool orders_memory = false;      // Other than by barriers of a whole block or of lanes.
+  bool orders_some_lanes = false;  // By a mask that may not be the whole warp's.
+  bool reads_clock = false;
+};
+
+class Kernel {
+ public:
+  static constexpr uint32_t kDynamicShared = 0;  // In shared_regions().
+  static constexpr uint32_t kReservedShared = 1;
+
+  Kernel(Program& program, const Definition& entry);
+
+  Program& program() const { return program_; }
+  const ptx::Function& function() const { return *codes_.front().function; }
+  const Code& entry() const { return codes_.front(); }
+  const std::deque<Code>& codes() const { return codes_; }
+  uint32_t site_count() const { return site_count_; }
+  const Abilities& abilities() const { return abilities_; }
+
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  uint32_t arguments_size() const {
+    return parameters_.empty() ? 0 : parameters_.back().offset + parameters_.back().size;
+  }
+
+  // With no data, and no size for the dynamic one, which lies after all the others.
+  const std::vector<Region>& shared_regions() const { return shared_regions_; }
+  uint32_t shared_storage_size() const { return shared_storage_size_; }
+  // As CUDA counts it against the device's limit.
+  uint64_t static_shared_size() const { return static_shared_size_; }
+  // The place in shared_regions() of the one in this address's slot, or something past the end.
+  uint32_t shared_index(uint64_t address) const {
+    return shared_indices_[static_cast<uint32_t>(address) >> kSharedSlotBits];
+  }
+
+  // Takes in the functions whose address was taken since the last launch. The kernel must not be running.
+  void link_addressed_functions();
+  const Code* code_at(uint64_t address) const;
+
+  // For the decoder.
+  Code& code_of(const Definition& function);
+  uint32_t shared_address_of(const ptx::Variable& variable);
+  uint32_t reserved_shared_address();
+  uint32_t next_site_index() { return site_count_++; }
+  Abilities& abilities() { return abilities_; }
+
+ private:
+  void decode_pending();
+  void add_shared(const ptx::Variable* variable, uint64_t size);
+  void place_shared(Region& region, uint64_t size);
+
+  Program& program_;
+  std::deque<Code> codes_;
+  size_t decoded_ = 0;
+  std::unordered_map<const ptx::Function*, Code*> codes_by_function_;
+  std::vector<const Code*> addressed_;
+  uint32_t site_count_ = 0;
+  Abilities abilities_;
+  std::vector<Parameter> parameters_;
+  std::vector<Region> shared_regions_;
+  std::array<uint16_t, kSharedSlots> shared_indices_{};
+  uint32_t shared_storage_size_ = 0;
+  uint64_t static_shared_size_ = 0;
+};
+
+}  // namespace warpcheck::machine

@@ -1,0 +1,52 @@
+// Sets of a warp's lanes, and arrays with a value for each.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace warpcheck::machine {
+
+inline constexpr int kWarpSize = 32;
+
+using Lanes = uint32_t;
+inline constexpr Lanes kAllLanes = ~Lanes{0};
+
+template <class T>
+using PerLane = std::array<T, kWarpSize>;
+
+constexpr Lanes lane_bit(int lane) { return Lanes{1} << lane; }
+constexpr bool has_lane(Lanes lanes, int lane) { return (lanes >> lane & 1) != 0; }
+constexpr int first_lane(Lanes lanes) { return std::countr_zero(lanes); }
+
+// Testing against a table vectorises where a shift by the lane number does not.
+template <class T>
+inline constexpr PerLane<T> kLaneBits = [] {
+  PerLane<T> bits{};
+  for (int lane = 0; lane < kWarpSize; ++lane) bits[lane] = lane_bit(lane);
+  return bits;
+}();
+
+// `for (int lane : EachLane(lanes))`
+class EachLane {
+ public:
+  explicit constexpr EachLane(Lanes lanes) : rest_(lanes) {}
+
+  constexpr EachLane begin() const { return *this; }
+  static constexpr EachLane end() { return EachLane(0); }
+  constexpr int operator*() const { return first_lane(rest_); }
+  constexpr void operator++() { rest_ &= rest_ - 1; }
+  bool operator==(const EachLane&) const = default;
+
+ private:
+  Lanes rest_;
+};
+
+template <class Predicate>
+Lanes lanes_where(Lanes lanes, Predicate predicate) {
+  Lanes found = 0;
+  for (const int lane : EachLane(lanes)) found |= predicate(lane) ? lane_bit(lane) : 0;
+  return found;
+}
+
+}  // namespace warpcheck::machine

@@ -1,0 +1,142 @@
+// The events through which detectors watch the machine. Each concerns many lanes of one warp at once.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "machine/frame.hpp"
+#include "machine/region.hpp"
+
+namespace warpcheck::machine {
+
+class Block;
+class Launch;
+struct Access;
+
+// Some lanes at an op.
+struct Place {
+  const Warp& warp;
+  const Frame& frame;
+  const Op& op;
+  Lanes lanes;
+
+  // The op's site, then those of the calls that led to it.
+  std::vector<const Site*> stack() const {
+    std::vector<const Site*> sites{op.site};
+    for (const Frame* callee = &frame; callee->caller != nullptr; callee = callee->caller) {
+      sites.push_back(callee->call->site);
+    }
+    return sites;
+  }
+};
+
+enum class Scope : uint8_t { block, device, system };
+
+// Why an access was not performed.
+enum class Rejection : uint8_t {
+  out_of_bounds,
+  misaligned,
+  freed,
+  unmapped,     // No object is at or near the address.
+  wrong_space,  // The instruction cannot reach that kind of memory.
+  read_only,
+  other_device,  // With no peer access.
+  dead_frame,    // Local memory of a function that has returned.
+};
+
+struct RejectedAccess {
+  Rejection reason;
+  const Region* region;  // Null where there is none at the address.
+  Lanes lanes;
+  uint64_t address;  // The first lane's, as a generic one.
+};
+
+struct FailedAssertion {
+  std::string expression;
+  std::string file;
+  int line = 0;
+  std::string function;
+};
+
+// What ends a launch.
+enum class Failure : uint8_t {
+  none,
+  assertion,
+  trap,
+  unsupported,  // The site says why.
+  stack_overflow,
+  bad_call,  // Through a pointer to no function, or to one of another signature.
+  bad_barrier,
+  runaway,  // A warp went on making bad accesses.
+  deadlock,
+  timeout,
+};
+
+enum class Use : uint8_t { branch, address, atomic, argument };
+
+enum class MaskFault : uint8_t {
+  lacks_own_lane,
+  disagrees,  // With that of a lane which it names.
+  names_absent_lane,
+};
+
+struct BarrierArrival {
+  uint32_t id = 0;
+  uint32_t expected_threads = 0;  // 0 for the whole block.
+  bool is_aligned = false;        // Every thread must be at the same instruction.
+  bool waits = true;
+};
+
+// Watches one block at a time, always on the thread that runs the block.
+class BlockObserver {
+ public:
+  virtual ~BlockObserver() = default;
+
+  virtual void on_start() {}
+  // A new frame's local memory holds nothing yet.
+  virtual void on_frame(const Frame& /*frame*/) {}
+
+  virtual bool watches_accesses() const { return false; }
+  virtual void before_access(Access& /*access*/) {}
+  virtual void after_access(Access& /*access*/) {}
+
+  virtual void on_fence(const Place& /*place*/, Scope /*scope*/) {}
+  virtual void on_lanes_synchronized(const Warp& /*warp*/, Lanes /*lanes*/) {}
+  virtual void on_barrier_arrival(const Place& /*place*/, const BarrierArrival& /*arrival*/) {}
+  // The masks have a bit for each warp that arrived, and for each that waited.
+  virtual void on_barrier_release(uint32_t /*id*/, uint32_t /*arrived*/, uint32_t /*released*/) {}
+};
+
+// Watches launches. Events between a launch's start and end may come from several threads at once.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void on_launch_start(Launch& /*launch*/) {}
+  virtual void on_launch_end(Launch& /*launch*/) {}
+  // May give null.
+  virtual std::unique_ptr<BlockObserver> watch(const Block& /*block*/) { return nullptr; }
+
+  virtual void on_rejected_access(const Access& /*access*/, const RejectedAccess& /*rejected*/) {}
+  virtual void on_bad_free(const Place& /*place*/, uint64_t /*address*/) {}
+  virtual void on_assertion(const Place& /*place*/, const FailedAssertion& /*assertion*/) {}
+  // For the failures that have no event of their own.
+  virtual void on_failure(const Place& /*place*/, Failure /*failure*/) {}
+  // The launch ends, for a deadlock or a timeout, with threads still in these blocks.
+  virtual void on_hang(std::span<const Block* const> /*blocks*/, Failure /*failure*/) {}
+  virtual void on_mask_fault(const Place& /*place*/, MaskFault /*fault*/, Lanes /*mask*/,
+                             Lanes /*culprits*/) {}
+
+  // A shuffle read from a lane that took no part. An origin other than 0 makes the result undefined.
+  virtual Origin on_absent_source(const Place& /*place*/) { return 0; }
+  virtual void on_undefined_use(const Place& /*place*/, Use /*use*/, Origin /*origin*/) {}
+
+  // Slows every instruction.
+  virtual bool watches_floats() const { return false; }
+  // An instruction made a NaN or an infinity from these finite operands, which are the first lane's.
+  virtual void on_nonfinite(const Place& /*place*/, double /*result*/, std::span<const double> /*operands*/) {
+  }
+};
+
+}  // namespace warpcheck::machine

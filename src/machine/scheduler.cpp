@@ -1,0 +1,175 @@
+#include "machine/scheduler.hpp"
+
+#include <algorithm>
+#include <cfenv>
+
+namespace warpcheck::machine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking other threads costs more than a shorter launch does.
+constexpr auto kTimeAlone = 100us;
+// After an assertion or a trap the other threads go on for this long, so that all that fail are counted.
+constexpr auto kTimeAfterFailure = 1s;
+// A seed permutes blocks only within groups this small, since kernels may wait for lower-numbered blocks.
+constexpr uint64_t kShuffledGroup = 8;
+
+// The program may have set another rounding mode, or flushing to zero.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+bool lets_others_go_on(Failure failure) { return failure == Failure::assertion || failure == Failure::trap; }
+
+}  // namespace
+
+Scheduler::Scheduler(Launch& launch) : launch_(launch), block_count_(launch.config().grid.count()) {
+  workers_.push_back(std::make_unique<Worker>(changes_));
+}
+
+Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
+  started_at_ = Launch::Clock::now();
+  pause_at_ = pause_at;
+  must_stop_ = is_stalled_ = has_recruited_ = false;
+  changes_at_start_ = ++changes_;
+  if (workers_.size() > 1) recruit();
+  work(*workers_[0]);
+  if (has_recruited_) launch_.machine().pool.wait();
+  if (error_) std::rethrow_exception(error_);
+
+  const bool is_done = next_block_ >= block_count_ && std::ranges::all_of(workers_, [](const auto& worker) {
+                         return worker->resident.empty();
+                       });
+  if (is_done || is_abandoned_) return Launch::Progress::finished;
+  return is_stalled_ ? Launch::Progress::stalled : Launch::Progress::paused;
+}
+
+void Scheduler::recruit() {
+  has_recruited_ = true;
+  const uint64_t unstarted = block_count_ - std::min<uint64_t>(next_block_, block_count_);
+  while (workers_.size() < std::min<uint64_t>(launch_.machine().pool.workers(), unstarted + 1)) {
+    workers_.push_back(std::make_unique<Worker>(changes_));
+  }
+  if (workers_.size() == 1) return;
+  launch_.machine().pool.start(workers_.size(), [this](unsigned number) { work(*workers_[number]); });
+}
+
+void Scheduler::work(Worker& worker) {
+  try {
+    const DefaultFloatEnvironment environment;
+    run_rounds(worker);
+  } catch (...) {
+    const std::lock_guard lock(error_mutex_);
+    error_ = std::current_exception();
+    must_stop_ = true;
+  }
+}
+
+void Scheduler::run_rounds(Worker& worker) {
+  while (!must_stop_.load(std::memory_order_relaxed)) {
+    if (worker.resident.empty() && !admit(worker, 1)) return worker.watch.retire();
+    const Round round = run_round(worker);
+    const bool all_wait = !round.any_finished && !round.any_busy;
+    if (const Failure failure = launch_.failure(); failure != Failure::none) {
+      if (!lets_others_go_on(failure) || all_wait) must_stop_ = is_abandoned_ = true;
+    }
+    if (!round.any_finished && !(all_wait && admit(worker, worker.resident.size()))) {
+      worker.watch.review(worker.resident);
+      if (are_all_stalled()) must_stop_ = is_stalled_ = true;
+      if (all_wait && workers_.size() > 1) std::this_thread::yield();
+    }
+    // The first worker may run out of blocks before the others do.
+    if (&worker == workers_[0].get()) {
+      mind_the_clock();
+    } else if (!round.any_finished && Launch::Clock::now() >= pause_at_) {
+      must_stop_ = true;
+    }
+  }
+}
+
+void Scheduler::mind_the_clock() {
+  const auto now = Launch::Clock::now();
+  if (now >= pause_at_) must_stop_ = true;
+  if (!has_recruited_ && now - started_at_ > kTimeAlone) recruit();
+  if (launch_.failure() == Failure::none) return;
+  failed_at_ = failed_at_.value_or(now);
+  if (now - *failed_at_ > kTimeAfterFailure) must_stop_ = is_abandoned_ = true;
+}
+
+Scheduler::Round Scheduler::run_round(Worker& worker) {
+  Round round;
+  const size_t before = worker.resident.size();
+  for (size_t index = 0; index < worker.resident.size();) {
+    const Block* block = worker.resident[index].get();
+    const Block::Status status = worker.resident[index]->advance();
+    round.any_busy = round.any_busy || status == Block::Status::busy;
+    if (status == Block::Status::busy || status == Block::Status::spinning) {
+      ++index;
+      continue;
+    }
+    if (status == Block::Status::stuck && launch_.failure() == Failure::none) {
+      launch_.fail(Failure::deadlock);
+      launch_.notify(&Observer::on_hang, std::span(&block, 1), Failure::deadlock);
+    }
+    round.any_finished = true;
+    worker.watch.reset(worker.resident);
+    if (status == Block::Status::finished) worker.spare.push_back(std::move(worker.resident[index]));
+    worker.resident.erase(worker.resident.begin() + static_cast<ptrdiff_t>(index));
+  }
+  if (before > 1) extra_resident_ -= before - std::max<size_t>(worker.resident.size(), 1);
+  return round;
+}
+
+bool Scheduler::admit(Worker& worker, uint64_t count) {
+  uint64_t admitted = 0;
+  for (; admitted < count && next_block_.load(std::memory_order_relaxed) < block_count_; ++admitted) {
+    const bool is_extra = !worker.resident.empty();
+    if (is_extra && extra_resident_ + 1 >= launch_.config().most_resident_blocks) break;
+    uint64_t index = next_block_++;
+    if (index >= block_count_) break;
+    if (is_extra) ++extra_resident_;
+    if (const uint64_t seed = launch_.machine().seed;
+        seed != 0 && (index | (kShuffledGroup - 1)) < block_count_) {
+      index ^= (mix(mix(seed, index / kShuffledGroup), 0) >> 40) % kShuffledGroup;
+    }
+    worker.watch.reset(worker.resident);
+    if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_));
+    worker.resident.push_back(std::move(worker.spare.back()));
+    worker.spare.pop_back();
+    worker.resident.back()->start(index);
+  }
+  return admitted != 0;
+}
+
+bool Scheduler::are_all_stalled() const {
+  const uint64_t changes = changes_;
+  return std::ranges::all_of(workers_,
+                             [&](const auto& worker) { return worker->watch.is_stalled(changes); }) &&
+         changes == changes_;
+}
+
+std::vector<const Block*> Scheduler::resident_blocks() const {
+  std::vector<const Block*> blocks;
+  for (const auto& worker : workers_) {
+    for (const auto& block : worker->resident) blocks.push_back(block.get());
+  }
+  std::ranges::sort(blocks, {}, &Block::linear_index);
+  return blocks;
+}
+
+bool Scheduler::waits_on_host() const {
+  return std::ranges::any_of(workers_, [](const auto& worker) { return worker->watch.reads_host_memory(); });
+}
+
+}  // namespace warpcheck::machine

@@ -1,0 +1,50 @@
+// Proves that one worker's blocks will never get anywhere by themselves: their state comes round again,
+// and on the way nobody changes global memory.
+#pragma once
+
+#include "machine/access.hpp"
+
+namespace warpcheck::machine {
+
+class StallWatch final : public BlockObserver {
+ public:
+  // Shared by a launch's workers. It moves whenever global memory may have changed.
+  using Changes = std::atomic<uint64_t>;
+
+  explicit StallWatch(Changes& changes) : changes_(changes) {}
+
+  // After a round in which a block began or ended.
+  void reset(const std::vector<std::unique_ptr<Block>>& blocks);
+  // After any other round.
+  void review(const std::vector<std::unique_ptr<Block>>& blocks);
+  // After the worker's last block.
+  void retire() {
+    if (stalled_at_ != kRetired) ++changes_;
+    stalled_at_ = kRetired;
+  }
+
+  bool is_stalled(uint64_t changes) const { return stalled_at_ == changes || stalled_at_ == kRetired; }
+  bool reads_host_memory() const { return reads_host_memory_; }
+
+  void before_access(Access& access) override;
+  void after_access(Access& access) override;
+
+ private:
+  static constexpr uint64_t kNever = UINT64_MAX;
+  static constexpr uint64_t kRetired = UINT64_MAX - 1;
+
+  void set_probing(const std::vector<std::unique_ptr<Block>>& blocks, bool is_probing);
+
+  Changes& changes_;
+  std::atomic<uint64_t> stalled_at_ = kNever;
+  uint64_t quiet_rounds_ = 0;
+  uint64_t checkpoint_ = 0;
+  uint64_t changes_at_checkpoint_ = 0;
+  uint64_t rounds_since_checkpoint_ = 0;
+  uint64_t span_ = 1;
+  bool is_probing_ = false;
+  bool reads_host_memory_ = false;
+  uint64_t bytes_before_ = 0;
+};
+
+}  // namespace warpcheck::machine

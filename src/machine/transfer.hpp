@@ -1,0 +1,83 @@
+// Moves the bytes of a load or a store, for a size that is known when compiling.
+#pragma once
+
+#include "machine/access.hpp"
+
+namespace warpcheck::machine {
+
+// Moved by one instruction, so that a polled word never tears. Processors keep an aligned 16 bytes whole too.
+template <size_t Size>
+struct Word {
+  using Bytes [[gnu::vector_size(Size), gnu::may_alias]] = uint8_t;
+};
+
+template <size_t Size>
+void copy_whole(std::byte* to, const std::byte* from, bool is_read) {
+  if constexpr (Size <= 16) {
+    using Bytes = typename Word<Size>::Bytes;
+    Bytes word;
+    if (is_read) {
+      word = *reinterpret_cast<const volatile Bytes*>(from);
+      std::atomic_thread_fence(std::memory_order_acquire);
+      std::memcpy(to, &word, Size);
+    } else {
+      std::memcpy(&word, from, Size);
+      std::atomic_thread_fence(std::memory_order_release);
+      *reinterpret_cast<volatile Bytes*>(to) = word;
+    }
+  } else {
+    std::memcpy(to, from, Size);
+  }
+}
+
+template <size_t Size>
+void read_lanes(Access& access, const Addresses& addresses) {
+  access.carry_out(addresses, [&] {
+    if (access.mode.is_strong()) {
+      for (const int lane : EachLane(access.lanes))
+        copy_whole<Size>(access.value(lane), access.data(lane), true);
+      return access.note_poll();
+    }
+    if (access.lanes != kAllLanes || access.stride != Size) {
+      for (const int lane : EachLane(access.lanes)) std::memcpy(access.value(lane), access.data(lane), Size);
+      return;
+    }
+    std::byte* __restrict values = access.values;
+    const std::byte* __restrict data = access.region->data;
+    const uint64_t* __restrict offsets = access.offsets.data();
+    if (const size_t lane_stride = access.region->lane_stride; lane_stride != 0) {
+      for (size_t lane = 0; lane < kWarpSize; ++lane)
+        std::memcpy(values + lane * Size, data + offsets[lane] + lane * lane_stride, Size);
+    } else if (access.pattern == Access::Pattern::contiguous) {
+      std::memcpy(values, data + offsets[0], Size * kWarpSize);
+    } else if (access.pattern == Access::Pattern::uniform) {
+      std::array<std::byte, Size> value;
+      std::memcpy(&value, data + offsets[0], Size);
+      for (size_t lane = 0; lane < kWarpSize; ++lane) std::memcpy(values + lane * Size, &value, Size);
+    } else {
+      for (size_t lane = 0; lane < kWarpSize; ++lane)
+        std::memcpy(values + lane * Size, data + offsets[lane], Size);
+    }
+  });
+  for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, Size);
+}
+
+template <size_t Size>
+void write_lanes(Access& access, const Addresses& addresses) {
+  access.carry_out(addresses, [&] {
+    if (access.mode.is_strong()) {
+      for (const int lane : EachLane(access.lanes))
+        copy_whole<Size>(access.data(lane), access.value(lane), false);
+    } else if (access.pattern == Access::Pattern::contiguous && access.stride == Size &&
+               access.region->lane_stride == 0) {
+      std::memcpy(access.data(0), access.values, Size * kWarpSize);
+    } else {
+      std::byte* __restrict data = access.region->data;
+      const size_t lane_stride = access.region->lane_stride;
+      for (const int lane : EachLane(access.lanes))
+        std::memcpy(data + access.offsets[lane] + lane * lane_stride, access.value(lane), Size);
+    }
+  });
+}
+
+}  // namespace warpcheck::machine

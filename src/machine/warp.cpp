@@ -1,0 +1,254 @@
+#include "machine/warp.hpp"
+
+#include <algorithm>
+
+#include "machine/block.hpp"
+#include "machine/rendezvous.hpp"
+#include "machine/trace.hpp"
+
+namespace warpcheck::machine {
+namespace {
+
+constexpr uint32_t kRepeatsOfASpin = 8;
+// Lanes that wait at a loop's exit are let past it only this seldom, as they then lose those still in it.
+constexpr uint32_t kTurnsBeforeOvertaking = 64;
+constexpr uint64_t kLargestStack = uint64_t{512} << 10;
+constexpr uint64_t kLargestFootprint = uint64_t{64} << 20;
+
+uintptr_t address_of(const Op* op) { return reinterpret_cast<uintptr_t>(op); }
+
+bool runs_before(const Path& path, const Path& other) {
+  if (path.frame->depth != other.frame->depth) return path.frame->depth > other.frame->depth;
+  return address_of(path.op) < address_of(other.op);
+}
+
+}  // namespace
+
+uint64_t mix_bytes(uint64_t hash, const std::byte* bytes, size_t size) {
+  for (size_t at = 0; at < size; at += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + at, std::min<size_t>(8, size - at));
+    hash = mix(hash, word);
+  }
+  return hash;
+}
+
+uint64_t Warp::bits_of(const Value& value, int lane) const {
+  if (value.type == Type::pred) return has_lane(predicate(value.slot), lane) ? 1 : 0;
+  if (width_of(value.type) == Width::wide) return lanes<uint64_t>(value.slot)[lane];
+  return lanes<uint32_t>(value.slot)[lane] & bits_in(value.type);
+}
+
+void Warp::start(Block& block, uint32_t index, Lanes lanes) {
+  block_ = &block;
+  index_ = index;
+  alive_ = lanes;
+  paths_.clear();
+  has_begun_ = has_polled_ = false;
+  polls_ = {};
+  repeated_polls_ = exhaustions_ = rejections_ = collectives.suspects = 0;
+  fuel_ = block.next_fuel();
+}
+
+void Warp::begin_turn() {
+  can_run_ = !has_begun_;
+  is_busy_ = is_spinning_ = false;
+  for (Path& path : paths_) {
+    if (path.state == Path::State::yielded) path.state = Path::State::ready;
+    can_run_ = can_run_ || path.state == Path::State::ready;
+  }
+}
+
+void Warp::run() {
+  // A frame is taken only now, so that warps which never wait all reuse one that is in cache.
+  if (!std::exchange(has_begun_, true)) {
+    Frame& frame = block_->new_frame(block_->launch().kernel().entry(), nullptr, alive_);
+    paths_.push_back({&frame, frame.code->ops.data(), alive_});
+  }
+  const bool is_traced = block_->launch().watches_floats();
+  while (can_run_) {
+    const Op* op = enter_next_path();
+    if (op == nullptr) {
+      can_run_ = !paths_.empty() && force_stuck_collectives(*this);
+      continue;
+    }
+    if (is_traced || frame_->shadow.any()) {
+      do op = trace(op, *this);
+      while (address_of(op) < limit_);
+    } else {
+      do op = op->run(op, *this);
+      while (address_of(op) < limit_);
+    }
+    if (active_ != 0) add_path({frame_, op, std::exchange(active_, 0)});
+  }
+}
+
+const Op* Warp::enter_next_path() {
+  const Path* first = nullptr;
+  for (const Path& path : paths_) {
+    if (path.state == Path::State::ready && (first == nullptr || runs_before(path, *first))) first = &path;
+  }
+  if (first == nullptr) return nullptr;
+  const Op* op = first->op;
+  view(*first->frame, 0);
+  limit_ = UINTPTR_MAX;
+  std::erase_if(paths_, [&](const Path& path) {
+    if (path.state != Path::State::ready || path.frame != frame_) return false;
+    if (path.op == op) {
+      active_ |= path.lanes;
+    } else {
+      limit_ = std::min(limit_, address_of(path.op));
+    }
+    return path.op == op;
+  });
+  return op;
+}
+
+void Warp::view(Frame& frame, Lanes lanes) {
+  frame_ = &frame;
+  active_ = lanes;
+  banks_ = {reinterpret_cast<uintptr_t>(frame.registers.data()),
+            reinterpret_cast<uintptr_t>(frame.code->constants.data()) - 1};
+}
+
+Warp::View::View(Warp& warp, Frame& frame, Lanes lanes)
+    : warp_(warp), frame_(warp.frame_), active_(warp.active_), banks_(warp.banks_) {
+  warp.view(frame, lanes);
+}
+
+Warp::View::~View() {
+  warp_.frame_ = frame_;
+  warp_.active_ = active_;
+  warp_.banks_ = banks_;
+}
+
+void Warp::add_path(const Path& path) {
+  for (Path& other : paths_) {
+    if (other.op == path.op && other.frame == path.frame && other.state == path.state) {
+      other.lanes |= path.lanes;
+      return;
+    }
+  }
+  paths_.push_back(path);
+}
+
+const Op* Warp::diverge(const Op* op, Lanes taken) {
+  const bool goes_back = op->immediate <= 0;
+  const Op* ahead = op + (goes_back ? 1 : op->immediate);
+  const Lanes leaders = goes_back ? active_ & ~taken : taken;
+  add_path({frame_, ahead, leaders});
+  active_ &= ~leaders;
+  limit_ = std::min(limit_, address_of(ahead));
+  return goes_back ? repeat(op + op->immediate) : op + 1;
+}
+
+void Warp::poll(uint64_t signature) {
+  has_polled_ = true;
+  if (std::ranges::count(polls_, signature) == 0) {
+    polls_[poll_count_++ % polls_.size()] = signature;
+    repeated_polls_ = 0;
+  } else if (++repeated_polls_ >= kRepeatsOfASpin) {
+    fuel_ = 0;
+  }
+}
+
+const Op* Warp::yield(const Op* target) {
+  fuel_ = block_->next_fuel();
+  const bool spins = repeated_polls_ >= kRepeatsOfASpin;
+  const bool lets_others_past = spins || ++exhaustions_ % kTurnsBeforeOvertaking == 0;
+  // A loop that polls values which keep changing may be waiting too.
+  (spins || (lets_others_past && has_polled_) ? is_spinning_ : is_busy_) = true;
+  if (lets_others_past) {
+    repeated_polls_ = spins ? kRepeatsOfASpin - 1 : 0;
+    has_polled_ = false;
+    park(target, Path::State::yielded);
+  } else {
+    can_run_ = false;
+    interrupt();
+  }
+  return target;
+}
+
+Frame* Warp::call(const Op* op, const Code& callee, Lanes callers) {
+  if (frame_->depth + 1 == kDeepestCall || frame_->stack_size + callee.local_size > kLargestStack ||
+      frame_->footprint + callee.frame_size > kLargestFootprint) {
+    return nullptr;
+  }
+  Frame& frame = block_->new_frame(callee, frame_, callers);
+  frame.call = op;
+  frame.trail = mix(frame_->trail, address_of(op));
+  paths_.push_back({&frame, callee.ops.data(), callers});
+  active_ &= ~callers;
+  interrupt();
+  // Recursion can run long with no loop in it.
+  if (--fuel_ <= 0) {
+    fuel_ = block_->next_fuel();
+    is_busy_ = true;
+    can_run_ = false;
+  }
+  return &frame;
+}
+
+void Warp::return_from_call() {
+  if (frame_->caller == nullptr) return exit(active_);
+  add_path({frame_->caller, frame_->call + 1, active_});
+  leave_frames(active_, frame_->caller);
+}
+
+void Warp::leave_frames(Lanes leaving, const Frame* until) {
+  for (Frame* frame = frame_; frame != until; frame = frame->caller) {
+    if ((frame->lanes &= ~leaving) == 0) block_->retire_frame(*frame);
+  }
+  if ((active_ &= ~leaving) == 0) interrupt();
+}
+
+void Warp::exit(Lanes leaving) {
+  leave_frames(leaving, nullptr);
+  alive_ &= ~leaving;
+  if (lanes_in(Path::State::at_collective) != 0) complete_collectives(*this, leaving);
+  block_->barriers().on_exit(*this);
+}
+
+void Warp::park(const Op* op, Path::State state) {
+  add_path({frame_, op, std::exchange(active_, 0), state});
+  interrupt();
+}
+
+void Warp::fail(const Op* op, Failure failure) {
+  block_->launch().notify(&Observer::on_failure, place(*op), failure);
+  block_->launch().fail(failure);
+  park(op, Path::State::failed);
+}
+
+Lanes Warp::lanes_in(Path::State state) const {
+  Lanes lanes = 0;
+  for (const Path& path : paths_) lanes |= path.state == state ? path.lanes : 0;
+  return lanes;
+}
+
+void Warp::release(Path::State state, Lanes lanes) {
+  for (size_t index = paths_.size(); index-- > 0;) {
+    const Path path = paths_[index];
+    if (path.state != state || (path.lanes & lanes) == 0) continue;
+    if ((path.lanes & ~lanes) != 0) paths_.push_back({path.frame, path.op, path.lanes & ~lanes, state});
+    paths_[index] = {path.frame, path.op + 1, path.lanes & lanes};
+    can_run_ = true;
+    interrupt();
+  }
+}
+
+uint64_t Warp::fingerprint() const {
+  uint64_t hash = mix(alive_, paths_.size() > 1 ? exhaustions_ % kTurnsBeforeOvertaking : 0);
+  for (const uint64_t signature : polls_) hash = mix(hash, signature);
+  for (const Path& path : paths_) {
+    uint64_t part = mix(address_of(path.op), path.lanes);
+    for (const Frame* frame = path.frame; frame != nullptr; frame = frame->caller) {
+      part = mix_bytes(part, frame->registers.data(), frame->code->frame_size);
+      part = mix_bytes(part, frame->local.data(), size_t{frame->code->local_size} * kWarpSize);
+    }
+    hash += part;
+  }
+  return hash;
+}
+
+}  // namespace warpcheck::machine

@@ -1,0 +1,33 @@
+#include "machine/zeroed_buffer.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+
+namespace warpcheck::machine {
+namespace {
+
+constexpr size_t kSmallestMapping = size_t{256} << 10;
+constexpr std::align_val_t kAlignment{64};
+
+}  // namespace
+
+ZeroedBuffer::ZeroedBuffer(size_t size) : size_(size) {
+  if (size < kSmallestMapping) {
+    data_ = std::memset(operator new(size, kAlignment), 0, size);
+    return;
+  }
+  data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data_ == MAP_FAILED) throw std::bad_alloc();
+}
+
+ZeroedBuffer::~ZeroedBuffer() {
+  if (size_ < kSmallestMapping) {
+    operator delete(data_, kAlignment);
+  } else {
+    munmap(data_, size_);
+  }
+}
+
+}  // namespace warpcheck::machine

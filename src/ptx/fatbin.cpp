@@ -1,0 +1,135 @@
+#include "ptx/fatbin.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "ptx/error.hpp"
+
+namespace warpcheck::ptx {
+namespace {
+
+struct FileHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_size;
+  uint64_t body_size;
+};
+
+struct ImageHeader {
+  uint16_t kind;
+  uint16_t version;
+  uint32_t header_size;
+  uint64_t payload_size;
+  uint32_t packed_size;
+  uint32_t options_offset;
+  uint32_t code_version;
+  uint32_t arch;
+  uint64_t name;
+  uint64_t flags;
+  uint64_t reserved;
+  uint64_t unpacked_size;
+};
+
+constexpr uint32_t kMagic = 0xBA55ED50;
+constexpr uint16_t kPtxKind = 1;
+constexpr uint16_t kElfKind = 2;
+constexpr uint64_t kLz4Flag = 0x2000;
+constexpr uint64_t kZstdFlag = 0x8000;
+constexpr uint64_t kArchSpecificFlags = 0x300000;
+
+void require(bool condition, const char* problem) {
+  if (!condition) throw Error(std::string("damaged fat binary: ") + problem);
+}
+
+std::span<const std::byte> slice(std::span<const std::byte> bytes, uint64_t offset, uint64_t size) {
+  require(offset <= bytes.size() && size <= bytes.size() - offset, "a size reaches past its end");
+  return bytes.subspan(offset, size);
+}
+
+template <class Header>
+Header read(std::span<const std::byte> bytes) {
+  Header header;
+  std::memcpy(&header, slice(bytes, 0, sizeof header).data(), sizeof header);
+  return header;
+}
+
+FileHeader file_header(std::span<const std::byte> bytes) {
+  const auto header = read<FileHeader>(bytes);
+  require(header.magic == kMagic, "wrong magic number");
+  return header;
+}
+
+Image image_of(const ImageHeader& header, std::span<const std::byte> payload) {
+  Image image{.arch = static_cast<int>(header.arch),
+              .arch_specific = (header.flags & kArchSpecificFlags) != 0,
+              .payload = payload,
+              .unpacked_size = payload.size()};
+  if (header.kind == kPtxKind) image.format = Image::Format::ptx;
+  if (header.kind == kElfKind) image.format = Image::Format::machine_code;
+  if ((header.flags & (kLz4Flag | kZstdFlag)) != 0) {
+    image.packing = (header.flags & kZstdFlag) != 0 ? Image::Packing::zstd : Image::Packing::lz4;
+    image.payload = slice(payload, 0, header.packed_size);
+    image.unpacked_size = header.unpacked_size;
+  }
+  return image;
+}
+
+}  // namespace
+
+std::span<const std::byte> fatbin_at(const void* start) {
+  const auto* bytes = static_cast<const std::byte*>(start);
+  const FileHeader header = file_header({bytes, sizeof(FileHeader)});
+  return {bytes, header.header_size + header.body_size};
+}
+
+std::vector<Image> images_in(std::span<const std::byte> fatbin) {
+  const FileHeader file = file_header(fatbin);
+  std::vector<Image> images;
+  for (auto rest = slice(fatbin, file.header_size, file.body_size); !rest.empty();) {
+    const auto header = read<ImageHeader>(rest);
+    require(header.header_size >= sizeof header, "an image's header is too short");
+    images.push_back(image_of(header, slice(rest, header.header_size, header.payload_size)));
+    rest = rest.subspan(header.header_size + header.payload_size);
+  }
+  return images;
+}
+
+const Image* best_ptx(std::span<const Image> images, int arch) {
+  const auto rank = [arch](const Image& image) {
+    const bool fits = image.arch <= arch;
+    return std::tuple(image.format == Image::Format::ptx, fits, fits ? image.arch : -image.arch,
+                      image.arch_specific == (image.arch == arch));
+  };
+  const auto best = std::ranges::max_element(images, {}, rank);
+  return best != images.end() && best->format == Image::Format::ptx ? &*best : nullptr;
+}
+
+std::string text_of(const Image& image) {
+  if (image.unpacked_size > kLargestPtx || image.payload.size() > kLargestPtx) {
+    throw Error("a module's PTX is larger than the limit of 1 GiB");
+  }
+  const auto* payload = reinterpret_cast<const char*>(image.payload.data());
+  std::string text(image.unpacked_size, '\0');
+  switch (image.packing) {
+    case Image::Packing::none:
+      text.assign(payload, image.payload.size());
+      break;
+    case Image::Packing::zstd:
+      require(ZSTD_decompress(text.data(), text.size(), payload, image.payload.size()) == text.size(),
+              "the PTX does not unpack (zstd)");
+      break;
+    case Image::Packing::lz4: {
+      const int size = static_cast<int>(text.size());
+      require(LZ4_decompress_safe(payload, text.data(), static_cast<int>(image.payload.size()), size) == size,
+              "the PTX does not unpack (lz4)");
+    }
+  }
+  text.resize(std::strlen(text.c_str()));
+  return text;
+}
+
+}  // namespace warpcheck::ptx

@@ -1,0 +1,123 @@
+#include "ptx/lexer.hpp"
+
+#include <algorithm>
+
+#include "ptx/error.hpp"
+
+namespace warpcheck::ptx {
+namespace {
+
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+bool is_word(char character) {
+  const int lower = character | 0x20;
+  return (lower >= 'a' && lower <= 'z') || is_digit(character) || character == '_' || character == '$';
+}
+
+}  // namespace
+
+Lexer::Lexer(std::string_view whole, std::string_view part)
+    : whole_(whole), end_(part.data() + part.size()), token_{Token::Kind::end, part.substr(0, 0)} {
+  advance();
+}
+
+Token Lexer::next() {
+  if (at(Token::Kind::end)) fail("unexpected end");
+  const Token token = token_;
+  advance();
+  return token;
+}
+
+bool Lexer::accept(std::string_view text) {
+  if (!at(text)) return false;
+  advance();
+  return true;
+}
+
+void Lexer::expect(std::string_view text) {
+  if (!accept(text)) fail("expected '" + std::string(text) + "'");
+}
+
+std::string_view Lexer::expect(Token::Kind kind, const char* what) {
+  if (!at(kind)) fail(std::string("expected ") + what);
+  return next().text;
+}
+
+std::string_view Lexer::skip_braces() {
+  if (!at("{")) fail("expected '{'");
+  const char* const start = token_.text.data();
+  size_t depth = 0;
+  for (const char* at = start; at < end_;) {
+    if (*at == '"') {
+      at = after_string(at);
+    } else if (*at == '/') {
+      at = std::max(after_blank(at), at + 1);
+    } else {
+      const char character = *at++;
+      if (character == '{') ++depth;
+      if (character == '}' && --depth == 0) {
+        const std::string_view block(start, at);
+        token_.text = block;
+        advance();
+        return block;
+      }
+    }
+  }
+  fail("this brace is never closed");
+}
+
+void Lexer::fail(const std::string& problem) const {
+  const auto line = std::count(whole_.data(), token_.text.data(), '\n') + 1;
+  const std::string place =
+      at(Token::Kind::end) ? "" : ", at '" + std::string(token_.text.substr(0, 40)) + "'";
+  throw Error("line " + std::to_string(line) + " of the PTX" + place + ": " + problem);
+}
+
+void Lexer::advance() {
+  const char* const start = after_blank(token_.text.data() + token_.text.size());
+  const auto take = [&](Token::Kind kind, const char* end) { token_ = {kind, {start, end}}; };
+  const bool word_follows = end_ - start > 1 && is_word(start[1]);
+  if (start == end_) return take(Token::Kind::end, start);
+  if (is_digit(*start)) return take(Token::Kind::number, after_number(start));
+  if (is_word(*start) || (*start == '%' && word_follows))
+    return take(Token::Kind::name, after_word(start + 1));
+  if (*start == '.' && word_follows) {
+    const char* end = after_word(start + 1);
+    while (std::string_view(end, end_).starts_with("::")) end = after_word(end + 2);
+    return take(Token::Kind::dotted, end);
+  }
+  if (*start == '"') return take(Token::Kind::string, after_string(start));
+  const bool is_shift = (*start == '<' || *start == '>') && end_ - start > 1 && start[1] == *start;
+  take(Token::Kind::punctuation, start + (is_shift ? 2 : 1));
+}
+
+const char* Lexer::after_blank(const char* at) const {
+  for (;;) {
+    while (at < end_ && static_cast<unsigned char>(*at) <= ' ') ++at;
+    const std::string_view rest(at, end_);
+    const bool to_line_end = rest.starts_with("//");
+    if (!to_line_end && !rest.starts_with("/*")) return at;
+    const std::string_view closer = to_line_end ? "\n" : "*/";
+    const size_t close = rest.find(closer, 2);
+    at = close == std::string_view::npos ? end_ : at + close + closer.size();
+  }
+}
+
+const char* Lexer::after_string(const char* quote) const {
+  for (const char* at = quote + 1; at < end_; ++at) {
+    if (*at == '"') return at + 1;
+    if (*at == '\\' && at + 1 < end_) ++at;
+  }
+  fail("a string after this is never closed");
+}
+
+const char* Lexer::after_word(const char* at) const { return std::find_if_not(at, end_, is_word); }
+
+const char* Lexer::after_number(const char* start) const {
+  const char* at = std::find_if_not(start, end_, is_digit);
+  if (at < end_ && *at == '.') at = std::find_if_not(at + 1, end_, is_digit);
+  if (end_ - at > 1 && (*at | 0x20) == 'e' && (at[1] == '+' || at[1] == '-')) at += 2;
+  return after_word(at);
+}
+
+}  // namespace warpcheck::ptx

@@ -1,0 +1,28 @@
+#include "report/settings.hpp"
+
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+namespace warpcheck::report {
+namespace {
+
+constexpr const char* kSettingsFile = "settings";
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, checks_init, checks_races, checks_sync, checks_leaks,
+                                   checks_floats, is_volatile_strict, counts_executions, threads, seed,
+                                   devices, arch, timeout_seconds)
+
+void write_settings(const std::filesystem::path& folder, const Settings& settings) {
+  if (!(std::ofstream(folder / kSettingsFile) << nlohmann::json(settings) << std::flush)) {
+    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
+  }
+}
+
+Settings read_settings(const std::filesystem::path& folder) {
+  return nlohmann::json::parse(std::ifstream(folder / kSettingsFile));
+}
+
+}  // namespace warpcheck::report
