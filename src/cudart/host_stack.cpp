@@ -162,7 +162,7 @@ bool is_launch_stub(const report::Frame& frame) {
     trace->size = 0;
     _Unwind_Backtrace(add_frame, trace);
   }
-  return {.host = {trace->addresses.begin(), trace->addresses.begin() + trace->size}};
+  return {.host = std::vector(trace->addresses.begin(), trace->addresses.begin() + trace->size)};
 }
 
 report::Stack symbolize(std::span<void* const> addresses) {

@@ -1,0 +1,48 @@
+"""Builds CUDA programs and runs them under the command."""
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+WARPCHECK = os.environ.get("WARPCHECK", str(ROOT / "build/release/bin/warpcheck"))
+NVCC = os.environ.get("WARPCHECK_NVCC", "nvcc")
+OPTIMISED = ("-arch=compute_80", "-g", "-lineinfo")
+DEBUG = ("-arch=compute_80", "-g", "-G")
+PROGRAMS = tempfile.TemporaryDirectory(prefix="warpcheck-tests-")
+
+
+@cache
+def build(source, *flags, nvcc=NVCC):
+    program = Path(tempfile.mkdtemp(dir=PROGRAMS.name)) / Path(source).stem
+    subprocess.run([nvcc, "-std=c++17", f"-I{ROOT / 'include'}", HERE / source, "-o", program, *flags], check=True)
+    return program
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    findings: list
+
+    @property
+    def errors(self):
+        return [finding for finding in self.findings if finding["severity"] == "error"]
+
+    @property
+    def kinds(self):
+        return [finding["kind"] for finding in self.errors]
+
+
+def check(*arguments, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.json"
+        done = subprocess.run([WARPCHECK, "--json", report, *arguments], capture_output=True, text=True, timeout=300,
+                              **options)
+        findings = json.loads(report.read_text())["findings"] if report.exists() else []
+    return Run(done.returncode, done.stdout, done.stderr, findings)

@@ -1,0 +1,83 @@
+"""Runs each case in cases/, faulty and corrected, optimised and with -G.
+
+These comments belong to the next case that ends after them, and speak of the line of code below them:
+
+    // expect: KIND "text in the report"...    one error, whose stack has this line
+    // related: ROLE                           a line that an error gives in that role
+    // options: --leak-check                   for the command
+
+A case with no `expect` is a correct program. A file may begin with `// nvcc: FLAGS`, and with
+`// builds: optimised` to leave out -G. The two sides of a race may come in either order.
+"""
+import re
+import shlex
+from dataclasses import dataclass, field
+
+import pytest
+from harness import DEBUG, HERE, OPTIMISED, build, check
+
+SYMMETRIC = {"data-race", "stream-race", "barrier-divergence"}
+
+
+@dataclass
+class Case:
+    source: object
+    name: str = ""
+    expected: list = field(default_factory=list)
+    related: list = field(default_factory=list)
+    options: list = field(default_factory=list)
+
+
+def cases_in(source):
+    lines = source.read_text().splitlines()
+    case = Case(source)
+    for index, line in enumerate(lines):
+        if marker := re.match(r"\s*// (expect|related|options): (.*)", line):
+            below = next(at + 1 for at in range(index, len(lines)) if not lines[at].lstrip().startswith("//"))
+            if marker[1] == "expect":
+                kind, *texts = shlex.split(marker[2])
+                case.expected.append((below, kind, texts))
+            elif marker[1] == "related":
+                case.related.append((below, marker[2]))
+            else:
+                case.options += shlex.split(marker[2])
+        elif start := re.match(r"CASE\((\w+)\)", line):
+            case.name = start[1]
+        if case.name and not line.startswith(" ") and line.endswith("}"):
+            yield case
+            case = Case(source)
+
+
+def variants():
+    for source in sorted((HERE / "cases").glob("*.cu")):
+        header = dict(re.findall(r"^// (nvcc|builds): (.*)", source.read_text(), re.M))
+        for label, flags in {"optimised": OPTIMISED, "debug": DEBUG}.items():
+            if label in header.get("builds", label):
+                for case in cases_in(source):
+                    yield pytest.param(case, (*flags, *header.get("nvcc", "").split()),
+                                       id=f"{source.stem}-{case.name}-{label}")
+
+
+def lines_of(finding, case, role=None):
+    stacks = [other["stack"] for other in finding["related"] if role and other["role"].endswith(role)]
+    if role is None:
+        stacks = [finding["stack"]]
+    if finding["kind"] in SYMMETRIC and role in (None, "conflicting access", "other barrier"):
+        stacks = [finding["stack"], finding["related"][0]["stack"]]
+    return {frame["line"] for stack in stacks for frame in stack if frame["file"].endswith(case.source.name)}
+
+
+@pytest.mark.parametrize("case, flags", variants())
+def test_case(case, flags):
+    program = build(case.source, *flags)
+    twin = check(*case.options, program, case.name, "fixed")
+    assert (twin.status, twin.kinds) == (0, []), twin.stderr
+    if not case.expected:
+        return
+    run = check(*case.options, program, case.name)
+    assert (run.status, sorted(run.kinds)) == (1, sorted(kind for _, kind, _ in case.expected)), run.stderr
+    for line, kind, texts in case.expected:
+        assert any(line in lines_of(error, case) for error in run.errors if error["kind"] == kind), run.stderr
+        assert [text for text in texts if text not in run.stderr] == [], run.stderr
+    for line, role in case.related:
+        assert any(line in lines_of(error, case, role) for error in run.errors), run.stderr
