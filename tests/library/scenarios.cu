@@ -16,6 +16,9 @@ int limit = 5;
 
 __global__ void check_threads(int below) { WC_ASSERT(threadIdx.x < below); }
 __global__ void store_through(int* pointer) { *pointer = 1; }
+__global__ void trap_on_null(int* pointer) {
+  if (pointer == nullptr) __trap();
+}
 __global__ void do_nothing() {}
 
 __global__ void check_then_trap(int below) {
@@ -90,13 +93,14 @@ int trap_after_check() {
   return 0;
 }
 
-int illegal_access() {
+template <void (*Fault)(int*)>
+int later_fault() {
   wc::buffer<int> cell(1);
   WC_LAUNCH(do_nothing, {7, 1});
   WC_CUDA(cudaDeviceSynchronize());
   launch_unseen(check_threads);
   for (int repeat = 0; repeat < 2; ++repeat) do_nothing<<<2, 1>>>();
-  WC_LAUNCH(store_through, {1, 1}, limit == 8 ? cell.data() : nullptr);
+  WC_LAUNCH(Fault, {1, 1}, limit == 8 ? cell.data() : nullptr);
   WC_CUDA(cudaDeviceSynchronize());
   return 0;
 }
@@ -116,7 +120,8 @@ int main(int argc, char** argv) {
                                                       {"synchronous", synchronous},
                                                       {"first_launch_in_capture", first_launch_in_capture},
                                                       {"trap_after_check", trap_after_check},
-                                                      {"illegal_access", illegal_access},
+                                                      {"later_trap", later_fault<trap_on_null>},
+                                                      {"illegal_access", later_fault<store_through>},
                                                       {"no_cuda_call", no_cuda_call}};
   if (argc > 2) limit = 8;
   try {

@@ -33,7 +33,8 @@ class Scenarios(unittest.TestCase):
         for scenario in ("uncollected", "unseen", "exit_from_thread", "reset_before_exit"):
             with self.subTest(scenario):
                 report = self.faulty(scenario, 1).stderr
-                self.assertEqual(report.count(FAILED_CHECK), 1, report)
+                self.assertEqual(report.count("error["), 1, report)
+                self.assertIn(FAILED_CHECK, report)
                 self.assertIn("in check_threads", report)
                 self.assertIn("and 2 more threads", report)
 
@@ -78,11 +79,17 @@ class Scenarios(unittest.TestCase):
         self.assertIn("error[trap]", report)
 
     def test_an_asynchronous_error_lists_the_launches_since_the_last_clean_wait(self) -> None:
-        report = self.faulty("illegal_access", CAUGHT).stdout
+        report = self.faulty("later_trap", CAUGHT).stdout
         self.assertIn(FAILED_CHECK, report)
-        self.assertIn("`cudaDeviceSynchronize()` failed with cudaErrorIllegalAddress", report)
-        self.assertRegex(report, r"do_nothing<<<2, 1>>>, 2 times\n +store_through<<<1, 1>>> at \S*scenarios.cu:\d+")
+        self.assertIn("error[trap]: `cudaDeviceSynchronize()` failed with cudaError", report)
+        self.assertRegex(report, r"do_nothing<<<2, 1>>>, 2 times\n +trap_on_null<<<1, 1>>> at \S*scenarios.cu:\d+")
         self.assertNotIn("<<<7, 1>>>", report)
+
+    def test_a_record_survives_an_illegal_access(self) -> None:
+        # The CPU device reports the access and goes on, where a GPU ends the context.
+        result = self.faulty("illegal_access", 1 if RUNNER else CAUGHT)
+        self.assertIn(FAILED_CHECK, result.stdout + result.stderr)
+        self.assertIn("error[invalid-address]", result.stdout + result.stderr)
 
     @unittest.skipIf(RUNNER, "only a GPU has a driver to start")
     def test_cuda_is_not_started_before_main(self) -> None:

@@ -124,7 +124,9 @@ int Channel::link_modules(const Api& api) {
     }
     Link link{module, static_cast<detail::module_state*>(state), next_table_++};
     if (const int error = write_control(api, link)) return error;
-    if (const int error = read_early_log(api, links_.emplace_back(std::move(link)))) return error;
+    links_.push_back(std::move(link));
+    // This copy may overlap a running kernel, which the CPU device would report as the program's race.
+    if (const int error = is_cpu_device() ? kSuccess : read_early_log(api, links_.back())) return error;
   }
   return kSuccess;
 }
