@@ -17,6 +17,7 @@ lint: configure
 	BUILD=$(BUILD) scripts/lint
 
 benchmark: build
+	scripts/setup benchmark
 	benchmarks/command/run $(BUILD)
 
 build: configure

@@ -44,5 +44,5 @@ def check(*arguments, **options):
         report = Path(folder) / "report.json"
         done = subprocess.run([WARPCHECK, "--json", report, *arguments], capture_output=True, text=True, timeout=300,
                               **options)
-        findings = json.loads(report.read_text())["findings"] if report.exists() else []
+        findings = json.loads(report.read_text())["findings"] if report.exists() and report.stat().st_size else []
     return Run(done.returncode, done.stdout, done.stderr, findings)

@@ -1,5 +1,5 @@
-// A file of cases is one program: `program CASE` runs a case's faulty form, and `program CASE fixed` its twin.
-// test_cases.py reads what each must report from the comments in the file.
+// A file of cases is one program: `program CASE` runs a case's faulty form, and `program CASE fixed` its
+// twin. test_cases.py reads what each must report from the comments in the file.
 #pragma once
 
 #include <cstdio>
@@ -13,8 +13,8 @@ inline std::map<std::string, bool (*)(bool)>& cases() {
 }
 
 // The body returns whether the answer is right, which it must be when `fixed` is set.
-#define CASE(name)                                                           \
-  bool case_##name(bool fixed);                                              \
+#define CASE(name)                                                          \
+  bool case_##name(bool fixed);                                             \
   const bool is_listed_##name = cases().emplace(#name, case_##name).second; \
   bool case_##name([[maybe_unused]] bool fixed)
 

@@ -1,0 +1,10 @@
+foreach(name on_cuda overheads)
+  add_executable(benchmark_${name} ${name}.cu)
+  set_target_properties(benchmark_${name} PROPERTIES CUDA_STANDARD 17)
+endforeach()
+
+find_package(OpenCL REQUIRED)
+add_executable(benchmark_on_opencl on_opencl.cpp)
+warpcheck_configure(benchmark_on_opencl)
+target_compile_definitions(benchmark_on_opencl PRIVATE KERNELS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.h")
+target_link_libraries(benchmark_on_opencl PRIVATE OpenCL::OpenCL)

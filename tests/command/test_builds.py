@@ -1,0 +1,100 @@
+"""Programs as nvcc builds them, and those that cannot be checked."""
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import HERE, NVCC, OPTIMISED, ROOT, build, check
+
+EXAMPLE = ROOT / "examples/command/dequantize.cu"
+CUDA_12 = ROOT / ".toolchain/cuda-12/bin/nvcc"
+PART = HERE / "programs/part.cu"
+
+
+def runtime_of(nvcc):
+    toolkit = Path(shutil.which(nvcc)).resolve().parents[1]
+    return ("-cudart", "shared", "-Xlinker", f"-rpath,{toolkit}/lib64:{toolkit}/lib")
+
+
+def assert_finds_the_example(run):
+    assert (run.status, run.kinds) == (1, ["out-of-bounds"]), run.stderr
+    error = run.errors[0]
+    assert (error["kernel"], error["count"], error["argument"], error["index"]) == ("dequantize", 15, 2, 1009)
+    assert (error["block"], error["thread"], error["stack"][0]["line"]) == ([7, 0, 0], [113, 0, 0], 8)
+    assert {other["role"]: other["stack"][0]["line"] for other in error["related"]} == {"allocated": 19, "launched": 23}
+
+
+@pytest.mark.parametrize("flags", [("-O3",), ("-rdc=true",), ("--default-stream", "per-thread", "-Xcompiler", "-no-pie"),
+                                   ("-Xfatbin", "-compress=false"), runtime_of(NVCC)], ids=" ".join)
+def test_ways_of_building(flags):
+    assert_finds_the_example(check(build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags)))
+
+
+@pytest.mark.skipif(not CUDA_12.exists(), reason="run `scripts/setup compatibility` to install CUDA 12.9")
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_cuda_12(is_shared):
+    flags = runtime_of(CUDA_12) if is_shared else ()
+    assert_finds_the_example(check(build(EXAMPLE, "-g", "-lineinfo", "-Wno-deprecated-gpu-targets", *flags, nvcc=CUDA_12)))
+
+
+def test_source_as_users_save_it(tmp_path):
+    source = tmp_path / "mön dossier" / "my kernel.cu"
+    source.parent.mkdir()
+    source.write_bytes(b"\xef\xbb\xbf" + EXAMPLE.read_bytes().replace(b"\n", b"\r\n"))
+    run = check(source)
+    assert_finds_the_example(run)
+    assert run.errors[0]["stack"][0]["file"] == str(source)
+    assert "   8 |   tile[threadIdx.x] = scales[i];\n" in run.stderr
+
+
+def test_failed_compile(tmp_path):
+    (tmp_path / "bad.cu").write_text("int main() { return nothing; }")
+    run = check(tmp_path / "bad.cu")
+    assert run.status == 125 and "did not compile" in run.stderr and "nothing" in run.stderr
+
+
+def test_without_line_information():
+    run = check(build(EXAMPLE, "-arch=compute_80"))
+    assert run.status == 1
+    for text in ("argument 2 (const float*)", "dequantize<<<8, 128>>>", "index 1009", "launched in main", "-lineinfo"):
+        assert text in run.stderr
+
+
+def test_two_files():
+    run = check(build("programs/caller.cu", *OPTIMISED, PART))
+    assert [error["kernel"] for error in run.errors] == ["store_in_part"] and "in 2 launches" in run.stderr
+
+
+def test_linked_and_loaded_libraries(tmp_path):
+    library = build(PART, *OPTIMISED, "-shared", "-Xcompiler", "-fPIC")
+    subprocess.run(["g++", HERE / "programs/loader.cpp", "-o", tmp_path / "loader"], check=True)
+    for command in ([build("programs/caller.cu", *OPTIMISED, "-Xlinker", library)], [tmp_path / "loader", library]):
+        run = check(*command)
+        assert [error["kernel"] for error in run.errors] == ["store_in_part"] and "in 2 launches" in run.stderr
+
+
+def test_no_ptx():
+    run = check(build(EXAMPLE, "-gencode", "arch=compute_80,code=sm_80"))
+    assert run.status == 125 and "no PTX for the kernel dequantize" in run.stderr and "-arch=sm_80" in run.stderr
+
+
+def test_stripped(tmp_path):
+    for name, flags in {"static": ("-O3",), "shared": runtime_of(NVCC)}.items():
+        program = build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags)
+        subprocess.run(["strip", program, "-o", tmp_path / name], check=True)
+    run = check(tmp_path / "static")
+    assert run.status == 125 and "static is stripped" in run.stderr and "-cudart shared" in run.stderr
+    assert check(tmp_path / "shared").kinds == ["out-of-bounds"]
+
+
+def test_library_with_a_runtime_of_its_own(tmp_path):
+    subprocess.run(["strip", build(PART, *OPTIMISED, "-shared", "-Xcompiler", "-fPIC"), "-o", tmp_path / "closed.so"], check=True)
+    run = check(build("programs/caller.cu", *OPTIMISED, "-Xlinker", tmp_path / "closed.so"))
+    assert run.status == 125 and "closed.so goes to the GPU's driver" in run.stderr
+
+
+def test_driver_api_is_refused_only_if_used():
+    program = build("programs/driver.cu", *OPTIMISED, "-lcuda")
+    assert check(program).status == 0
+    run = check(program, "use")
+    assert run.status == 125 and "calls cuInit, and the driver API is not supported" in run.stderr
