@@ -1,4 +1,4 @@
-foreach(name on_cuda overheads)
+foreach(name on_cuda scaling)
   add_executable(benchmark_${name} ${name}.cu)
   set_target_properties(benchmark_${name} PROPERTIES CUDA_STANDARD 17)
 endforeach()
