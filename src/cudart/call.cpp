@@ -121,8 +121,7 @@ std::vector<OperationPtr> Call::predecessors_on(Stream& stream) {
   }
   for (const auto& other : owner.streams) {
     if (!other->blocks() || other->is_legacy) continue;
-    if (other->end.capture) other->end.capture->is_invalid = true;
-    require(!other->end.capture, cudaErrorStreamCaptureImplicit);
+    if (other->end.capture) spoil(other->end.capture, {cudaErrorStreamCaptureImplicit});
     predecessors.push_back(other->end.operation);
   }
   return predecessors;
@@ -144,6 +143,7 @@ OperationPtr Call::submit(Stream& stream, Work work, const OperationPtr& also_af
 
 cudaGraphNode_t Call::add_node(Graph& graph, Node node) {
   for (const cudaGraphNode_t dependency : node.dependencies) graph.index_of(dependency);
+  require(std::set(node.dependencies.begin(), node.dependencies.end()).size() == node.dependencies.size());
   node.handle = reinterpret_cast<cudaGraphNode_t>(++context_.last_id * 16);
   return graph.nodes.emplace_back(std::move(node)).handle;
 }
@@ -191,9 +191,12 @@ void Call::wait_for_device(int index) {
 }
 
 void Call::forbid_on_capturing(Stream& stream) {
-  if (!stream.end.capture) return;
-  stream.end.capture->is_invalid = true;
-  throw CallError{cudaErrorStreamCaptureUnsupported};
+  if (stream.end.capture) spoil(stream.end.capture, {cudaErrorStreamCaptureUnsupported});
+}
+
+void Call::spoil(const std::shared_ptr<Capture>& capture, CallError error) {
+  if (capture) capture->is_invalid = true;
+  throw CallError{error};
 }
 
 void Call::forbid_during_capture() {
@@ -203,8 +206,7 @@ void Call::forbid_during_capture() {
     if (mode == cudaStreamCaptureModeRelaxed || capture->mode == cudaStreamCaptureModeRelaxed) continue;
     if (!is_own && (mode != cudaStreamCaptureModeGlobal || capture->mode != cudaStreamCaptureModeGlobal))
       continue;
-    capture->is_invalid = true;
-    throw CallError{cudaErrorStreamCaptureUnsupported};
+    spoil(capture, {cudaErrorStreamCaptureUnsupported});
   }
 }
 

@@ -47,6 +47,8 @@ class Call {
   // For a call that cannot be captured, and so spoils a capture under way.
   void forbid_on_capturing(Stream& stream);
   void forbid_during_capture();
+  // The call fails, and so does the capture, if there is one.
+  [[noreturn]] static void spoil(const std::shared_ptr<Capture>& capture, CallError error);
 
  private:
   void learn_of(const Operation& operation);

@@ -5,9 +5,10 @@ namespace warpcheck::cudart {
 const Calls& Calls::all() {
   static const Calls* const calls = [] {
     auto* table = new Calls;
-    for (const auto add_family : {add_allocation_calls, add_capture_calls, add_copy_calls, add_device_calls,
-                                  add_error_calls, add_graph_calls, add_kernel_calls, add_node_calls,
-                                  add_pool_calls, add_registration_calls, add_stream_calls}) {
+    for (const auto add_family :
+         {add_allocation_calls, add_array_calls, add_capture_calls, add_copy_calls, add_device_calls,
+          add_error_calls, add_graph_calls, add_kernel_calls, add_node_calls, add_pool_calls,
+          add_registration_calls, add_stream_calls, add_texture_calls}) {
       add_family(*table);
     }
     return table;

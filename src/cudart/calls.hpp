@@ -64,6 +64,7 @@ class Calls {
 };
 
 void add_allocation_calls(Calls& calls);
+void add_array_calls(Calls& calls);
 void add_capture_calls(Calls& calls);
 void add_copy_calls(Calls& calls);
 void add_device_calls(Calls& calls);
@@ -74,5 +75,6 @@ void add_node_calls(Calls& calls);
 void add_pool_calls(Calls& calls);
 void add_registration_calls(Calls& calls);
 void add_stream_calls(Calls& calls);
+void add_texture_calls(Calls& calls);
 
 }  // namespace warpcheck::cudart

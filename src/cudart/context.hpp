@@ -37,6 +37,7 @@ struct Stream {
   unsigned flags = 0;
   int priority = 0;
   bool is_legacy = false;
+  std::map<int, cudaLaunchAttributeValue> attributes;  // They only tune caching and waiting.
   StreamPoint end;
 
   bool blocks() const { return (flags & cudaStreamNonBlocking) == 0; }
@@ -55,6 +56,10 @@ struct Device {
   uint64_t reachable_devices = 0;  // A bit for each.
   std::map<int, size_t> limits;
   int cache_config = 0;
+};
+
+struct GraphMemory {
+  bool is_allocated = false;  // Once all that the host has issued has run.
 };
 
 struct Context {
@@ -85,7 +90,9 @@ struct Context {
   Handles<Graph, cudaGraph_t> graphs{cudaErrorInvalidValue};
   std::vector<std::shared_ptr<Capture>> captures;
   // Memory that belongs to a graph keeps its address through every launch and free.
-  std::set<uint64_t> graph_memory;
+  std::map<uint64_t, GraphMemory> graph_memory;
+  // Called when cudaFree or cudaFreeAsync ends an allocation, for the pool that counts it.
+  std::map<uint64_t, std::function<void()>> on_free;
   uint64_t last_id = 0;
 
  private:

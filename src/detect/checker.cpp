@@ -6,7 +6,7 @@ Checker::Checker(machine::Machine& machine, const report::Settings& settings, re
                  HostSymbolizer symbolize)
     : reporter(sink, std::move(symbolize)) {
   std::vector<machine::Observer*>& observers = machine.observers;
-  observers = {&reporter, &memory_faults, &failures};
+  observers = {&reporter, &memory_faults, &texture_faults, &failures};
   if (settings.checks_sync) observers.push_back(&sync_faults.emplace(reporter));
   if (settings.checks_init) observers.push_back(&uninitialized.emplace(machine.memory, reporter, targets));
   if (settings.checks_floats) observers.push_back(&nonfinite.emplace(reporter));

@@ -7,6 +7,7 @@
 #include "detect/race/data_races.hpp"
 #include "detect/race/stream_races.hpp"
 #include "detect/sync_faults.hpp"
+#include "detect/texture_faults.hpp"
 #include "detect/uninitialized.hpp"
 #include "report/settings.hpp"
 
@@ -20,6 +21,7 @@ struct Checker {
   Reporter reporter;
   Targets targets;
   MemoryFaults memory_faults{reporter, targets};
+  TextureFaults texture_faults{reporter};
   Failures failures{reporter};
   std::optional<SyncFaults> sync_faults;
   std::optional<Uninitialized> uninitialized;

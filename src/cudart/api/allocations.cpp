@@ -3,6 +3,7 @@
 #include "cudart/calls.hpp"
 #include "cudart/refusal.hpp"
 #include "detect/host_faults.hpp"
+#include "detect/target.hpp"
 #include "report/names.hpp"
 
 namespace warpcheck::cudart {
@@ -10,6 +11,9 @@ namespace {
 
 using machine::Allocation;
 using machine::MemoryKind;
+
+// Of pinned allocations, by address.
+struct HostFlags : std::map<uint64_t, unsigned> {};
 
 void* allocate_now(Call& call, MemoryKind kind, uint64_t size) {
   call.forbid_during_capture();
@@ -54,6 +58,7 @@ void add_host_calls(Calls& calls) {
   calls.add("cudaHostAlloc", [](Call& call, void** pointer, size_t size, unsigned flags) {
     require(flags < 8);
     given(pointer) = allocate_now(call, MemoryKind::pinned, size);
+    if (flags != 0) call.context().state<HostFlags>()[address_of(*pointer)] = flags;
   });
   calls.add("cudaFreeHost",
             [](Call& call, void* pointer) { free_when_idle(call, pointer, {MemoryKind::pinned}); });
@@ -75,8 +80,8 @@ void add_host_calls(Calls& calls) {
     given(device_pointer) = pointer;
   });
   calls.add("cudaHostGetFlags", [](Call& call, unsigned* flags, void* pointer) {
-    host_allocation_at(call, pointer);
-    given(flags) = cudaHostAllocMapped;
+    const uint64_t start = host_allocation_at(call, pointer).region.address;
+    given(flags) = call.context().state<HostFlags>()[start] | cudaHostAllocMapped;
   });
 }
 
@@ -131,14 +136,27 @@ Allocation& allocation_to_free(Call& call, const void* pointer, std::initializer
   throw CallError{cudaErrorInvalidValue, true};
 }
 
+bool note_free(Call& call, const void* pointer) {
+  if (const auto hook = call.context().on_free.extract(address_of(pointer))) hook.mapped()();
+  const auto found = call.context().graph_memory.find(address_of(pointer));
+  if (found == call.context().graph_memory.end()) return false;
+  if (std::exchange(found->second.is_allocated, false)) return true;
+  call.reporter().note_host(call.stack(), report::Kind::invalid_free, 0, [&](report::Finding& finding) {
+    finding.message =
+        std::string(call.name()) + " of a graph's memory that has been freed, or is yet to be allocated";
+    detect::add_history(finding, *call.memory().find(address_of(pointer)), call.reporter());
+  });
+  throw CallError{cudaErrorInvalidValue, true};
+}
+
 void free_when_idle(Call& call, const void* pointer, std::initializer_list<MemoryKind> kinds) {
   call.device();
-  if (pointer == nullptr) return;
   call.forbid_during_capture();
+  if (pointer == nullptr) return;
   const int owner = allocation_to_free(call, pointer, kinds).device;
   call.wait_for_device(owner);
   if (owner != call.device_index()) call.wait_for_device(call.device_index());
-  if (call.context().graph_memory.contains(address_of(pointer))) return;
+  if (note_free(call, pointer)) return;
   call.memory().free(allocation_to_free(call, pointer, kinds), call.stack());
   call.context().executor.collect();
 }

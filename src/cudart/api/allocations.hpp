@@ -13,6 +13,9 @@ void* allocate(Call& call, machine::MemoryKind kind, uint64_t size);
 machine::Allocation& allocation_to_free(Call& call, const void* pointer,
                                         std::initializer_list<machine::MemoryKind> kinds);
 
+// Keeps the books of pools and graphs. True for a graph's memory, which keeps its address.
+bool note_free(Call& call, const void* pointer);
+
 // Waits for the device first, as CUDA does.
 void free_when_idle(Call& call, const void* pointer, std::initializer_list<machine::MemoryKind> kinds);
 

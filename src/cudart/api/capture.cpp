@@ -33,7 +33,7 @@ cudaGraph_t end_capture(Call& call, Stream& origin) {
   Context& context = call.context();
   const std::shared_ptr<Capture> capture = origin.end.capture;
   require(capture != nullptr, cudaErrorIllegalState);
-  require(capture->origin == &origin, cudaErrorStreamCaptureUnmatched);
+  if (capture->origin != &origin) Call::spoil(capture, {cudaErrorStreamCaptureUnmatched});
   const std::set<cudaGraphNode_t> joined = closure_of(context.graphs[capture->graph], origin.end.nodes);
   bool is_joined = true;
   for (const auto& [handle, stream] : context.streams) {
@@ -71,7 +71,9 @@ void describe_capture(const Stream& stream, cudaStreamCaptureStatus* status, uin
 void update_dependencies(Stream& stream, Nodes nodes, unsigned flags) {
   require(stream.end.capture != nullptr, cudaErrorIllegalState);
   std::vector<cudaGraphNode_t> all(nodes.begin(), nodes.end());
-  if (flags != cudaStreamSetCaptureDependencies) std::ranges::copy(stream.end.nodes, std::back_inserter(all));
+  if (flags != cudaStreamSetCaptureDependencies)
+    std::ranges::copy_if(stream.end.nodes, std::back_inserter(all),
+                         [&](cudaGraphNode_t node) { return std::ranges::count(nodes, node) == 0; });
   stream.end.nodes = std::move(all);
 }
 
@@ -92,7 +94,12 @@ void add_capture_calls(Calls& calls) {
     set_if_wanted(graph, end_capture(call, call.stream(stream)));
   });
   calls.add("cudaStreamIsCapturing", [](Call& call, cudaStream_t stream, cudaStreamCaptureStatus* status) {
-    given(status) = status_of(call.stream(stream));
+    const Stream& own = call.stream(stream);
+    const auto holds_it_up = [](const auto& other) { return other->blocks() && other->end.capture; };
+    // Libraries ask this to find out, so the answer is no cause for a warning.
+    if (own.is_legacy && std::ranges::any_of(call.device().streams, holds_it_up))
+      throw CallError{cudaErrorStreamCaptureImplicit, true};
+    given(status) = status_of(own);
   });
   calls.add("cudaThreadExchangeStreamCaptureMode",
             [](Call&, cudaStreamCaptureMode* mode) { std::swap(given(mode), this_thread().capture_mode); });

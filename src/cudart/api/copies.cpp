@@ -1,5 +1,6 @@
 #include "cudart/api/copies.hpp"
 
+#include "cudart/api/arrays.hpp"
 #include "cudart/calls.hpp"
 #include "cudart/transfers.hpp"
 #include "detect/host_faults.hpp"
@@ -71,6 +72,65 @@ void add_pair(Calls& calls, const char* name, const char* async_name, Check /*ch
   add_pair<Check>(calls, name, async_name, &Check::operator());
 }
 
+int checked_direction(int kind, bool is_to_array, bool is_from_array) {
+  const bool is_to_host = kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost;
+  const bool is_from_host = kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice;
+  require(!(is_to_array && is_to_host) && !(is_from_array && is_from_host), cudaErrorInvalidMemcpyDirection);
+  return kind;
+}
+
+Strided rows_in(Call& call, cudaArray_const_t array, size_t x, size_t y, const Extent& extent) {
+  return range_in_array(call, array_at(call, array), {x, y, 0}, extent);
+}
+
+// A run of bytes that goes on from row to row.
+Strided run_in(Call& call, cudaArray_const_t array, size_t x, size_t y) {
+  return rows_in(call, array, x, y, {1});
+}
+
+void add_array_copies(Calls& calls) {
+  add_pair(calls, "cudaMemcpy2DToArray", "cudaMemcpy2DToArrayAsync",
+           [](Call& call, cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
+              size_t height, int kind) {
+             return checked_copy(call, rows_in(call, to, x, y, {width, height}), at(from, pitch),
+                                 {width, height}, checked_direction(kind, true, false));
+           });
+  add_pair(calls, "cudaMemcpy2DFromArray", "cudaMemcpy2DFromArrayAsync",
+           [](Call& call, void* to, size_t pitch, cudaArray_t from, size_t x, size_t y, size_t width,
+              size_t height, int kind) {
+             return checked_copy(call, at(to, pitch), rows_in(call, from, x, y, {width, height}),
+                                 {width, height}, checked_direction(kind, false, true));
+           });
+  add_pair(calls, "cudaMemcpyToArray", "cudaMemcpyToArrayAsync",
+           [](Call& call, cudaArray_t to, size_t x, size_t y, const void* from, size_t size, int kind) {
+             return checked_copy(call, run_in(call, to, x, y), at(from), {size},
+                                 checked_direction(kind, true, false));
+           });
+  add_pair(calls, "cudaMemcpyFromArray", "cudaMemcpyFromArrayAsync",
+           [](Call& call, void* to, cudaArray_t from, size_t x, size_t y, size_t size, int kind) {
+             return checked_copy(call, at(to), run_in(call, from, x, y), {size},
+                                 checked_direction(kind, false, true));
+           });
+  calls.add("cudaMemcpy2DArrayToArray",
+            [](Call& call, cudaArray_t to, size_t to_x, size_t to_y, cudaArray_t from, size_t from_x,
+               size_t from_y, size_t width, size_t height, int kind) {
+              const Extent extent{width, height};
+              submit_copy(call,
+                          checked_copy(call, rows_in(call, to, to_x, to_y, extent),
+                                       rows_in(call, from, from_x, from_y, extent), extent,
+                                       checked_direction(kind, true, true)),
+                          std::nullopt);
+            });
+  calls.add("cudaMemcpyArrayToArray",
+            [](Call& call, cudaArray_t to, size_t to_x, size_t to_y, cudaArray_t from, size_t from_x,
+               size_t from_y, size_t size, int kind) {
+              submit_copy(call,
+                          checked_copy(call, run_in(call, to, to_x, to_y), run_in(call, from, from_x, from_y),
+                                       {size}, checked_direction(kind, true, true)),
+                          std::nullopt);
+            });
+}
+
 void add_fills(Calls& calls) {
   add_pair(calls, "cudaMemset", "cudaMemsetAsync", [](Call& call, void* to, int value, size_t size) {
     return checked_fill(call, at(to), {size}, value);
@@ -104,10 +164,21 @@ CopyWork checked_copy(Call& call, Strided to, Strided from, Extent extent, int k
 }
 
 CopyWork checked_copy(Call& call, const cudaMemcpy3DParms& parameters) {
-  require(parameters.dstArray == nullptr && parameters.srcArray == nullptr);
-  const Extent extent{parameters.extent.width, parameters.extent.height, parameters.extent.depth};
-  return checked_copy(call, range_in(parameters.dstPtr, parameters.dstPos, extent),
-                      range_in(parameters.srcPtr, parameters.srcPos, extent), extent, parameters.kind);
+  const Array* to = parameters.dstArray != nullptr ? &array_at(call, parameters.dstArray) : nullptr;
+  const Array* from = parameters.srcArray != nullptr ? &array_at(call, parameters.srcArray) : nullptr;
+  require(to == nullptr || from == nullptr || to->format.size() == from->format.size());
+  // Where an array takes part, the width counts its texels.
+  const uint64_t unit = to != nullptr ? to->format.size() : from != nullptr ? from->format.size() : 1;
+  const Extent extent{parameters.extent.width * unit, parameters.extent.height, parameters.extent.depth};
+  const auto range = [&](const Array* array, const cudaPitchedPtr& pointer, const cudaPos& position) {
+    if (array == nullptr) return range_in(pointer, position, extent);
+    require(pointer.ptr == nullptr);
+    return range_in_array(call, *array, {position.x * unit, position.y, position.z}, extent);
+  };
+  const Strided target = range(to, parameters.dstPtr, parameters.dstPos);
+  const Strided source = range(from, parameters.srcPtr, parameters.srcPos);
+  return checked_copy(call, target, source, extent,
+                      checked_direction(parameters.kind, to != nullptr, from != nullptr));
 }
 
 FillWork checked_fill(Call& call, Strided to, Extent extent, uint32_t value, uint32_t element_size) {
@@ -173,6 +244,7 @@ void add_copy_calls(Calls& calls) {
                      cudaErrorInvalidMemcpyDirection);
              return checked_copy(call, at(to), range_in_symbol(call, symbol, offset), {size}, kind);
            });
+  add_array_copies(calls);
   add_fills(calls);
 }
 

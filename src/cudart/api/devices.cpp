@@ -41,7 +41,7 @@ void add_peer_calls(Calls& calls) {
     given(can) = call.checked_device_index(device) != call.checked_device_index(peer) ? 1 : 0;
   });
   calls.add("cudaDeviceEnablePeerAccess", [](Call& call, int peer, unsigned flags) {
-    require(call.checked_device_index(peer) != call.device_index(), cudaErrorInvalidDevice);
+    require(call.checked_device_index(peer) != call.device_index(), cudaErrorPeerAccessUnsupported);
     require(flags == 0);
     require((call.device().reachable_devices >> peer & 1) == 0, cudaErrorPeerAccessAlreadyEnabled);
     call.device().reachable_devices |= uint64_t{1} << peer;

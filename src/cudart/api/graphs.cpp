@@ -21,9 +21,32 @@ Graph& owner_of(const Call& call, cudaGraphNode_t node) {
   throw CallError{cudaErrorInvalidValue};
 }
 
+// Such a graph has one instance at a time, and can be neither cloned nor cut.
+bool owns_memory(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.nodes, [](const Node& node) { return std::holds_alternative<LifetimeWork>(node.work.what); });
+}
+
 cudaGraphExec_t instantiate(Call& call, cudaGraph_t handle, uint64_t flags) {
   Graph& graph = graph_at(call, handle);
-  return call.context().state<Executables>().add(Executable{deep_copy(graph), graph.in_order(), flags});
+  require(flags < 2 * cudaGraphInstantiateFlagUseNodePriority);
+  auto& executables = call.context().state<Executables>();
+  const auto is_instance = [&](const auto& entry) { return entry.second->source == handle; };
+  require(!owns_memory(graph) || std::none_of(executables.begin(), executables.end(), is_instance),
+          cudaErrorNotSupported);
+  return executables.add(Executable{deep_copy(graph), graph.in_order(), flags, handle});
+}
+
+// A graph cannot be launched again while memory that it allocated is still to be freed.
+void note_lifetimes(Context& context, const Executable& executable) {
+  const bool frees_first = (executable.flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
+  for (const size_t index : executable.order) {
+    const auto* lifetime = std::get_if<LifetimeWork>(&executable.graph.nodes[index].work.what);
+    if (lifetime == nullptr) continue;
+    bool& is_allocated = context.graph_memory[lifetime->address].is_allocated;
+    require(lifetime->frees || frees_first || !is_allocated);
+    is_allocated = !lifetime->frees;
+  }
 }
 
 // Returns an operation that follows all of the graph's.
@@ -57,6 +80,7 @@ void launch(Call& call, Executable& executable, Stream& stream) {
                                  .child = std::make_shared<Graph>(deep_copy(executable.graph))});
   std::vector<OperationPtr> before = call.predecessors_on(stream);
   before.push_back(executable.last_launch);
+  note_lifetimes(call.context(), executable);
   const OperationPtr end = issue_graph(call, stream, executable.graph, executable.order, before);
   stream.end.operation = executable.last_launch = end;
   call.context().executor.start(call.lock(), *end);
@@ -83,6 +107,7 @@ cudaGraphExecUpdateResult update(Executable& executable, Graph& source) {
 }
 
 cudaGraph_t clone(Call& call, const Graph& original) {
+  require(!owns_memory(original), cudaErrorNotSupported);
   Graph copy = deep_copy(original);
   Nodes handles;
   for (size_t index = 0; index < copy.nodes.size(); ++index)
@@ -135,7 +160,7 @@ struct ChangeEdges {
     for (size_t index = 0; index < count; ++index) {
       Nodes& dependencies = graph[(&given(to))[index]].dependencies;
       const cudaGraphNode_t source = graph[(&given(from))[index]].handle;
-      require((std::ranges::count(dependencies, source) == 0) == Adds);
+      require(source != to[index] && (std::ranges::count(dependencies, source) == 0) == Adds);
       std::erase(dependencies, source);
       if (Adds) dependencies.push_back(source);
     }
@@ -193,6 +218,7 @@ void add_shape_calls(Calls& calls) {
             });
   calls.add("cudaGraphDestroyNode", [](Call& call, cudaGraphNode_t handle) {
     Graph& graph = owner_of(call, handle);
+    require(!owns_memory(graph), cudaErrorNotSupported);
     std::erase_if(graph.nodes, [&](const Node& node) { return node.handle == handle; });
     for (Node& node : graph.nodes) std::erase(node.dependencies, handle);
   });

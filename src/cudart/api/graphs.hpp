@@ -8,6 +8,7 @@ struct Executable {
   Graph graph;
   std::vector<size_t> order;
   uint64_t flags = 0;
+  cudaGraph_t source = nullptr;
   OperationPtr last_launch;
 };
 

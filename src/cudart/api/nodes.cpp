@@ -83,7 +83,7 @@ Node event_node(Call& call, cudaEvent_t event) {
 Node allocation_node(Call& call, size_t size, void*& pointer) {
   pointer = allocate(call, machine::MemoryKind::device, size);
   require(pointer != nullptr);
-  call.context().graph_memory.insert(address_of(pointer));
+  call.context().graph_memory.try_emplace(address_of(pointer));
   return {.type = cudaGraphNodeTypeMemAlloc, .work = call.work(LifetimeWork{address_of(pointer)})};
 }
 
@@ -189,7 +189,7 @@ cudaEvent_t event_of(Node& node) { return node.event; }
 void add_memory_queries(Calls& calls) {
   calls.add("cudaDeviceGetGraphMemAttribute", [](Call& call, int device, int /*attribute*/, uint64_t* bytes) {
     given(bytes) = 0;
-    for (const uint64_t address : call.context().graph_memory) {
+    for (const auto& [address, state] : call.context().graph_memory) {
       const machine::Allocation* allocation = allocation_at(call, address);
       if (allocation != nullptr && allocation->device == device) *bytes += allocation->region.size;
     }
@@ -249,7 +249,10 @@ void add_node_calls(Calls& calls) {
   });
   calls.add("cudaGraphNodeSetEnabled",
             [](Call& call, cudaGraphExec_t executable, cudaGraphNode_t node, unsigned is_enabled) {
-              executable_at(call, executable).graph[node].is_enabled = is_enabled != 0;
+              Node& own = executable_at(call, executable).graph[node];
+              require(own.type == cudaGraphNodeTypeKernel || own.type == cudaGraphNodeTypeMemcpy ||
+                      own.type == cudaGraphNodeTypeMemset);
+              own.is_enabled = is_enabled != 0;
             });
   calls.add("cudaGraphNodeGetEnabled",
             [](Call& call, cudaGraphExec_t executable, cudaGraphNode_t node, unsigned* is_enabled) {

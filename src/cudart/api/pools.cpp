@@ -1,14 +1,18 @@
 // Stream-ordered allocation. No address is ever reused, so a pool only keeps its settings and its counts.
 #include "cudart/api/allocations.hpp"
 #include "cudart/calls.hpp"
+#include "cudart/refusal.hpp"
 
 namespace warpcheck::cudart {
 namespace {
 
 using machine::MemoryKind;
 
+constexpr uint64_t kPoolGranule = 32 << 20;
+
 struct Pool {
   int device = 0;
+  uint64_t most_bytes = 0;  // 0 for no limit.
   std::map<int, uint64_t> attributes{{cudaMemPoolReuseFollowEventDependencies, 1},
                                      {cudaMemPoolReuseAllowOpportunistic, 1},
                                      {cudaMemPoolReuseAllowInternalDependencies, 1}};
@@ -25,7 +29,6 @@ struct Pools {
   Handles<Pool, cudaMemPool_t> all{cudaErrorInvalidValue};
   PerDevice<cudaMemPool_t> defaults{};
   PerDevice<cudaMemPool_t> current{};
-  std::unordered_map<uint64_t, std::shared_ptr<Pool>> owners;
 
   cudaMemPool_t default_of(int device) {
     if (defaults.at(device) == nullptr) defaults.at(device) = all.add(Pool{device});
@@ -45,14 +48,17 @@ size_t size_of_attribute(int attribute) {
 
 void* allocate_on(Call& call, Stream& stream, cudaMemPool_t handle, size_t size) {
   const std::shared_ptr<Pool> pool = pools(call).all.share(handle);
+  if (!stream.end.capture) call.forbid_during_capture();
+  require(pool->most_bytes == 0 || size <= pool->most_bytes - pool->attributes[cudaMemPoolAttrUsedMemCurrent],
+          cudaErrorMemoryAllocation);
   void* pointer = allocate(call, MemoryKind::device, size);
   if (pointer == nullptr) return nullptr;
   call.memory().find(address_of(pointer))->device = pool->device;
   if (stream.end.capture) {
-    call.context().graph_memory.insert(address_of(pointer));
+    call.context().graph_memory.try_emplace(address_of(pointer));
   } else {
     pool->count(static_cast<int64_t>(size));
-    pools(call).owners[address_of(pointer)] = pool;
+    call.context().on_free[address_of(pointer)] = [pool, size] { pool->count(-static_cast<int64_t>(size)); };
   }
   call.submit(stream, call.work(LifetimeWork{address_of(pointer)}));
   return pointer;
@@ -60,12 +66,10 @@ void* allocate_on(Call& call, Stream& stream, cudaMemPool_t handle, size_t size)
 
 void free_on(Call& call, Stream& stream, void* pointer) {
   if (pointer == nullptr) return;
-  const machine::Allocation& allocation =
-      allocation_to_free(call, pointer, {MemoryKind::device, MemoryKind::managed});
+  allocation_to_free(call, pointer, {MemoryKind::device, MemoryKind::managed});
   const bool is_of_graph = call.context().graph_memory.contains(address_of(pointer));
   require(is_of_graph || !stream.end.capture);
-  if (auto owner = pools(call).owners.extract(address_of(pointer)))
-    owner.mapped()->count(-static_cast<int64_t>(allocation.region.size));
+  if (!stream.end.capture) note_free(call, pointer);
   call.submit(stream, call.work(LifetimeWork{address_of(pointer), true, is_of_graph}));
 }
 
@@ -84,8 +88,12 @@ void add_pool_calls(Calls& calls) {
     free_on(call, call.stream(stream), pointer);
   });
   calls.add("cudaMemPoolCreate", [](Call& call, cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
-    require(given(properties).location.type == cudaMemLocationTypeDevice, cudaErrorNotSupported);
-    given(pool) = pools(call).all.add(Pool{call.checked_device_index(properties->location.id)});
+    const auto [type, device] = given(properties).location;
+    require(type != cudaMemLocationTypeInvalid && properties->allocType != cudaMemAllocationTypeInvalid);
+    if (type != cudaMemLocationTypeDevice || properties->allocType != cudaMemAllocationTypePinned)
+      refuse("pools of host or managed memory are not supported", "");
+    require(device >= 0 && device < call.context().settings.devices);
+    given(pool) = pools(call).all.add(Pool{device, machine::round_up(properties->maxSize, kPoolGranule)});
   });
   calls.add("cudaMemPoolDestroy", [](Call& call, cudaMemPool_t pool) {
     require(std::ranges::count(pools(call).defaults, pool) == 0);
@@ -106,7 +114,14 @@ void add_pool_calls(Calls& calls) {
     std::memcpy(&given(value), &pools(call).all[pool].attributes[attribute], size_of_attribute(attribute));
   });
   calls.add("cudaMemPoolSetAttribute", [](Call& call, cudaMemPool_t pool, int attribute, const char* value) {
-    std::memcpy(&pools(call).all[pool].attributes[attribute], &given(value), size_of_attribute(attribute));
+    uint64_t number = 0;
+    std::memcpy(&number, &given(value), size_of_attribute(attribute));
+    // A count cannot be set, and its high mark can only be reset.
+    const bool is_mark =
+        attribute == cudaMemPoolAttrReservedMemHigh || attribute == cudaMemPoolAttrUsedMemHigh;
+    require(attribute <= cudaMemPoolAttrReleaseThreshold || (is_mark && number == 0));
+    pools(call).all[pool].attributes[attribute] = number;
+    pools(call).all[pool].count(0);
   });
   calls.add("cudaMemPoolTrimTo", [](Call& call, cudaMemPool_t pool) { pools(call).all[pool]; });
   // Access is kept for a whole device, and not for each pool.

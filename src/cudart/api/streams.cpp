@@ -25,7 +25,9 @@ void destroy_stream(Call& call, cudaStream_t handle) {
 std::vector<OperationPtr> ends_of(Call& call, cudaStream_t handle) {
   Stream& stream = call.stream(handle);
   call.forbid_on_capturing(stream);
-  return stream.is_legacy ? call.predecessors_on(stream) : std::vector{stream.end.operation};
+  std::vector ends = stream.is_legacy ? call.predecessors_on(stream) : std::vector{stream.end.operation};
+  call.forbid_during_capture();
+  return ends;
 }
 
 cudaEvent_t create_event(Call& call, unsigned flags) {
@@ -38,6 +40,7 @@ void record_event(Call& call, cudaEvent_t handle, cudaStream_t stream_handle, un
   const std::shared_ptr<Event> event = call.context().events.share(handle);
   Stream& stream = call.stream(stream_handle);
   if (!stream.end.capture) {
+    require(flags != cudaEventRecordExternal, cudaErrorIllegalState);
     event->point = {call.submit(stream, {})};
   } else if (flags == cudaEventRecordExternal) {
     call.capture(stream, {.type = cudaGraphNodeTypeEventRecord, .event = handle});
@@ -52,9 +55,9 @@ void wait_for_event(Call& call, cudaStream_t stream_handle, cudaEvent_t handle, 
   if (stream.end.capture && flags == cudaEventWaitExternal)
     return call.capture(stream, {.type = cudaGraphNodeTypeWaitEvent, .event = handle});
   if (!point.capture) {
-    require(!stream.end.capture || !point.operation || point.operation->ended_at.has_value(),
-            cudaErrorStreamCaptureIsolation);
-    if (!stream.end.capture && point.operation) call.submit(stream, {}, point.operation);
+    if (!point.operation) return;
+    if (stream.end.capture) Call::spoil(stream.end.capture, {cudaErrorStreamCaptureIsolation});
+    call.submit(stream, {}, point.operation);
     return;
   }
   require(!point.capture->has_ended);
@@ -69,7 +72,9 @@ void wait_for_event(Call& call, cudaStream_t stream_handle, cudaEvent_t handle, 
 OperationPtr recording_of(Call& call, cudaEvent_t handle) {
   call.device();
   const StreamPoint& point = call.context().events[handle].point;
-  require(!point.capture, cudaErrorCapturedEvent);
+  if (point.capture)
+    Call::spoil(point.capture, {point.capture->has_ended ? cudaErrorInvalidValue : cudaErrorCapturedEvent});
+  call.forbid_during_capture();
   return point.operation;
 }
 
@@ -162,9 +167,18 @@ void add_stream_calls(Calls& calls) {
     if (least != nullptr) *least = 0;
     if (greatest != nullptr) *greatest = kHighestPriority;
   });
-  // A stream's attributes only tune its caching and waiting.
-  calls.add("cudaStreamSetAttribute", [](Call& call, cudaStream_t stream) { call.stream(stream); });
-  calls.add_alias("cudaStreamCopyAttributes", "cudaStreamSetAttribute");
+  calls.add("cudaStreamSetAttribute",
+            [](Call& call, cudaStream_t stream, int attribute, const cudaLaunchAttributeValue* value) {
+              call.stream(stream).attributes[attribute] = given(value);
+            });
+  calls.add("cudaStreamGetAttribute",
+            [](Call& call, cudaStream_t stream, int attribute, cudaLaunchAttributeValue* value) {
+              given(value) = call.stream(stream).attributes[attribute];
+              if (attribute == cudaLaunchAttributePriority) value->priority = call.stream(stream).priority;
+            });
+  calls.add("cudaStreamCopyAttributes", [](Call& call, cudaStream_t to, cudaStream_t from) {
+    call.stream(to).attributes = call.stream(from).attributes;
+  });
   add_event_calls(calls);
   add_host_functions(calls);
 }

@@ -1,0 +1,44 @@
+"""Replays what a real GPU answered to the programs in oracle/. `oracle/record` makes the recordings."""
+import re
+import struct
+
+import pytest
+from harness import HERE, OPTIMISED, build, check
+
+ERRORS = dict(re.findall(r"^== (\w+)\n((?:[^=].*\n)*)", (HERE / "oracle/runtime_errors.txt").read_text(), re.M))
+
+# What the CPU device answers where it departs from the GPU on purpose.
+DEPARTURES = {
+    # Memory goes back to its pool at once.
+    "pools": ["bytes = 0"],
+    # The overrun is a finding, though the GPU does not notice it during a capture.
+    "captures": ["(cudaMemsetAsync(device, 0, 8, stream)): cudaErrorInvalidValue, then cudaErrorInvalidValue",
+                 # A launch that is turned down does not spoil the capture.
+                 "cudaStreamEndCapture(stream, &graph): cudaSuccess, then cudaSuccess"],
+    # After a failed kernel, cudaDeviceReset makes the device usable again.
+    "assert": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
+    "trap": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
+}
+
+
+@pytest.mark.parametrize("part", ERRORS)
+def test_error_codes(part):
+    lines = check(build("oracle/runtime_errors.cu", *OPTIMISED), part).stdout.splitlines()
+    recorded = ERRORS[part].splitlines()
+    assert len(lines) == len(recorded)
+    assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])
+
+
+def floats(words):
+    return [struct.unpack("f", struct.pack("I", int(word, 16)))[0] for word in words.split()]
+
+
+def test_textures_and_surfaces():
+    run = check(build("oracle/textures.cu", *OPTIMISED))
+    assert run.kinds == [], run.stderr
+    results = dict(line.split(":") for line in run.stdout.splitlines())
+    recorded = dict(line.split(":") for line in (HERE / "oracle/textures.txt").read_text().splitlines())
+    for name in [name for name in recorded if name.startswith("gradient blended")]:
+        # The GPU approximates the logarithm that chooses the level.
+        assert floats(results.pop(name)) == pytest.approx(floats(recorded.pop(name)), abs=1 / 256), name
+    assert results == recorded
