@@ -6,7 +6,7 @@ export PATH := $(PATH):$(CURDIR)/.toolchain/cuda/bin
 .PHONY: demo test lint benchmark build configure
 
 demo: configure
-	cmake --build $(BUILD) --target warpcheck_command warpcheck
+	cmake --build $(BUILD) --target warpcheck_command
 	$(BUILD)/bin/warpcheck --error-exitcode 0 examples/command/dequantize.cu
 
 test: build

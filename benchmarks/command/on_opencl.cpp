@@ -46,4 +46,9 @@ struct OpenCl {
   cl::Kernel kernel;
 };
 
-int main(int /*argc*/, char** argv) { return run_benchmark<OpenCl>(argv); }
+int main(int /*argc*/, char** argv) {
+  const int status = run_benchmark<OpenCl>(argv);
+  // Oclgrind is gone by the time that the bindings release their default context.
+  std::fflush(stdout);
+  std::_Exit(status);
+}

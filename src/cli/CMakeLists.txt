@@ -1,13 +1,16 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(tomlplusplus REQUIRED)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpcheck_command ${sources})
 warpcheck_configure(warpcheck_command)
-target_link_libraries(warpcheck_command PRIVATE warpcheck_report CLI11::CLI11 fmt::fmt-header-only PkgConfig::LIBELF)
-add_dependencies(warpcheck_command warpcheck_device)
+target_link_libraries(warpcheck_command PRIVATE warpcheck_formats CLI11::CLI11 fmt::fmt-header-only PkgConfig::LIBELF
+                      pugixml::pugixml tomlplusplus::tomlplusplus)
+add_dependencies(warpcheck_command warpcheck_device warpcheck)
 
 # The command finds the rest of warpcheck from where it lies, so an installation can be moved.
 foreach(part LIBDIR INCLUDEDIR)
@@ -15,7 +18,8 @@ foreach(part LIBDIR INCLUDEDIR)
 endforeach()
 target_compile_definitions(warpcheck_command PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}" WARPCHECK_LIBDIR="${LIBDIR}"
                            WARPCHECK_INCLUDEDIR="${INCLUDEDIR}" WARPCHECK_DEVICE="$<TARGET_FILE_NAME:warpcheck_device>")
-set_target_properties(warpcheck_command PROPERTIES OUTPUT_NAME warpcheck
+set_target_properties(warpcheck_command PROPERTIES OUTPUT_NAME warpcheck EXPORT_NAME command
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
-file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}" SYMBOLIC)
-install(TARGETS warpcheck_command)
+if(NOT PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}" SYMBOLIC)
+endif()

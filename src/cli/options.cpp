@@ -1,20 +1,26 @@
 #include "cli/options.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
 #include "report/journal.hpp"
+#include "report/pattern.hpp"
 
 namespace warpcheck::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Options come before the program. What follows it is the program's.
+constexpr const char* kExamples =
+    R"(Options come before the program. What follows it is the program's. In the name of a file to
+write, %p is the process id and %q{VAR} a variable. compute-sanitizer's usual options work too.
 
 Examples:
   nvcc -g -lineinfo app.cu -o app && warpcheck ./app 1009
   warpcheck app.cu 1009                compile, then check
   warpcheck --json report.json ctest   check every program that a command starts
+  warpcheck merge a.json b.json        fold several reports into one
+  warpcheck explain data-race          what a kind of finding means, and the usual fix
 
 Exit status: 1 with an error finding, 125 if the run could not be checked, and otherwise the program's.)";
 
@@ -63,34 +69,174 @@ void add_device(CLI::App& app, report::Settings& settings) {
       ->transform(CLI::CheckedTransformer(cards).description(""));
 }
 
+// A regular expression, or compute-sanitizer's kne=NAME,kns=PART or regex=EXPRESSION.
+void add_patterns(std::vector<std::string>& patterns, const std::vector<std::string>& filters) {
+  using report::Pattern;
+  for (std::string filter : filters) {
+    while (!filter.empty()) {
+      const std::string key = filter.substr(0, filter.find('=') + 1);
+      const bool is_whole = key == "kne=" || key == "kernel_name=";
+      const bool is_literal = is_whole || key == "kns=" || key == "kernel_substring=";
+      const size_t end = is_literal ? std::min(filter.find(','), filter.size()) : filter.size();
+      const std::string value = filter.substr(0, end).substr(is_literal || key == "regex=" ? key.size() : 0);
+      patterns.push_back(is_whole     ? '^' + Pattern::quoted(value) + '$'
+                         : is_literal ? Pattern::quoted(value)
+                                      : value);
+      const Pattern checked(patterns.back());
+      filter.erase(0, end + 1);
+    }
+  }
+}
+
+void add_selection(CLI::App& app, report::Selection& selection) {
+  const auto add = [&](const char* name, std::vector<std::string>& patterns, const char* help) {
+    app.add_option_function<std::vector<std::string>>(
+           name, [&](const auto& filters) { add_patterns(patterns, filters); }, help)
+        ->allow_extra_args(false)
+        ->type_name("PATTERN");
+  };
+  add("--kernel-name", selection.kernels, "Check only the kernels that match; the others still run");
+  add("--kernel-name-exclude", selection.excluded_kernels, "Do not check the kernels that match");
+  app.add_option("--launches-per-kernel", selection.launches_per_kernel,
+                 "Check only the first launches of each kernel")
+      ->type_name("N");
+}
+
+void add_reports(CLI::App& app, Options& options) {
+  const auto add = [&](const char* name, std::string& file, const char* help) {
+    app.add_option(name, file, help)->type_name("FILE");
+  };
+  add("--json", options.files.json, "Write the report as JSON");
+  add("--sarif", options.files.sarif, "Write the report as SARIF");
+  add("--html", options.files.html, "Write the report as one HTML page");
+  add("--coverage", options.files.coverage, "Write line and branch counts of device code, in lcov's format");
+  add("--log-file", options.files.log, "Write the text report here, and not to standard error");
+  add("--write-suppressions", options.files.suppressions,
+      "Write suppressions that would hide this run's findings");
+  app.add_option("--suppressions", options.suppression_files, "Hide the findings that a file lists")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+  app.add_option("--print-limit", options.print_limit, "Print only the first findings; 0 for all")
+      ->type_name("N");
+  app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run");
+  app.add_option("--error-exitcode", options.error_status,
+                 "The status when there is an error finding; 0 keeps the program's own")
+      ->type_name("N")
+      ->check(CLI::Range(0, 255).description(""));
+}
+
+// So that a command line of compute-sanitizer's works with only the command's name changed.
+void add_sanitizer_options(CLI::App& app, Options& options) {
+  const auto add = [&](const char* name, const std::vector<std::string>& choices,
+                       const std::function<void(const std::string&)>& take) {
+    app.add_option_function<std::string>(name, take)
+        ->check(CLI::IsMember(choices, CLI::ignore_case))
+        ->transform(CLI::detail::to_lower)
+        ->group("");
+  };
+  report::Settings& settings = options.settings;
+  add("--tool", {"memcheck", "initcheck", "racecheck", "synccheck"}, [&](const std::string& tool) {
+    settings.checks_init = tool == "initcheck";
+    settings.checks_races = tool == "racecheck";
+    settings.checks_sync = tool == "synccheck";
+    // Its memcheck finds allocations used out of stream order, which is a kind of race here.
+    const CLI::Option* ordered = app.get_option("--track-stream-ordered-races");
+    if (!ordered->empty() && ordered->results().back() != "no") settings.checks_races = true;
+  });
+  add("--target-processes", {"all", "application-only"},
+      [&](const std::string& which) { settings.selection.parent_process = which == "all" ? 0 : getpid(); });
+  add("--report-api-errors", {"all", "explicit", "no"},
+      [&](const std::string& which) { options.reports_api_errors = which != "no"; });
+  app.add_option("-c,--launch-count", settings.selection.launches)->group("");
+  app.add_option("-s,--launch-skip", settings.selection.skipped_launches)->group("");
+  for (const char* name : {"--backtrace-short",
+                           "--check-api-memory-access",
+                           "--check-device-heap",
+                           "--check-exit-code",
+                           "--demangle",
+                           "--destroy-on-device-error",
+                           "--force-synchronization-limit",
+                           "--launch-timeout",
+                           "--max-connections",
+                           "--num-callers-device",
+                           "--num-callers-host",
+                           "--num-cuda-barriers",
+                           "--nvtx",
+                           "--padding",
+                           "--port",
+                           "--prefix",
+                           "--print-level",
+                           "--racecheck-detect-level",
+                           "--racecheck-memcpy-async",
+                           "--racecheck-num-workers",
+                           "--racecheck-report",
+                           "--require-cuda-init",
+                           "--show-backtrace",
+                           "--strip-paths",
+                           "--track-stream-ordered-races"}) {
+    app.add_option(name)->group("");
+  }
+  for (const char* name : {"--force-blocking-launches", "--ignore-getprocaddress-notfound", "--kill",
+                           "--print-session-details", "-q,--quiet"}) {
+    app.add_flag(name)->group("");
+  }
+}
+
+// compute-sanitizer gives --leak-check a value.
+void fold_leak_check(std::vector<std::string>& arguments, const CLI::App& app) {
+  for (size_t at = 0; at < arguments.size() && arguments[at].starts_with('-') && arguments[at] != "--";
+       ++at) {
+    const CLI::Option* option = app.get_option_no_throw(arguments[at]);
+    if (option != nullptr && option->get_expected_min() > 0) ++at;
+    if (at + 1 < arguments.size() && arguments[at] == "--leak-check" &&
+        (arguments[at + 1] == "full" || arguments[at + 1] == "no")) {
+      arguments[at] += '=' + arguments[at + 1];
+      arguments.erase(arguments.begin() + static_cast<ptrdiff_t>(at) + 1);
+    }
+    if (at < arguments.size() && arguments[at] == "--leak-check=full") arguments[at] = "--leak-check";
+  }
+}
+
 }  // namespace
 
-std::variant<Options, int> parse_options(int argc, const char* const* argv) {
+std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   Options options{.settings = {.threads = usable_cores()}};
   CLI::App app(
       "Runs a CUDA program on a checking CPU device, with no GPU, and reports the faults in its kernels.",
       "warpcheck");
   app.footer(kExamples);
   app.set_version_flag("--version", "warpcheck " WARPCHECK_VERSION);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.option_defaults()->group("Checks");
   add_checks(app, options.settings);
+  add_selection(app, options.settings.selection);
+  app.option_defaults()->group("Device");
   add_device(app, options.settings);
-  app.add_option("--json", options.json_file, "Write the report as JSON")->type_name("FILE");
-  app.add_option("--sarif", options.sarif_file, "Write the report as SARIF")->type_name("FILE");
-  app.add_option("--error-exitcode", options.error_status,
-                 "The status when there is an error finding; 0 keeps the program's own")
-      ->type_name("N")
-      ->check(CLI::Range(0, 255).description(""));
-  app.prefix_command();
+  app.option_defaults()->group("Reports");
+  add_reports(app, options);
+  add_sanitizer_options(app, options);
+  for (const char* name : {"--check", "--kernel-name", "--kernel-name-exclude", "--suppressions"})
+    app.get_option(name)->take_all();
+  if (!arguments.empty() && (arguments[0] == "merge" || arguments[0] == "explain")) {
+    options.job = arguments[0] == "merge" ? Options::Job::merge : Options::Job::explain;
+    arguments.erase(arguments.begin());
+    app.add_option("operands", options.operands)->take_all()->required(options.job == Options::Job::merge);
+  } else {
+    app.prefix_command();
+  }
   try {
-    app.parse(argc, argv);
-    options.command = app.remaining();
-    if (!options.command.empty() && options.command[0] == "--")
-      options.command.erase(options.command.begin());
-    if (options.command.empty()) throw CLI::RequiredError("A program to check");
-    if (options.command[0].starts_with('-')) throw CLI::ExtrasError({options.command[0]});
+    fold_leak_check(arguments, app);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    if (options.job != Options::Job::check) return options;
+    options.operands = app.remaining();
+    if (!options.operands.empty() && options.operands[0] == "--")
+      options.operands.erase(options.operands.begin());
+    if (options.operands.empty()) throw CLI::RequiredError("A program to check");
+    if (options.operands[0].starts_with('-')) throw CLI::ExtrasError({options.operands[0]});
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : report::kUncheckedStatus;
   }
+  options.settings.counts_executions = options.shows_statistics || !options.files.coverage.empty();
   return options;
 }
 

@@ -7,15 +7,31 @@
 
 namespace warpcheck::cli {
 
-struct Options {
-  report::Settings settings;
-  std::string json_file;
-  std::string sarif_file;
-  int error_status = 1;
-  std::vector<std::string> command;  // The program and its arguments.
+// An empty path is a file that is not wanted.
+struct OutputFiles {
+  std::string json;
+  std::string sarif;
+  std::string html;
+  std::string coverage;
+  std::string suppressions;
+  std::string log;  // Takes the place of standard error.
 };
 
-// An exit status where there is nothing to run, once help or the mistake has been printed.
-std::variant<Options, int> parse_options(int argc, const char* const* argv);
+struct Options {
+  enum class Job { check, merge, explain };
+
+  Job job = Job::check;
+  report::Settings settings;
+  OutputFiles files;
+  std::vector<std::string> suppression_files;
+  bool reports_api_errors = true;
+  bool shows_statistics = false;
+  size_t print_limit = 0;  // 0 for none.
+  int error_status = 1;
+  std::vector<std::string> operands;  // A program and its arguments, reports, or kinds.
+};
+
+// An exit status where there is nothing to do, once help or the mistake has been printed.
+std::variant<Options, int> parse_options(std::vector<std::string> arguments);
 
 }  // namespace warpcheck::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cudart/progress.hpp"
 #include "cudart/refusal.hpp"
 #include "cudart/transfers.hpp"
 
@@ -143,8 +144,9 @@ bool Executor::advance_kernel(Lock& lock, Operation& operation, WallClock::durat
   lock.unlock();
   const Progress progress = launch.advance(start + slice);
   lock.lock();
-  if (progress == Progress::finished) return true;
   operation.time_run += WallClock::now() - start;
+  show_progress(launch, operation.time_run, progress == Progress::finished);
+  if (progress == Progress::finished) return true;
   if (progress == Progress::paused || launch.has_moved()) unstick();
   operation.is_stuck = progress == Progress::stalled;
   const bool is_out_of_time = timeout_.count() > 0 && operation.time_run > timeout_;

@@ -31,6 +31,11 @@ std::vector<std::shared_ptr<ptx::Module>> parse(const Binary& binary, int arch) 
 
 }  // namespace
 
+const std::vector<std::shared_ptr<ptx::Module>>& modules_of(Binary& binary, int arch) {
+  if (!binary.modules) binary.modules = parse(binary, arch);
+  return *binary.modules;
+}
+
 Binary& Registry::add_binary(const void* wrapper) {
   const auto& [magic, version, fatbin, linked] = *static_cast<const Wrapper*>(wrapper);
   Binary& binary = binaries_.emplace_back();
@@ -95,8 +100,7 @@ machine::Program& Registry::program(Binary& binary, int arch, machine::Memory& m
                                     machine::ProgramOptions options) {
   machine::Program*& program = binary.programs.at(options.device);
   if (program != nullptr) return *program;
-  if (!binary.modules) binary.modules = parse(binary, arch);
-  program = &programs_.emplace_back(*binary.modules, memory, options);
+  program = &programs_.emplace_back(modules_of(binary, arch), memory, options);
   for (HostVariable& variable : binary.variables) {
     if (variable.managed_pointer == nullptr) continue;
     const machine::Definition definition = program->resolve(variable.name);

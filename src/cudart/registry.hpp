@@ -34,6 +34,9 @@ struct Binary {
   std::deque<HostVariable> variables;
 };
 
+// Unpacks them on first use. Throws ptx::Error.
+const std::vector<std::shared_ptr<ptx::Module>>& modules_of(Binary& binary, int arch);
+
 class Registry {
  public:
   Binary& add_binary(const void* wrapper);

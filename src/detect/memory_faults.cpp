@@ -54,7 +54,8 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
         "a pointer to a local variable is valid only in its own thread, until its function returns";
   } else if (!target.region) {
     describe_stray(finding, action, target, rejected.address);
-  } else if (target.region->allocation != nullptr && target.region->allocation->is_freed) {
+  } else if (rejected.reason == Rejection::freed ||
+             (target.region->allocation != nullptr && target.region->allocation->is_freed)) {
     finding.kind = Kind::use_after_free;
     finding.message = action + " through " + target.name() + ", whose memory has been freed";
   } else if (!target.region->contains(rejected.address, 1) || rejected.reason == Rejection::out_of_bounds) {
@@ -90,16 +91,19 @@ void MemoryFaults::on_rejected_access(const machine::Access& access,
        access.warp.block().launch().machine().memory.is_device_address(rejected.address));
   const Rejection reason = is_far_overrun ? Rejection::out_of_bounds : rejected.reason;
   const uint64_t key = hash_of(line_of(place), targets_.key_of(place), access.mode.action, reason);
-  reporter_.note(place, Kind::invalid_address, key, [&](Finding& finding) {
-    const Target target = targets_.of(access, rejected.region, rejected.address);
-    describe(finding, access, rejected, target);
-    finding.subject = fmt::format(
-        "{} {}", detect::name_of(access.mode.action),
-        target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "");
-    finding.details["access"] = std::string(detect::name_of(access.mode.action));
-    finding.details["size"] = int64_t{access.mode.size};
-    target.explain(finding, rejected.address, reporter_);
-  });
+  reporter_.note(
+      place, Kind::invalid_address, key,
+      [&](Finding& finding) {
+        const Target target = targets_.of(access, rejected.region, rejected.address);
+        describe(finding, access, rejected, target);
+        finding.subject = fmt::format(
+            "{} {}", detect::name_of(access.mode.action),
+            target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "");
+        finding.details["access"] = std::string(detect::name_of(access.mode.action));
+        finding.details["size"] = int64_t{access.mode.size};
+        target.explain(finding, rejected.address, reporter_);
+      },
+      &access);
 }
 
 void MemoryFaults::on_bad_free(const Place& place, uint64_t address) {

@@ -41,6 +41,43 @@ struct Reporter::Tally {
     Lanes lanes = 0;
   };
 
+  void extend(const Place& place, Lanes fresh, const machine::Access* access) {
+    const auto block = static_cast<int64_t>(place.warp.block().linear_index());
+    if (fresh != 0) blocks.add(block, block);
+    lanes.at(place.warp.index()) |= fresh;
+    if (access == nullptr || access->region == nullptr) return;
+    if (region == 0) region = access->region->address;
+    if (region != access->region->address) return;
+    elements.size = static_cast<int64_t>(access->region->size / access->mode.size);
+    std::optional<std::array<int64_t, 2>> run;
+    for (const int lane : machine::EachLane(place.lanes)) {
+      const int64_t element =
+          static_cast<int64_t>(access->offsets[lane]) >> std::countr_zero(access->mode.size);
+      if (run && (element < (*run)[0] || element - 1 > (*run)[1])) {
+        elements.add((*run)[0], (*run)[1]);
+        run.reset();
+      }
+      run = {run ? (*run)[0] : element, run ? std::max((*run)[1], element) : element};
+    }
+    if (run) elements.add((*run)[0], (*run)[1]);
+  }
+
+  std::map<std::string, report::Reach> reach(const machine::LaunchConfig& config) const {
+    std::map<std::string, report::Reach> all{
+        {"blocks", {static_cast<int64_t>(config.grid.count()), blocks.ranges}},
+        {"threads", {static_cast<int64_t>(config.block.count())}}};
+    for (size_t warp = 0; warp < lanes.size(); ++warp) {
+      for (const int lane : machine::EachLane(lanes[warp]))
+        all["threads"].add(warp * kWarpSize + lane, warp * kWarpSize + lane);
+    }
+    if (region != 0) all["elements"] = elements;
+    return all;
+  }
+
+  report::Reach blocks;
+  report::Reach elements;  // Of the access's own size.
+  uint64_t region = 0;     // The address of the first that the fault touched.
+  std::array<Lanes, 32> lanes{};
   std::optional<Finding> finding;                      // Absent for a fault that an earlier launch recorded.
   std::pair<uint64_t, uint32_t> first{UINT64_MAX, 0};  // Block and thread.
   uint64_t threads = 0;
@@ -91,7 +128,8 @@ std::string text_of(const report::ThreadId& thread) {
 
 void Reporter::on_launch_start(Launch& launch) { launch.attach(this, std::make_unique<Tallies>()); }
 
-void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe& describe) {
+void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
+                    const machine::Access* access) {
   const machine::Block& block = place.warp.block();
   if (!block.launch().config().is_checked && !ends_a_launch(kind)) return;
   key = hash_of(key, kind, hash_of_pointer(&block.launch().kernel()));
@@ -103,6 +141,7 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
   Tally::Counted& counted = tally.counted[&place.warp];
   if (counted.block != block.linear_index()) counted = {block.linear_index(), 0};
   tally.threads += std::popcount(place.lanes & ~counted.lanes);
+  if (is_new || tally.finding) tally.extend(place, place.lanes & ~counted.lanes, access);
   counted.lanes |= place.lanes;
 
   if (is_new) {
@@ -149,6 +188,7 @@ void Reporter::on_launch_end(Launch& launch) {
     Tally& tally = tallies.by_key[key];
     if (tally.finding) {
       tally.finding->count = tally.threads;
+      tally.finding->reach = tally.reach(launch.config());
       tickets_[key] = sink_.record(*tally.finding);
     } else {
       sink_.repeat(tickets_[key], tally.threads);

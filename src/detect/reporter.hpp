@@ -44,7 +44,9 @@ class Reporter final : public machine::Observer {
   Reporter(report::Sink& sink, HostSymbolizer symbolize) : sink_(sink), symbolize_(std::move(symbolize)) {}
 
   // Faults of one kind and key, in one kernel, are one finding.
-  void note(const Place& place, Kind kind, uint64_t key, const Describe& describe);
+  // With an access, its lanes' offsets are kept for the picture of what the fault touched.
+  void note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
+            const machine::Access* access = nullptr);
   void note_host(const machine::CallStack& stack, Kind kind, uint64_t key, const Describe& describe);
 
   report::Stack stack_of(std::span<const machine::Site* const> sites) const;

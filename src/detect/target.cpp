@@ -114,6 +114,16 @@ const Target* likeliest(const std::vector<Target>& targets, uint64_t address) {
   return targets.empty() ? nullptr : &*std::ranges::min_element(targets, {}, remoteness);
 }
 
+bool is_inside_piece(const machine::Allocation& pool, uint64_t address) {
+  const machine::Piece* piece = pool.piece_near(address);
+  return piece != nullptr && piece->contains(address, 1);
+}
+
+std::string description_of(const machine::Piece& piece) {
+  return fmt::format("{}, {} of a pool", piece.name.empty() ? "a piece" : '`' + piece.name + '`',
+                     counted(piece.size, "byte"));
+}
+
 }  // namespace
 
 std::string_view name_of(machine::Action action) {
@@ -158,6 +168,7 @@ std::string Target::name() const {
     return is_field ? fmt::format("the pointer at byte {} of {}", argument->offset, whole) : whole;
   }
   if (!region) return "no allocation";
+  if (piece != nullptr) return description_of(*piece);
   if (region->space == Space::param)
     return fmt::format("argument {} itself", machine::parameter_index(region->address) + 1);
   if (region->space == Space::local) {
@@ -188,7 +199,7 @@ void Target::explain(Finding& finding, uint64_t address, const Reporter& reporte
   if (start != region->address)
     note +=
         fmt::format(" from a pointer to byte {}", signed_text(static_cast<int64_t>(start - region->address)));
-  note += " of " + description_of(*region);
+  note += " of " + (piece != nullptr ? description_of(*piece) : description_of(*region));
   if (has_index)
     note += " (" + counted(region->size / size, "element") +
             (is_element_guessed ? " of " + counted(size, "byte") : "") + ')';
@@ -198,7 +209,12 @@ void Target::explain(Finding& finding, uint64_t address, const Reporter& reporte
   finding.details["allocation_size"] = static_cast<int64_t>(region->size);
   if (region->variable != nullptr && !is_depot(*region->variable))
     finding.details["variable"] = report::variable_name(region->variable->name);
-  if (region->allocation != nullptr) add_history(finding, *region->allocation, reporter);
+  if (piece != nullptr) {
+    finding.related.push_back({"allocated", reporter.stack_of(piece->made_at)});
+    if (piece->is_freed) finding.related.push_back({"freed", reporter.stack_of(piece->freed_at)});
+  } else if (region->allocation != nullptr) {
+    add_history(finding, *region->allocation, reporter);
+  }
 }
 
 const Provenance& Targets::provenance_at(const Place& place) {
@@ -248,6 +264,15 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
       consider(argument_target(launch, types, field), false);
   }
   Target target = targets.empty() ? Target{.region = nearest} : *likeliest(targets, address);
+  if (target.region && target.region->is_pool) {
+    const machine::Allocation& pool = *target.region->allocation;
+    const machine::Piece* own = target.argument ? pool.piece_near(target.pointer) : nullptr;
+    // An argument that is the pool's base says nothing of which piece was meant.
+    const bool is_traced = own != nullptr && own->contains(target.pointer, 1) &&
+                           (own->contains(address, 1) || !is_inside_piece(pool, address));
+    target.piece = is_traced ? own : pool.piece_near(address);
+    if (target.piece != nullptr) target.region = *target.piece;
+  }
   if (target.element_size == 0 && target.region && !target.argument_type.ends_with('*')) {
     const ptx::Variable* variable = target.region->variable;
     target.is_element_guessed = variable == nullptr || !variable->element;

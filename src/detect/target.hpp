@@ -10,8 +10,9 @@ struct Target {
   std::optional<machine::Region> region;
   std::optional<ArgumentField> argument;
   std::string argument_type;
-  uint64_t pointer = 0;       // The argument's value.
-  uint32_t element_size = 0;  // 0 where it is not known.
+  const machine::Piece* piece = nullptr;  // Of a pool. It is then the region.
+  uint64_t pointer = 0;                   // The argument's value.
+  uint32_t element_size = 0;              // 0 where it is not known.
   bool is_element_guessed = false;
 
   // "argument 2 (const float*)", "shared array `tile`"

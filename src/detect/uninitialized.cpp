@@ -201,6 +201,15 @@ void Uninitialized::on_written(const Region& to, uint64_t offset, uint64_t size,
   }
 }
 
+void Uninitialized::on_reused(const Region& region, uint64_t offset, uint64_t size) {
+  Shadow* shadow = shadow_of(region);
+  if (shadow == nullptr) return;
+  Shadow blank;
+  blank.bytes.reset(size);
+  shadow->is_all_defined = false;
+  shadow->bytes.copy(offset, blank.bytes, 0, size);
+}
+
 std::unique_ptr<machine::BlockObserver> Uninitialized::watch(const machine::Block& block) {
   return std::make_unique<Watch>(*this, block);
 }

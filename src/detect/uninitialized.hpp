@@ -13,6 +13,8 @@ class Uninitialized final : public machine::Observer {
   // A range was filled, or copied to. A null source is host memory, which counts as defined.
   void on_written(const machine::Region& to, uint64_t offset, uint64_t size, const machine::Region* from,
                   uint64_t from_offset);
+  // A pool has handed out the range anew.
+  void on_reused(const machine::Region& region, uint64_t offset, uint64_t size);
 
   std::unique_ptr<machine::BlockObserver> watch(const machine::Block& block) override;
   machine::Origin on_absent_source(const Place& place) override;

@@ -6,6 +6,9 @@
 namespace warpcheck::machine {
 namespace {
 
+// Before this library's constructors have run it is false, which is only slower.
+const bool kHasWideVectors = has_wide_vectors();
+
 uint64_t generic_address(const Access& access, const Addresses& addresses, int lane) {
   const auto displacement = static_cast<uint64_t>(addresses.displacement);
   const uint64_t address =
@@ -77,31 +80,56 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   return std::nullopt;
 }
 
-// Fills in the offsets and the pattern if every lane is aligned and inside the region. Written without
-// branches, and in the addresses' own width, so that it vectorises.
-template <class Address, bool IsWhole>
-bool fit_lanes(Access& access, const Address* __restrict addresses, Address shift, Address last) {
-  uint64_t* __restrict offsets = access.offsets.data();
-  const Lanes lanes = access.lanes;
-  const Address size = access.mode.size;
-  const Address first = addresses[first_lane(lanes)] + shift;
-  Address outside = 0;
-  Address varies = 0;
-  Address strays = 0;
-  Address expected = first;
-  for (int lane = 0; lane < kWarpSize; ++lane, expected += size) {
-    const Address own = addresses[lane] + shift;
-    const Address offset = IsWhole || (lanes & kLaneBits<Address>[lane]) != 0 ? own : first;
-    offsets[lane] = offset;
-    outside |= offset | (last - offset);
-    varies |= offset ^ first;
-    strays |= offset ^ expected;
+template <class T>
+struct Vector {
+  using Of [[gnu::vector_size(32)]] = T;
+  using Unaligned [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = T;
+  static constexpr int kLanes = 32 / sizeof(T);
+
+  static T any_bits(const Of& vector) {
+    const auto& words = reinterpret_cast<const Vector<uint64_t>::Of&>(vector);
+    const uint64_t bits = words[0] | words[1] | words[2] | words[3];
+    return static_cast<T>(bits | (sizeof(T) == 4 ? bits >> 32 : 0));
   }
-  access.pattern = varies == 0              ? Access::Pattern::uniform
-                   : IsWhole && strays == 0 ? Access::Pattern::contiguous
-                                            : Access::Pattern::scattered;
-  const bool is_aligned = ((varies | (first + access.region->address)) & (size - 1)) == 0;
-  return is_aligned && static_cast<std::make_signed_t<Address>>(outside) >= 0;
+};
+
+// Fills in the offsets and the patterns if every lane is aligned and inside the region. It works in the
+// addresses' own width, where an offset that is out of range sets the top bit of itself or of `last -
+// offset`.
+template <class Address>
+bool fit_lanes(Access& access, const Address* addresses, Address shift, Address last) {
+  using V = Vector<Address>;
+  const Address size = access.mode.size;
+  typename V::Of steps;
+  for (int lane = 0; lane < V::kLanes; ++lane) steps[lane] = lane * size;
+  typename V::Of all{};
+  typename V::Of room{};
+  typename V::Of varies{};
+  typename V::Of strays{};
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kWarpSize; lane += V::kLanes) {
+    const typename V::Of own = *reinterpret_cast<const typename V::Unaligned*>(addresses + lane);
+    const typename V::Of apart = own - addresses[lane / kEight * kEight];
+    all |= own + shift;
+    room |= last - shift - own;
+    varies |= apart;
+    strays |= apart ^ (steps + lane % kEight * size);
+  }
+  constexpr Address kTopBit = ~(~Address{0} >> 1);
+  const Address misalignment = static_cast<Address>(access.region->address) & (size - 1);
+  if (V::any_bits((all & (kTopBit | (size - 1))) | (room & kTopBit)) != 0 || misalignment != 0) return false;
+
+  uint64_t* __restrict offsets = access.offsets.data();
+  for (int lane = 0; lane < kWarpSize; ++lane) offsets[lane] = static_cast<Address>(addresses[lane] + shift);
+  using Pattern = Access::Pattern;
+  access.eights = V::any_bits(strays) == 0   ? Pattern::contiguous
+                  : V::any_bits(varies) == 0 ? Pattern::uniform
+                                             : Pattern::scattered;
+  const Address step = access.eights == Pattern::contiguous ? kEight * size : 0;
+  const Address gaps = (addresses[8] - addresses[0] - step) | (addresses[16] - addresses[8] - step) |
+                       (addresses[24] - addresses[16] - step);
+  access.pattern = gaps == 0 ? access.eights : Pattern::scattered;
+  return true;
 }
 
 template <class Address>
@@ -110,14 +138,25 @@ bool fit_lanes(Access& access, const Addresses& addresses) {
   const auto shift =
       static_cast<Address>(addresses.displacement + window_start(access.mode.space) - region.address);
   const auto last = static_cast<Address>(region.size - access.mode.size);
-  const auto* lanes = static_cast<const Address*>(addresses.lanes);
-  return access.lanes == kAllLanes ? fit_lanes<Address, true>(access, lanes, shift, last)
-                                   : fit_lanes<Address, false>(access, lanes, shift, last);
+  const auto* given = static_cast<const Address*>(addresses.lanes);
+  if (access.lanes == kAllLanes) return fit_lanes(access, given, shift, last);
+
+  // The lanes left out take the first one's address.
+  alignas(32) PerLane<Address> masked;
+  const Address lanes = access.lanes;
+  const Address first = given[first_lane(access.lanes)];
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    masked[lane] =
+        first ^ ((given[lane] ^ first) & ((lanes & kLaneBits<Address>[lane]) != 0 ? ~Address{0} : 0));
+  }
+  const bool fits = fit_lanes(access, masked.data(), shift, last);
+  if (access.pattern == Access::Pattern::contiguous) access.pattern = Access::Pattern::scattered;
+  return fits;
 }
 
 bool fit_in_one_region(Access& access, const Addresses& addresses) {
   access.region = find_region(access, generic_address(access, addresses, first_lane(access.lanes)));
-  if (access.region == nullptr || access.region->size < access.mode.size ||
+  if (access.region == nullptr || access.region->size < access.mode.size || access.region->is_pool ||
       objection_to(access, *access.region)) {
     return false;
   }
@@ -134,6 +173,12 @@ std::optional<Rejection> objection_to(const Access& access, const Region* region
     return window_of(address) == Space::local ? Rejection::dead_frame : Rejection::unmapped;
   if (const auto objection = objection_to(access, *region)) return objection;
   if (!region->contains(address, std::bit_width(access.used_bytes()))) return Rejection::out_of_bounds;
+  if (region->is_pool) {
+    const Piece* piece = region->allocation->piece_near(address);
+    if (piece == nullptr || !piece->contains(address, std::bit_width(access.used_bytes())))
+      return Rejection::out_of_bounds;
+    if (piece->is_freed) return Rejection::freed;
+  }
   if (address % access.mode.size != 0) return Rejection::misaligned;
   return std::nullopt;
 }
@@ -156,9 +201,10 @@ uint32_t Access::used_bytes() const {
 }
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
-  static const auto fit = has_wide_vectors() ? fit_in_one_region_widely : fit_in_one_region;
   lanes = wanted;
-  return fit(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
+  return (kHasWideVectors ? fit_in_one_region_widely(*this, addresses) : fit_in_one_region(*this, addresses))
+             ? 0
+             : resolve_one_by_one(addresses, wanted);
 }
 
 // Takes the lanes that fare as the first does.
@@ -181,7 +227,7 @@ Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
                   }) |
       lane_bit(first_lane(wanted));
   region = found == &local_region ? find_region(*this, first) : found;
-  pattern = Pattern::scattered;
+  pattern = eights = Pattern::scattered;
   lanes = alike;
   if (objection) {
     rejected |= alike;

@@ -43,6 +43,8 @@ struct UndefinedBytes {
   PerLane<Origin> origins;
 };
 
+inline constexpr int kEight = 8;
+
 struct Access {
   enum class Pattern : uint8_t {
     scattered,
@@ -94,6 +96,7 @@ struct Access {
   Lanes lanes = 0;
   Lanes rejected = 0;  // So far.
   Pattern pattern = Pattern::scattered;
+  Pattern eights = Pattern::scattered;    // Within each eight lanes of a whole warp, as in a tile's rows.
   alignas(32) PerLane<uint64_t> offsets;  // In the region. Valid ones for the lanes left out, too.
   UndefinedBytes undefined;
   Region local_region;

@@ -106,6 +106,12 @@ struct Counter {
   std::atomic<uint64_t> taken = 0;
 };
 
+// A constant that holds part of the running launch's arguments.
+struct BoundArgument {
+  Value value;
+  uint32_t offset = 0;
+};
+
 struct Code {
   ptx::Module* module = nullptr;
   const ptx::Function* function = nullptr;
@@ -115,6 +121,7 @@ struct Code {
   std::vector<Op> ops;
   std::deque<Site> sites;
   ZeroedBuffer constants;
+  std::vector<BoundArgument> bound_arguments;
   std::deque<Counter> counters;
 
   uint32_t frame_size = 0;  // Of the registers.

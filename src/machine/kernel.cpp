@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/decoder.hpp"
+#include "machine/lanes.hpp"
 #include "ptx/error.hpp"
 
 namespace warpcheck::machine {
@@ -64,6 +65,17 @@ void Kernel::link_addressed_functions() {
     const Definition function = program_.addressed_functions()[addressed_.size()];
     addressed_.push_back(function.function->is_kernel ? nullptr : &code_of(function));
     decode_pending();
+  }
+}
+
+void Kernel::bind_arguments(const std::byte* arguments) {
+  const Code& code = codes_.front();
+  for (const auto& [value, offset] : code.bound_arguments) {
+    const auto fill = [&, at = offset, slot = value.slot]<class T>(T bits) {
+      std::memcpy(&bits, arguments + at, sizeof bits);
+      reinterpret_cast<PerLane<T>*>(code.constants.data() + slot - 1)->fill(bits);
+    };
+    width_of(value.type) == Width::wide ? fill(uint64_t{}) : fill(uint32_t{});
   }
 }
 

@@ -53,6 +53,8 @@ class Kernel {
 
   // Takes in the functions whose address was taken since the last launch. The kernel must not be running.
   void link_addressed_functions();
+  // Before a launch of the kernel advances.
+  void bind_arguments(const std::byte* arguments);
   const Code* code_at(uint64_t address) const;
 
   // For the decoder.

@@ -41,6 +41,7 @@ Launch::Launch(Machine& machine, Kernel& kernel, LaunchConfig config)
 Launch::~Launch() = default;
 
 Launch::Progress Launch::advance(Clock::time_point pause_at) {
+  kernel_.bind_arguments(config_.arguments.data());
   const Progress progress = scheduler_->advance(pause_at);
   if (progress == Progress::finished) end();
   return progress;
@@ -59,6 +60,8 @@ void Launch::end() {
 }
 
 bool Launch::waits_on_host() const { return scheduler_->waits_on_host(); }
+
+uint64_t Launch::blocks_started() const { return scheduler_->blocks_started(); }
 
 bool Launch::has_moved() const { return scheduler_->has_moved(); }
 

@@ -61,6 +61,7 @@ class Launch {
   bool waits_on_host() const;
   // After a stall: whether anything had changed since the last.
   bool has_moved() const;
+  uint64_t blocks_started() const;
 
   Machine& machine() const { return machine_; }
   const Kernel& kernel() const { return kernel_; }

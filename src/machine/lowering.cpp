@@ -19,6 +19,12 @@ void mark_registers(const ptx::Operand& operand, std::vector<bool>& marks) {
   for (const ptx::Operand& part : operand.parts) mark_registers(part, marks);
 }
 
+void count_writers(const ptx::Operand& operand, std::vector<uint32_t>& counts) {
+  if (operand.kind == Kind::reg) ++counts[operand.index];
+  if (operand.kind == Kind::address) return;
+  for (const ptx::Operand& part : operand.parts) count_writers(part, counts);
+}
+
 }  // namespace
 
 Lowering::Lowering(Kernel& kernel, Code& code)
@@ -27,9 +33,12 @@ Lowering::Lowering(Kernel& kernel, Code& code)
       layout_(*code.body),
       local_objects_(code),
       is_read_(code.body->registers.size()),
+      writer_counts_(is_read_.size()),
+      aliases_(is_read_.size()),
       labels_(layout_.runs().size()) {
   for (const Type type : code.body->registers) registers_.push_back(width_of(type));
   for (const ptx::Instruction& instruction : code.body->instructions) {
+    if (!instruction.operands.empty()) count_writers(instruction.operands[0], writer_counts_);
     for (size_t index = opcode_of(instruction) == "atom" ? 1 : 0; index < instruction.operands.size();
          ++index) {
       mark_registers(instruction.operands[index], is_read_);
@@ -80,7 +89,7 @@ std::vector<ptx::Operand> Lowering::parts(size_t index) const {
 
 void Lowering::refuse(const std::string& reason) { throw ptx::Error(reason); }
 
-Value Lowering::register_value(const ptx::Operand& operand, Type type, Fit fit) const {
+Value Lowering::register_value(const ptx::Operand& operand, Type type, Fit fit) {
   const Type declared = code_.body->registers[operand.index];
   const uint32_t size = ptx::size_of(declared);
   const bool may_be_wider = fit == Fit::loose && type != Type::pred && size > ptx::size_of(type);
@@ -88,7 +97,9 @@ Value Lowering::register_value(const ptx::Operand& operand, Type type, Fit fit) 
     refuse("the register " + std::string(operand.name) + " does not hold a " +
            std::string(ptx::name_of(type)));
   }
-  return {register_slot(operand.index), width_of(declared) == width_of(type) ? type : declared};
+  std::optional<Slot>& slot = aliases_[operand.index];
+  slot = slot.value_or(register_slot(operand.index));
+  return {*slot, width_of(declared) == width_of(type) ? type : declared};
 }
 
 Value Lowering::input(const ptx::Operand& operand, Type type, Fit fit) {
@@ -219,6 +230,19 @@ Value Lowering::constant(uint64_t bits, Type type) {
   const auto [entry, is_new] = constant_slots_.try_emplace({bits, width}, constants_size_ + 1);
   if (is_new) constants_size_ += kWarpSize * (width == Width::wide ? 8 : 4);
   return {entry->second, type};
+}
+
+Value Lowering::argument(uint32_t offset, Type type) {
+  const Value value{constants_size_ + 1, type};
+  constants_size_ += kWarpSize * ptx::size_of(type);
+  code_.bound_arguments.push_back({value, offset});
+  return value;
+}
+
+bool Lowering::can_alias(const ptx::Operand& operand, Type type) const {
+  return operand.kind == Kind::reg && writer_counts_[operand.index] == 1 && !aliases_[operand.index] &&
+         !instruction_->guard && ptx::size_of(type) >= 4 &&
+         ptx::size_of(type) == ptx::size_of(code_.body->registers[operand.index]);
 }
 
 Value Lowering::temporary(Type type) {

@@ -51,6 +51,10 @@ class Lowering {
   std::optional<uint32_t> kernel_parameter(const ptx::Operand& operand) const;
   bool is_ever_read(const ptx::Operand& operand) const;
   Value constant(uint64_t bits, Type type);
+  Value argument(uint32_t offset, Type type);
+  // Whether a constant can stand for the register throughout, because only this instruction sets it.
+  bool can_alias(const ptx::Operand& operand, Type type) const;
+  void alias(const ptx::Operand& operand, Value constant) { aliases_[operand.index] = constant.slot; }
   Value temporary(Type type);
   Value carry_flag();
 
@@ -76,7 +80,7 @@ class Lowering {
   void finish();
 
  private:
-  Value register_value(const ptx::Operand& operand, Type type, Fit fit) const;
+  Value register_value(const ptx::Operand& operand, Type type, Fit fit);
   Address address_of_name(const ptx::Operand& name);
   Address address_of_variable(const Definition& definition);
 
@@ -86,6 +90,9 @@ class Lowering {
   LocalObjects local_objects_;
   std::vector<Width> registers_;
   std::vector<bool> is_read_;
+  std::vector<uint32_t> writer_counts_;
+  std::vector<std::optional<Slot>>
+      aliases_;  // By register, once it has been mentioned: its own slot, or a constant's.
   std::map<uint32_t, Value> high_halves_;
   std::optional<Value> carry_flag_;
   std::map<std::pair<uint64_t, Width>, Slot> constant_slots_;

@@ -29,6 +29,15 @@ uint64_t heap_share(const Allocation& allocation) {
 
 }  // namespace
 
+const Piece* Allocation::piece_near(uint64_t address) const {
+  const auto next = pieces.upper_bound(address);
+  const Piece* after = next == pieces.end() ? nullptr : &next->second;
+  if (next == pieces.begin()) return after;
+  // Overruns are far more common than underruns, so the piece below gets the benefit of the doubt.
+  const Piece& before = std::prev(next)->second;
+  return after != nullptr && after->distance_to(address) * 4 < before.distance_to(address) ? after : &before;
+}
+
 // The arena is reserved and inaccessible, so a device pointer is never a valid host pointer by chance.
 Memory::Memory(uint64_t capacity) : capacity_(capacity), arena_size_(kLargestArena) {
   for (;; arena_size_ /= 2) {
@@ -173,6 +182,7 @@ void Memory::collect() {
     }
     allocation->storage = {};
     allocation->attachments = {};
+    allocation->pieces.clear();
   }
   uncollected_.clear();
   forgotten_.clear();

@@ -40,6 +40,14 @@ struct AllocationRequest {
   const ptx::Variable* variable = nullptr;
 };
 
+// What a program's own allocator has handed out of an allocation.
+struct Piece : Region {
+  std::string name;
+  bool is_freed = false;
+  CallStack made_at;
+  CallStack freed_at;
+};
+
 struct Allocation {
   Region region;
   MemoryKind kind = MemoryKind::device;
@@ -49,6 +57,10 @@ struct Allocation {
   CallStack freed_at;
   std::array<std::unique_ptr<Attachment>, 4> attachments;  // See Memory::attach.
   ZeroedBuffer storage;
+  std::map<uint64_t, Piece> pieces;  // By address. They change only while no kernel is executing.
+
+  // The piece at this address or else the nearest, or null.
+  const Piece* piece_near(uint64_t address) const;
 
   // Host code reaches such memory at its own address, unseen.
   bool is_host_visible() const {

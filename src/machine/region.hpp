@@ -22,6 +22,7 @@ struct Region {
   uint64_t size = 0;
   std::byte* data = nullptr;
   Space space = Space::global;
+  bool is_pool = false;                     // Only the pieces that its allocator has marked may be touched.
   uint32_t lane_stride = 0;                 // Local memory has a copy for each lane.
   uint32_t position = 0;                    // Within the block's shared or the lane's local memory.
   const ptx::Variable* variable = nullptr;  // Where one declares it.

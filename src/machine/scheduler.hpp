@@ -14,6 +14,7 @@ class Scheduler {
   // In order of index.
   std::vector<const Block*> resident_blocks() const;
   bool waits_on_host() const;
+  uint64_t blocks_started() const { return std::min<uint64_t>(next_block_, block_count_); }
   bool has_moved() const { return changes_ != changes_at_start_; }
 
  private:

@@ -1,6 +1,8 @@
 // Moves the bytes of a load or a store, for a size that is known when compiling.
 #pragma once
 
+#include <algorithm>
+
 #include "machine/access.hpp"
 
 namespace warpcheck::machine {
@@ -30,6 +32,26 @@ void copy_whole(std::byte* to, const std::byte* from, bool is_read) {
   }
 }
 
+// These store whole vectors, since a register that was written in pieces is slow to read.
+template <size_t Size>
+void copy_eight(std::byte* to, const std::byte* from) {
+  constexpr size_t kStep = std::min<size_t>(Size * kEight, 32);
+  for (size_t at = 0; at < Size * kEight; at += kStep) {
+    typename Word<kStep>::Bytes bytes;
+    std::memcpy(&bytes, from + at, kStep);
+    std::memcpy(to + at, &bytes, kStep);
+  }
+}
+
+template <size_t Size>
+void repeat_eight(std::byte* to, const std::byte* from) {
+  std::conditional_t<Size == 4, uint32_t,
+                     std::conditional_t<Size == 8, uint64_t, std::array<std::byte, Size>>>
+      value;
+  std::memcpy(&value, from, Size);
+  std::fill_n(reinterpret_cast<decltype(value)*>(to), kEight, value);
+}
+
 template <size_t Size>
 void read_lanes(Access& access, const Addresses& addresses) {
   access.carry_out(addresses, [&] {
@@ -48,12 +70,12 @@ void read_lanes(Access& access, const Addresses& addresses) {
     if (const size_t lane_stride = access.region->lane_stride; lane_stride != 0) {
       for (size_t lane = 0; lane < kWarpSize; ++lane)
         std::memcpy(values + lane * Size, data + offsets[lane] + lane * lane_stride, Size);
-    } else if (access.pattern == Access::Pattern::contiguous) {
-      std::memcpy(values, data + offsets[0], Size * kWarpSize);
-    } else if (access.pattern == Access::Pattern::uniform) {
-      std::array<std::byte, Size> value;
-      std::memcpy(&value, data + offsets[0], Size);
-      for (size_t lane = 0; lane < kWarpSize; ++lane) std::memcpy(values + lane * Size, &value, Size);
+    } else if (access.eights == Access::Pattern::contiguous) {
+      for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+        copy_eight<Size>(values + lane * Size, data + offsets[lane]);
+    } else if (access.eights == Access::Pattern::uniform) {
+      for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+        repeat_eight<Size>(values + lane * Size, data + offsets[lane]);
     } else {
       for (size_t lane = 0; lane < kWarpSize; ++lane)
         std::memcpy(values + lane * Size, data + offsets[lane], Size);
@@ -68,9 +90,10 @@ void write_lanes(Access& access, const Addresses& addresses) {
     if (access.mode.is_strong()) {
       for (const int lane : EachLane(access.lanes))
         copy_whole<Size>(access.data(lane), access.value(lane), false);
-    } else if (access.pattern == Access::Pattern::contiguous && access.stride == Size &&
-               access.region->lane_stride == 0) {
-      std::memcpy(access.data(0), access.values, Size * kWarpSize);
+    } else if (access.lanes == kAllLanes && access.eights == Access::Pattern::contiguous &&
+               access.stride == Size && access.region->lane_stride == 0) {
+      for (int lane = 0; lane < kWarpSize; lane += kEight)
+        copy_eight<Size>(access.data(lane), access.value(lane));
     } else {
       std::byte* __restrict data = access.region->data;
       const size_t lane_stride = access.region->lane_stride;

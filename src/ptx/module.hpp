@@ -29,6 +29,8 @@ class Module {
   const Variable* variable(std::string_view name) const;
   const std::unordered_map<std::string_view, Variable>& variables() const { return variables_; }
 
+  const std::unordered_map<std::string_view, Function>& functions() const { return functions_; }
+
   const Body& body_of(const Function& function);
 
   // The source of an instruction, through the functions inlined there; innermost first.

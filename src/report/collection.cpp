@@ -10,6 +10,10 @@ size_t Collection::add(Finding finding) {
     findings_.push_back(std::move(finding));
   } else {
     add_count(entry->second, finding.count);
+    std::vector<Rank>& ranks = findings_[entry->second].ranks;
+    std::vector<Rank> both;
+    std::ranges::set_union(ranks, finding.ranks, std::back_inserter(both));
+    ranks = std::move(both);
   }
   return entry->second;
 }

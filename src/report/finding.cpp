@@ -1,5 +1,7 @@
 #include "report/finding.hpp"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -47,9 +49,51 @@ std::string identity_of(const Finding& finding) {
   return identity;
 }
 
+std::vector<Kind> all_kinds() {
+  std::vector<Kind> kinds(kKindNames.size());
+  for (size_t index = 0; index < kinds.size(); ++index) kinds[index] = static_cast<Kind>(index);
+  return kinds;
+}
+
+void Reach::add(int64_t first, int64_t last) {
+  const auto from = std::ranges::find_if(
+      ranges, [&](const auto& range) { return range[1] >= first || range[1] + 1 == first; });
+  auto to = from;
+  for (; to != ranges.end() && ((*to)[0] <= last || (*to)[0] - 1 == last); ++to) {
+    first = std::min(first, (*to)[0]);
+    last = std::max(last, (*to)[1]);
+  }
+  ranges.insert(ranges.erase(from, to), {first, last});
+  if (ranges.size() <= kMostRanges) return;
+  const auto gap_before = [&](size_t index) {
+    return static_cast<uint64_t>(ranges[index][0]) - ranges[index - 1][1];
+  };
+  size_t closest = 1;
+  for (size_t index = 2; index < ranges.size(); ++index)
+    closest = gap_before(index) < gap_before(closest) ? index : closest;
+  ranges[closest - 1][1] = ranges[closest][1];
+  ranges.erase(ranges.begin() + static_cast<ptrdiff_t>(closest));
+}
+
+std::vector<Rank> own_rank() {
+  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const char* number = std::getenv(variable);
+    utsname system{};
+    if (number != nullptr && uname(&system) == 0)
+      return {{system.nodename, static_cast<int>(std::strtol(number, nullptr, 10))}};
+  }
+  return {};
+}
+
+bool is_library_frame(const Frame& frame) {
+  if (!frame.file.empty()) return is_library_header(frame.file);
+  // With no file to go by, the namespaces that those headers keep to themselves will do.
+  return std::ranges::any_of(std::array{"warpcheck::", "std::", "cuda::"},
+                             [&](const char* scope) { return frame.function.starts_with(scope); });
+}
+
 void fold_library_frames(Stack& stack) {
-  const auto is_library = [](const Frame& frame) { return is_library_header(frame.file); };
-  if (!std::ranges::all_of(stack, is_library)) std::erase_if(stack, is_library);
+  if (!std::ranges::all_of(stack, is_library_frame)) std::erase_if(stack, is_library_frame);
 }
 
 }  // namespace warpcheck::report

@@ -40,6 +40,7 @@ enum class Severity { error, warning };
 std::string_view name_of(Kind kind);
 std::string_view name_of(Severity severity);
 std::optional<Kind> kind_named(std::string_view name);
+std::vector<Kind> all_kinds();
 
 struct Frame {
   std::string file;  // Empty, with line 0, where the program has no line information.
@@ -65,6 +66,29 @@ struct ThreadId {
   bool operator==(const ThreadId&) const = default;
 };
 
+// Which of a launch's blocks, a block's threads or an array's elements a fault touched.
+struct Reach {
+  static constexpr size_t kMostRanges = 64;
+
+  // Past the limit, the two closest ranges become one.
+  void add(int64_t first, int64_t last);
+  bool operator==(const Reach&) const = default;
+
+  int64_t size = 0;                            // Of the whole.
+  std::vector<std::array<int64_t, 2>> ranges;  // First and last, in order.
+};
+
+// A process of a parallel job.
+struct Rank {
+  std::string host;
+  int number = 0;
+
+  auto operator<=>(const Rank&) const = default;
+};
+
+// This process's, under mpirun or Slurm; otherwise none.
+std::vector<Rank> own_rank();
+
 using Detail = std::variant<int64_t, std::string>;
 
 struct Finding {
@@ -82,12 +106,16 @@ struct Finding {
   std::vector<Related> related;
   std::string help;                       // A remedy.
   std::map<std::string, Detail> details;  // Extra JSON fields, such as "argument" and "index".
+  std::map<std::string, Reach> reach;     // "blocks", "threads" and "elements"
+  std::vector<Rank> ranks = own_rank();   // Where it occurred, in order.
 
   bool operator==(const Finding&) const = default;
 };
 
 // Equal for repeats of one fault.
 std::string identity_of(const Finding& finding);
+
+bool is_library_frame(const Frame& frame);
 
 // Drops the frames inside CUDA's, the system's and warpcheck's headers, unless there are no others.
 void fold_library_frames(Stack& stack);

@@ -48,6 +48,10 @@ void to_json(Json& json, const Finding& finding) {
   }
   if (!finding.notes.empty()) json["notes"] = finding.notes;
   if (!finding.help.empty()) json["help"] = finding.help;
+  for (const auto& [name, reach] : finding.reach)
+    json["reach"][name] = {{"size", reach.size}, {"ranges", reach.ranges}};
+  for (const Rank& rank : finding.ranks)
+    json["ranks"].push_back({{"rank", rank.number}, {"host", rank.host}});
   for (const auto& [key, detail] : finding.details) {
     json[key] = std::visit([](const auto& value) { return Json(value); }, detail);
   }
@@ -71,6 +75,14 @@ void from_json(const Json& json, Finding& finding) {
   for (const Json& related : take(rest, "related", Json::array())) {
     finding.related.push_back({related.at("role"), stack_from_json(related.at("stack"))});
   }
+  const Json reaches = take(rest, "reach", Json::object());
+  for (const auto& [name, reach] : reaches.items()) {
+    finding.reach[name].size = reach.at("size");
+    reach.at("ranges").get_to(finding.reach[name].ranges);
+  }
+  finding.ranks.clear();
+  for (const Json& rank : take(rest, "ranks", Json::array()))
+    finding.ranks.push_back({rank.at("host"), rank.at("rank")});
   if (rest.contains("thread")) {
     ThreadId& first = finding.first_thread.emplace();
     take(rest, "block").get_to(first.block);
@@ -90,6 +102,17 @@ std::string render_json(std::span<const Finding> findings, uint64_t launches) {
   Json report = {{"format", kJsonFormat}, {"launches", launches}, {"findings", Json::array()}};
   for (const Finding& finding : findings) report["findings"].push_back(finding);
   return serialize(report, 2);
+}
+
+Report parse_json(std::istream& text) {
+  constexpr int kDeepest = 32;
+  const Json json = Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > kDeepest) throw std::runtime_error("it nests too deeply to be a report");
+    return true;
+  });
+  if (json.at("format") != kJsonFormat)
+    throw std::runtime_error("its format is " + json["format"].dump() + ", and this version reads format 1");
+  return {json.at("findings"), json.value("launches", uint64_t{0})};
 }
 
 }  // namespace warpcheck::report

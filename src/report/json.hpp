@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <span>
 
 #include <nlohmann/json_fwd.hpp>
@@ -17,5 +18,13 @@ void from_json(const nlohmann::ordered_json& json, Finding& finding);
 std::string serialize(const nlohmann::ordered_json& json, int indent);
 
 std::string render_json(std::span<const Finding> findings, uint64_t launches);
+
+struct Report {
+  std::vector<Finding> findings;
+  uint64_t launches = 0;
+};
+
+// Throws for what is no report, or is one of a later format.
+Report parse_json(std::istream& text);
 
 }  // namespace warpcheck::report

@@ -10,6 +10,17 @@ namespace warpcheck::report {
 
 inline constexpr int kMostDevices = 16;
 
+// Which launches are checked. The others still run.
+struct Selection {
+  // Each is a regular expression, which may match anywhere in a kernel's name or its mangled symbol.
+  std::vector<std::string> kernels;
+  std::vector<std::string> excluded_kernels;
+  uint64_t launches_per_kernel = 0;  // 0 for all.
+  uint64_t skipped_launches = 0;     // Of those that the patterns let through.
+  uint64_t launches = 0;             // After those; 0 for all.
+  int parent_process = 0;            // Only its own children are checked; 0 for every process.
+};
+
 struct Settings {
   bool checks_init = true;
   bool checks_races = true;
@@ -23,7 +34,12 @@ struct Settings {
   int devices = 1;
   int arch = 0;                // 80 for sm_80; 0 for the lowest that the program needs.
   double timeout_seconds = 0;  // For each launch; 0 for none.
+  bool shows_progress = false;
+  Selection selection;
 };
+
+// A line about the launch under way, in the same folder. It is there only while a launch is long.
+inline constexpr const char* kProgressFile = "progress";
 
 void write_settings(const std::filesystem::path& folder, const Settings& settings);
 Settings read_settings(const std::filesystem::path& folder);

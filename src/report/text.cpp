@@ -90,6 +90,17 @@ std::string origins(const std::vector<Related>& related) {
   return parts.empty() ? "" : fmt::format("  {}\n", fmt::join(parts, one_line ? ", " : "\n  "));
 }
 
+std::string ranks_of(const Finding& finding) {
+  std::map<std::string, std::vector<int>> by_host;
+  for (const Rank& rank : finding.ranks) by_host[rank.host].push_back(rank.number);
+  std::string text;
+  for (const auto& [host, numbers] : by_host) {
+    text += fmt::format("  {} {} on {}\n", numbers.size() == 1 ? "rank" : "ranks", fmt::join(numbers, ", "),
+                        host);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string render_text(const Finding& finding) {
@@ -97,7 +108,7 @@ std::string render_text(const Finding& finding) {
       fmt::format("{}[{}]: {}\n", name_of(finding.severity), name_of(finding.kind), finding.message);
   text += where(finding) + who(finding);
   for (const std::string& note : finding.notes) text += "  " + note + '\n';
-  text += origins(finding.related);
+  text += origins(finding.related) + ranks_of(finding);
   if (!finding.help.empty()) text += "  help: " + finding.help + '\n';
   return text;
 }

@@ -4,6 +4,7 @@
 
 #include "cudart/calls.hpp"
 #include "cudart/refusal.hpp"
+#include "cudart/selection.hpp"
 #include "report/names.hpp"
 #include "report/text.hpp"
 
@@ -280,6 +281,7 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
   if (const auto objection = objection_to(call, function, request, config))
     reject(call, kernel, config, *objection);
 
+  config.is_checked = is_selected(call.context(), kernel);
   require(request.arguments != nullptr || kernel.parameters().empty());
   config.arguments.resize(kernel.arguments_size() + machine::kRegionSlack);
   for (size_t index = 0; index < kernel.parameters().size(); ++index) {

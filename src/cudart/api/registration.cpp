@@ -1,5 +1,6 @@
 // The calls that nvcc's generated code makes as a program or library is loaded and unloaded.
 #include "cudart/calls.hpp"
+#include "cudart/coverage.hpp"
 
 namespace warpcheck::cudart {
 namespace {
@@ -17,6 +18,7 @@ Binary* register_binary(const void* wrapper) {
 void unregister_binary(Binary* binary) {
   Runtime::instance().drain();
   const Lock lock = lock_runtime();
+  if (!Runtime::instance().is_forked) save_coverage(*binary);
   registry().remove_binary(*binary);
 }
 

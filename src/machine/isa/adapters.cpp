@@ -14,17 +14,16 @@ const Op* keep_active(const Op* op, Warp& warp) {
   return op + 1;
 }
 
+// Code that runs before this library's constructors gets the portable loops.
+[[gnu::constructor]] void choose_vectors() {
+  keep_active_narrow = vectorized<keep_active<uint32_t>>();
+  keep_active_wide = vectorized<keep_active<uint64_t>>();
+}
+
 }  // namespace
 
-const Op* keep_active_narrow(const Op* op, Warp& warp) {
-  static const Handler handler = vectorized<keep_active<uint32_t>>();
-  return handler(op, warp);
-}
-
-const Op* keep_active_wide(const Op* op, Warp& warp) {
-  static const Handler handler = vectorized<keep_active<uint64_t>>();
-  return handler(op, warp);
-}
+Handler keep_active_narrow = keep_active<uint32_t>;
+Handler keep_active_wide = keep_active<uint64_t>;
 
 Op& lower(Lowering& l, Operation operation, std::initializer_list<Type> types, Flow flow) {
   l.expect_operands(operation.arity + 1);

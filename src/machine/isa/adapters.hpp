@@ -14,9 +14,9 @@ template <class T>
 using Stored =
     std::conditional_t<(sizeof(T) >= 4), T, std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>>;
 
-// Copies the active lanes of the warp's scratch register to the op's result.
-const Op* keep_active_narrow(const Op* op, Warp& warp);
-const Op* keep_active_wide(const Op* op, Warp& warp);
+// These copy the active lanes of the warp's scratch register to the op's result.
+extern Handler keep_active_narrow;
+extern Handler keep_active_wide;
 
 // Has `fill` write all 32 lanes of the op's result, and keeps those that are active.
 template <class T, class Fill>

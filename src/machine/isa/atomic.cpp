@@ -8,9 +8,9 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// Other workers may be at the same word of global memory. Shared memory is one worker's own.
+// Other workers, or the host, may be at the same word of global memory. Shared memory is one worker's own.
 template <class T, class Function>
-T update_word(std::byte* data, bool is_global, Function function) {
+T update_word(std::byte* data, bool is_contended, Function function) {
   T old;
   if constexpr (sizeof(T) == 16) {
     static std::mutex mutex;
@@ -18,7 +18,7 @@ T update_word(std::byte* data, bool is_global, Function function) {
     std::memcpy(&old, data, sizeof old);
     const T fresh = function(old);
     copy_whole<sizeof(T)>(data, reinterpret_cast<const std::byte*>(&fresh), false);
-  } else if (const std::atomic_ref<T> word(*reinterpret_cast<T*>(data)); is_global) {
+  } else if (const std::atomic_ref<T> word(*reinterpret_cast<T*>(data)); is_contended) {
     old = word.load(std::memory_order_relaxed);
     while (!word.compare_exchange_weak(old, function(old))) {
     }
@@ -55,10 +55,12 @@ const Op* update(const Op* op, Warp& warp) {
     require_defined(*op, warp, operands[index], Use::atomic);
   access.carry_out({warp.lanes<void>(operands[registers].slot), op->immediate, wild}, [&] {
     const bool is_global = access.region->space == Space::global;
+    const bool is_contended = is_global && (warp.block().launch().machine().pool.workers() > 1 ||
+                                            access.region->allocation->is_host_visible());
     for (const int lane : EachLane(access.lanes)) {
       for (size_t element = 0; element < count; ++element) {
         olds[lane][element] =
-            update_word<T>(access.data(lane) + element * sizeof(T), is_global, [&](T old) -> T {
+            update_word<T>(access.data(lane) + element * sizeof(T), is_contended, [&](T old) -> T {
               return Combine()(old, element_of<T>(warp, firsts, element, lane),
                                element_of<T>(warp, seconds, element, lane), is_global);
             });

@@ -64,19 +64,25 @@ Handler by_element(Type type, Choose choose) {
   return ptx::size_of(type) == 2 ? choose(uint16_t{}) : by_width(type, choose);
 }
 
-bool lower_as_parameter(Lowering& l, const std::vector<Value>& elements) {
+bool lower_as_parameter(Lowering& l) {
   const ptx::Operand& address = l.operand(1);
   const auto index = l.kernel_parameter(address.parts[0]);
-  if (!index) return false;
+  if (!index || l.type() == Type::b128) return false;
   const Parameter& parameter = l.kernel().parameters()[*index];
-  const uint32_t size = ptx::size_of(elements[0].type);
-  if (address.value < 0 || static_cast<uint64_t>(address.value) + size * elements.size() > parameter.size)
+  const std::vector<ptx::Operand> parts = l.parts(0);
+  const uint32_t size = ptx::size_of(l.type());
+  if (address.value < 0 || static_cast<uint64_t>(address.value) + size * parts.size() > parameter.size)
     return false;
   const Handler handler =
-      by_element<true>(elements[0].type, []<class T>(T) { return vectorized<load_parameter<T>>(); });
-  for (uint32_t element = 0; element < elements.size(); ++element) {
-    l.emit(handler, {elements[element]}, {}, {Flow::bitwise}).immediate =
-        parameter.offset + address.value + element * size;
+      by_element<true>(l.type(), []<class T>(T) { return vectorized<load_parameter<T>>(); });
+  uint32_t offset = parameter.offset + address.value;
+  for (const ptx::Operand& part : parts) {
+    if (l.can_alias(part, l.type())) {
+      l.alias(part, l.argument(offset, l.type()));
+    } else {
+      l.emit(handler, {l.output(part, l.type(), Fit::loose)}, {}, {Flow::bitwise}).immediate = offset;
+    }
+    offset += size;
   }
   return true;
 }
@@ -93,9 +99,9 @@ AccessMode mode_of(Lowering& l, Action action, const Address& address, const std
 void lower_load(Lowering& l) {
   l.expect_operands(l.has(".L2::cache_hint") ? 3 : 2);
   const Address address = l.address(l.operand(1));
+  if (lower_as_parameter(l)) return;
   const std::vector<Value> elements = elements_to_load(l, 0, l.type());
-  if (!lower_as_parameter(l, elements))
-    emit_load(l, elements, address, mode_of(l, Action::read, address, elements));
+  emit_load(l, elements, address, mode_of(l, Action::read, address, elements));
 }
 
 void lower_store(Lowering& l) {

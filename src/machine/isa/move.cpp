@@ -45,6 +45,11 @@ std::vector<ptx::Operand> vector_at(const Lowering& l, size_t index) {
   return parts;
 }
 
+void copy_to_result(Lowering& l, Value from) {
+  if (is_constant(from.slot) && l.can_alias(l.operand(0), from.type)) return l.alias(l.operand(0), from);
+  emit_move(l, l.output(0, from.type), from);
+}
+
 void lower_move(Lowering& l) {
   l.expect_operands(2);
   const Type type = l.type();
@@ -55,7 +60,7 @@ void lower_move(Lowering& l) {
   } else if (l.operand(1).kind == Kind::special) {
     emit_special(l, l.output(0, type), l.operand(1));
   } else {
-    emit_move(l, l.output(0, type), l.input(1, type));
+    copy_to_result(l, l.input(1, type));
   }
 }
 
@@ -90,10 +95,7 @@ void lower_vector_move(Lowering& l) {
 void lower_address_conversion(Lowering& l) {
   l.expect_operands(2);
   const Value from = l.input(1, Type::u64);
-  if (l.space() != Space::shared) {
-    emit_move(l, l.output(0, Type::u64), from);
-    return;
-  }
+  if (l.space() != Space::shared) return copy_to_result(l, from);
   const Operation convert = l.has(".to") ? dense([](uint64_t address) { return address - kSharedWindow; })
                                          : dense([](uint64_t address) { return address + kSharedWindow; });
   l.emit(convert.run, {l.output(0, Type::u64)}, {from}, {Flow::bitwise});

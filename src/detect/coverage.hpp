@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "machine/kernel.hpp"
+#include "report/coverage.hpp"
+
+namespace warpcheck::detect {
+
+// Of every function in the modules, from the counts of the programs that were made of them. Code in CUDA's
+// and the system's headers is credited to the line that called it.
+report::Coverage coverage_of(std::span<const std::shared_ptr<ptx::Module>> modules,
+                             std::span<const machine::Program* const> programs);
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,109 @@
+#include "report/html.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "report/explanations.hpp"
+#include "report/text.hpp"
+
+namespace warpcheck::report {
+namespace {
+
+constexpr int kLinesAround = 3;
+
+constexpr std::string_view kHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
+<title>warpcheck report</title><style>
+:root{color-scheme:light dark;--hit:#d1242f;--soft:#8882}
+body{font:15px/1.5 system-ui,sans-serif;max-width:62rem;margin:2rem auto;padding:0 1rem}
+h1{font-size:1.4rem}h2{font-size:1.05rem;margin:0;overflow-wrap:anywhere}h3{font-size:.9rem;margin:1rem 0 .3rem;overflow-wrap:anywhere}
+section{border:1px solid #8885;border-left:4px solid var(--hit);border-radius:6px;padding:1rem;margin:1.5rem 0}
+.warning{--hit:#bf8700}b{color:var(--hit)}pre{font-size:13px;margin:.5rem 0;overflow-x:auto}
+.source{background:var(--soft);padding:.5rem 0;border-radius:4px}.source>*{display:block;padding:0 .5rem}
+mark{background:#f443;color:inherit}svg{display:block;width:100%;height:18px}rect{fill:var(--hit)}.whole{fill:#8885}
+figure{margin:.7rem 0}figcaption{font-size:.85rem}
+</style>
+)";
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char character : text) {
+    result += std::string_view("&<>\"'").find(character) == std::string_view::npos
+                  ? std::string(1, character)
+                  : fmt::format("&#{};", int{character});
+  }
+  return result;
+}
+
+std::string excerpt_of(std::string_view role, const Stack& stack) {
+  std::error_code ignored;
+  if (stack.empty() || stack[0].line <= 0 || !std::filesystem::is_regular_file(stack[0].file, ignored))
+    return "";
+  std::string html =
+      fmt::format("<h3>{}{}</h3><pre class=source>", escaped(role), escaped(place_of(stack[0])));
+  std::ifstream file(stack[0].file);
+  int number = 1;
+  for (std::string line; number - kLinesAround <= stack[0].line && std::getline(file, line); ++number) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (number + kLinesAround >= stack[0].line)
+      html += fmt::format("<{0}>{1:5}  {2}</{0}>", number == stack[0].line ? "mark" : "span", number,
+                          escaped(line));
+  }
+  return html + "</pre>";
+}
+
+// A bar for the whole, with the part that was touched marked on or beside it.
+std::string picture_of(const std::string& what, const Reach& reach) {
+  if (reach.ranges.empty()) return "";
+  const auto size = static_cast<double>(std::max<int64_t>(reach.size, 1));
+  // What lies far outside is drawn at the edge.
+  const auto near = [&](int64_t position) {
+    return std::clamp(static_cast<double>(position), -size, 2 * size);
+  };
+  const double start = std::min(0.0, near(reach.ranges.front()[0]));
+  const double scale = 100 / (std::max(size, near(reach.ranges.back()[1]) + 1) - start);
+  const auto bar = [&](double first, double count, const char* attributes) {
+    return fmt::format(R"(<rect {} x="{:.2f}%" width="{:.2f}%" height="100%"/>)", attributes,
+                       std::min((first - start) * scale, 99.6), std::max(count * scale, 0.4));
+  };
+  std::string bars = bar(0, size, R"(class="whole")");
+  std::string list;
+  for (const auto& [first, last] : reach.ranges) {
+    bars += bar(near(first), near(last) - near(first) + 1, "");
+    if (list.size() < 60) {
+      list += (list.empty() ? "" : ", ") +
+              (first == last ? std::to_string(first) : fmt::format("{} to {}", first, last));
+    } else if (!list.ends_with("…")) {
+      list += ", …";
+    }
+  }
+  return fmt::format(
+      R"(<figure><figcaption>{} {}, of {}</figcaption><svg aria-hidden="true">{}</svg></figure>)",
+      escaped(what), list, grouped(reach.size), bars);
+}
+
+std::string section_of(const Finding& finding) {
+  const std::string text = render_text(finding);
+  std::string html =
+      fmt::format("<section class={0}><h2><b>{0}[{1}]</b> {2}</h2><pre>{3}</pre>", name_of(finding.severity),
+                  name_of(finding.kind), escaped(finding.message), escaped(text.substr(text.find('\n') + 1)));
+  for (const auto& [what, reach] : finding.reach) html += picture_of(what, reach);
+  html += excerpt_of("", finding.stack);
+  for (const Related& related : finding.related) html += excerpt_of(related.role + " at ", related.stack);
+  const Explanation explanation = explanation_of(finding.kind);
+  return html +
+         fmt::format("<p>{} {}</p></section>\n", escaped(explanation.meaning), escaped(explanation.remedy));
+}
+
+}  // namespace
+
+std::string render_html(std::span<const Finding> findings, std::string_view summary) {
+  std::string html = fmt::format("{}<h1>{}</h1>\n", kHead, escaped(summary));
+  for (const Finding& finding : findings) html += section_of(finding);
+  return html + "</html>\n";
+}
+
+}  // namespace warpcheck::report
