@@ -37,6 +37,19 @@ def test_cuda_12(is_shared):
     assert_finds_the_example(check(build(EXAMPLE, "-g", "-lineinfo", "-Wno-deprecated-gpu-targets", *flags, nvcc=CUDA_12)))
 
 
+@pytest.mark.skipif(not shutil.which("clang++-22"), reason="run `scripts/setup lint` to install clang")
+def test_clang(tmp_path):
+    toolkit = Path(shutil.which(NVCC)).resolve().parents[1]
+    subprocess.run(["clang++-22", "-O2", "-gline-tables-only", f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_80",
+                    "--cuda-include-ptx=all", "-Wno-unknown-cuda-version", EXAMPLE, "-o", tmp_path / "program",
+                    f"-L{toolkit}/lib64", f"-L{toolkit}/lib", "-lcudart_static"], check=True)
+    assert_finds_the_example(check(tmp_path / "program"))
+
+
+def test_program_built_with_address_sanitizer():
+    assert_finds_the_example(check(build(EXAMPLE, *OPTIMISED, "-Xcompiler", "-fsanitize=address")))
+
+
 def test_source_as_users_save_it(tmp_path):
     source = tmp_path / "mön dossier" / "my kernel.cu"
     source.parent.mkdir()
