@@ -119,15 +119,19 @@ class Symbols {
     const std::string_view name = symbol != nullptr ? symbol : "";
     // The compiler marks its own copies of a function after a dot.
     report::Stack frames{{.function = report::signature_of(name.substr(0, name.find('.'))).name}};
-    Dwfl_Line* line = dwfl_module_getsrc(module, address);
-    const char* file =
-        line != nullptr ? dwfl_lineinfo(line, nullptr, &frames[0].line, nullptr, nullptr, nullptr) : nullptr;
+    // clang writes no table from addresses to units, so each unit is asked.
+    Dwarf_Addr bias = 0;
+    Dwarf_Die* unit = dwfl_module_nextcu(module, nullptr, &bias);
+    while (unit != nullptr && dwarf_haspc(unit, address - bias) <= 0)
+      unit = dwfl_module_nextcu(module, unit, &bias);
+    Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
+    const char* file = dwarf_linesrc(line, nullptr, nullptr);
     if (file == nullptr) return symbol != nullptr ? frames : report::Stack();
     frames[0].file = file;
-    Dwarf_Addr bias = 0;
-    if (Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias))
-      add_inlined(frames, unit, address - bias);
-    const char* folder = dwfl_line_comp_dir(line);
+    dwarf_lineno(line, &frames[0].line);
+    add_inlined(frames, unit, address - bias);
+    Dwarf_Attribute attribute;
+    const char* folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     for (report::Frame& frame : frames)
       frame.file = (std::filesystem::path(folder != nullptr ? folder : "") / frame.file).lexically_normal();
     return frames;

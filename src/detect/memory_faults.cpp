@@ -84,21 +84,21 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
 void MemoryFaults::on_rejected_access(const machine::Access& access,
                                       const machine::RejectedAccess& rejected) {
   const Place place = access.place();
-  // How far an overrun goes makes no new fault.
+  // How far an overrun goes makes no new fault, and nor does writing back what was read.
   const bool is_far_overrun =
       rejected.reason == Rejection::unmapped &&
       (machine::window_of(rejected.address) == Space::shared ||
        access.warp.block().launch().machine().memory.is_device_address(rejected.address));
   const Rejection reason = is_far_overrun ? Rejection::out_of_bounds : rejected.reason;
-  const uint64_t key = hash_of(line_of(place), targets_.key_of(place), access.mode.action, reason);
+  const uint64_t key = hash_of(line_of(place), targets_.key_of(place), reason);
   reporter_.note(
       place, Kind::invalid_address, key,
       [&](Finding& finding) {
         const Target target = targets_.of(access, rejected.region, rejected.address);
         describe(finding, access, rejected, target);
-        finding.subject = fmt::format(
-            "{} {}", detect::name_of(access.mode.action),
-            target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "");
+        finding.subject = target.argument || (target.region && target.region->variable != nullptr)
+                              ? target.name()
+                              : "memory";
         finding.details["access"] = std::string(detect::name_of(access.mode.action));
         finding.details["size"] = int64_t{access.mode.size};
         target.explain(finding, rejected.address, reporter_);
