@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "detect/unawaited_copies.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -19,7 +21,7 @@ std::string text_of(Lanes lanes) {
 }
 
 // Watches __syncthreads alone. Threads may reach a named or unaligned barrier from different places.
-class BarrierWatch final : public machine::BlockObserver {
+class BarrierWatch : public machine::BlockObserver {
  public:
   explicit BarrierWatch(Reporter& reporter) : reporter_(reporter) {}
 
@@ -64,9 +66,26 @@ class BarrierWatch final : public machine::BlockObserver {
   std::vector<const machine::Site*> first_stack_;
 };
 
+class BarrierAndCopyWatch final : public BarrierWatch {
+ public:
+  explicit BarrierAndCopyWatch(Reporter& reporter) : BarrierWatch(reporter), copies_(reporter) {}
+
+  void on_start() override {
+    BarrierWatch::on_start();
+    copies_.on_start();
+  }
+  bool watches_accesses() const override { return true; }
+  void before_access(machine::Access& access) override { copies_.before_access(access); }
+
+ private:
+  UnawaitedCopies copies_;
+};
+
 }  // namespace
 
-std::unique_ptr<machine::BlockObserver> SyncFaults::watch(const machine::Block& /*block*/) {
+std::unique_ptr<machine::BlockObserver> SyncFaults::watch(const machine::Block& block) {
+  if (UnawaitedCopies::can_occur_in(block.launch().kernel()))
+    return std::make_unique<BarrierAndCopyWatch>(reporter_);
   return std::make_unique<BarrierWatch>(reporter_);
 }
 

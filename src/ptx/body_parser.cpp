@@ -1,5 +1,7 @@
 #include "ptx/body_parser.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <unordered_map>
@@ -13,6 +15,9 @@ namespace {
 
 using Kind = Operand::Kind;
 
+constexpr std::array<std::string_view, 3> kStackOpcodes{"alloca", "stacksave", "stackrestore"};
+constexpr uint64_t kArenaSize = 16 << 10;
+
 class BodyParser {
  public:
   BodyParser(std::string_view module_text, const Function& function)
@@ -20,6 +25,11 @@ class BodyParser {
     scopes_.emplace_back();
     for (const Variable& result : function.results) declare(result);
     for (const Variable& parameter : function.parameters) declare(parameter);
+    if (std::ranges::any_of(kStackOpcodes, [&](std::string_view opcode) {
+          return function.body_text.find(std::string(opcode) + ".u64") != std::string_view::npos;
+        })) {
+      declare_arena();
+    }
   }
 
   Body parse() && {
@@ -41,6 +51,13 @@ class BodyParser {
   };
 
   using Position = std::tuple<uint32_t, uint32_t, uint32_t>;  // File, line, column.
+
+  // The memory that alloca hands out, and a register that counts how much of it is in use.
+  void declare_arena() {
+    declare({.name = "alloca()", .space = Space::local, .alignment = 256, .size = kArenaSize});
+    arena_ = {look_up("alloca()"), new_register("alloca()", Type::u64)};
+    body_.instructions.push_back({.mnemonic = "mov.u64", .operands = {arena_[1], {.kind = Kind::integer}}});
+  }
 
   void parse_block() {
     if (scopes_.size() > kDeepestNesting) lexer_.fail("blocks nest deeper than the limit of 64");
@@ -124,6 +141,8 @@ class BodyParser {
       if (lexer_.accept("|")) operand = {.kind = Kind::pair, .parts = {operand, parse_operand(0)}};
       instruction.operands.push_back(std::move(operand));
     }
+    if (!arena_.empty() && std::ranges::count(kStackOpcodes, opcode) != 0)
+      instruction.operands.insert(instruction.operands.end(), arena_.begin(), arena_.end());
     body_.instructions.push_back(std::move(instruction));
   }
 
@@ -145,13 +164,20 @@ class BodyParser {
       address.value = std::exchange(address.parts[0].value, 0);
       return address;
     }
-    if (at_constant(lexer_)) return parse_constant(lexer_);
-    const bool negated = lexer_.accept("!");
+    const bool is_minus = lexer_.at("-") && names_register_next();
+    if (!is_minus && at_constant(lexer_)) return parse_constant(lexer_);
+    const bool negated = lexer_.accept(is_minus ? "-" : "!");
     Operand operand = look_up(lexer_.expect(Token::Kind::name, "an operand"));
     operand.negated = negated;
     if (lexer_.at(Token::Kind::dotted)) operand.selector = lexer_.next().text;
     operand.value = parse_displacement(lexer_);
     return operand;
+  }
+
+  bool names_register_next() {
+    Lexer ahead = lexer_;
+    ahead.next();
+    return ahead.at(Token::Kind::name) && look_up(ahead.peek().text).kind == Kind::reg;
   }
 
   Operand look_up(std::string_view name) {
@@ -247,6 +273,7 @@ class BodyParser {
   Lexer lexer_;
   Body body_;
   std::vector<Scope> scopes_;
+  std::vector<Operand> arena_;
   uint32_t location_ = 0;
   uint32_t used_bytes_ = 0;
   std::map<Position, uint32_t> latest_at_;

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "ptx/body_parser.hpp"
+#include "ptx/contraction.hpp"
 #include "ptx/declarations.hpp"
 #include "ptx/error.hpp"
 #include "ptx/expressions.hpp"
@@ -36,6 +37,12 @@ std::string unquoted(std::string_view quoted) {
   return text;
 }
 
+// As with -G, which also has ptxas leave the code as it is.
+bool is_for_debugging(std::string_view text) {
+  const std::string_view target = text.substr(text.find(".target"));
+  return target.substr(0, target.find('\n')).find("debug") != std::string_view::npos;
+}
+
 }  // namespace
 
 Module::Module(std::string text) : text_(std::move(text)) {
@@ -56,7 +63,9 @@ const Variable* Module::variable(std::string_view name) const { return find_in(v
 
 const Body& Module::body_of(const Function& function) {
   if (const Body* body = find_in(bodies_, &function)) return *body;
-  return bodies_.emplace(&function, parse_body(text_, function)).first->second;
+  Body body = parse_body(text_, function);
+  if (!is_for_debugging(text_)) contract_products(body);
+  return bodies_.emplace(&function, std::move(body)).first->second;
 }
 
 std::vector<SourceFrame> Module::source_of(const Function& function, const Body& body,

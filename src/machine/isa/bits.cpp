@@ -163,7 +163,10 @@ void lower_permute(Lowering& l) {
 }
 
 void lower_table_lookup(Lowering& l) {
-  l.expect_operands(5);
+  const bool has_test = l.has(".and") || l.has(".or");
+  l.expect_operands(has_test ? 6 : 5);
+  const std::vector<ptx::Operand> results = l.parts(0);
+  const Value result = l.output(results[0], Type::b32);
   if (l.operand(4).kind != ptx::Operand::Kind::integer) Lowering::refuse("its table must be a constant");
   const Operation look_up = dense([](uint32_t a, uint32_t b, uint32_t c, Table table) {
     const auto entry = [&](int index) { return 0 - (table.entries >> index & 1); };
@@ -171,9 +174,13 @@ void lower_table_lookup(Lowering& l) {
     return pick(a, pick(b, pick(c, entry(7), entry(6)), pick(c, entry(5), entry(4))),
                 pick(b, pick(c, entry(3), entry(2)), pick(c, entry(1), entry(0))));
   });
-  l.emit(look_up.run, {l.output(0, Type::b32)},
-         {l.input(1, Type::b32), l.input(2, Type::b32), l.input(3, Type::b32)}, {Flow::bitwise})
+  l.emit(look_up.run, {result}, {l.input(1, Type::b32), l.input(2, Type::b32), l.input(3, Type::b32)},
+         {Flow::bitwise})
       .with_mode(Table{static_cast<uint32_t>(l.operand(4).value)});
+  if (!has_test) return;
+  const Value is_nonzero = l.temporary(Type::pred);
+  l.emit(sparse([](uint32_t a) { return a != 0; }).run, {is_nonzero}, {result});
+  emit_logic(l, l.output(results.back(), Type::pred), is_nonzero, l.input(5, Type::pred));
 }
 
 void add_searches(Forms& forms) {
@@ -239,7 +246,7 @@ void add_bit_forms(Forms& forms) {
           steered_by(0));
   });
   forms.add("prmt .b32 [.f4e|.b4e|.rc8|.ecl|.ecr|.rc16]", lower_permute);
-  forms.add("lop3 .b32", lower_table_lookup);
+  forms.add("lop3 [.or|.and] .b32", lower_table_lookup);
   add_shifts(forms);
   add_fields(forms);
   add_searches(forms);

@@ -43,10 +43,11 @@ double whole(double value, Rounding rounding) {
 }
 
 double float_of(uint64_t bits, Conversion mode) {
-  const double value =
-      mode.from == Type::f64
-          ? std::bit_cast<double>(bits)
-          : decode(format_of(mode.from), mode.flushes && mode.from == Type::f32 ? kF32.flushed(bits) : bits);
+  // On the way to half precision, the hardware ignores .ftz.
+  const bool flushes = mode.flushes && mode.from == Type::f32 && mode.to != Type::f16;
+  const double value = mode.from == Type::f64
+                           ? std::bit_cast<double>(bits)
+                           : decode(format_of(mode.from), flushes ? kF32.flushed(bits) : bits);
   return mode.is_to_whole ? whole(value, mode.rounding) : value;
 }
 
@@ -61,7 +62,35 @@ uint64_t float_bits(double value, Conversion mode) {
   return mode.flushes && mode.to == Type::f32 ? kF32.flushed(bits) : bits;
 }
 
-uint64_t between_floats(uint64_t bits, Conversion mode) { return float_bits(float_of(bits, mode), mode); }
+// To and from double precision, a NaN keeps its sign and the top of its payload.
+uint64_t converted_nan(uint64_t bits, Conversion mode) {
+  constexpr int kFractionBits = 52;
+  if (mode.from != Type::f64) {
+    const FloatFormat from = format_of(mode.from);
+    if (mode.flushes) bits = from.nan();
+    const uint64_t sign = (bits & from.sign()) != 0 ? 1 : 0;
+    bits = sign << 63 | uint64_t{0x7FF} << kFractionBits |
+           (bits & from.nan()) << (64 - from.fraction_bits) >> 12;
+  }
+  bits = std::bit_cast<uint64_t>(quieted(std::bit_cast<double>(bits)));
+  if (mode.to == Type::f64) return bits;
+  const FloatFormat to = format_of(mode.to);
+  return (bits >> 63) * to.sign() | to.infinity() | bits << 12 >> (64 - to.fraction_bits);
+}
+
+uint64_t between_floats(uint64_t bits, Conversion mode) {
+  const double value = float_of(bits, mode);
+  const bool keeps_nan = !mode.saturates && (mode.from == Type::f64 || mode.to == Type::f64);
+  return keeps_nan && std::isnan(value) ? converted_nan(bits, mode) : float_bits(value, mode);
+}
+
+// The hardware does this with integers, and so can make an infinity of a NaN.
+uint32_t to_tf32_away_from_zero(uint32_t bits, Conversion mode) {
+  constexpr uint32_t kUnit = 1 << (kF32.fraction_bits - kTf32.fraction_bits);
+  const auto is_finite = [&] { return (bits & kF32.nan()) < kF32.infinity(); };
+  bits = (bits + (is_finite() ? kUnit / 2 : 0)) & -kUnit;
+  return mode.stays_finite && !is_finite() ? bits - kUnit : bits;
+}
 
 uint64_t float_to_integer(uint64_t bits, Conversion mode) {
   const double value = float_of(bits, mode);
@@ -107,6 +136,8 @@ Operation extension(Type from) {
 
 std::optional<Operation> vector_form(Conversion mode) {
   const auto is = [&](Type to, Type from) { return mode.to == to && mode.from == from; };
+  if (mode.rounding == Rounding::nearest_away)
+    return dense([](uint32_t bits, Conversion how) { return to_tf32_away_from_zero(bits, how); });
   if (mode.saturates || mode.has_relu || mode.stays_finite) return std::nullopt;
   if (!is_float(mode.to) && !is_float(mode.from)) {
     if (ptx::size_of(mode.to) == 8) return extension<uint64_t>(mode.from);
@@ -119,13 +150,16 @@ std::optional<Operation> vector_form(Conversion mode) {
       return a >= 0x1p31F ? INT32_MAX : static_cast<int32_t>(a >= -0x1p31F ? a : a == a ? -0x1p31F : 0);
     });
   }
-  if (mode.flushes || mode.is_to_whole || mode.rounding != Rounding::nearest_even) return std::nullopt;
+  if (mode.flushes || mode.is_to_whole) return std::nullopt;
+  if (is(Type::f32, Type::f32)) return cast<uint32_t, uint32_t>();
+  if (is(Type::f64, Type::f64)) return cast<uint64_t, uint64_t>();
+  if (is(Type::f32, Type::bf16)) return dense([](uint32_t bits) { return bits << 16; });
+  if (mode.rounding != Rounding::nearest_even) return std::nullopt;
   if (is(Type::f32, Type::s32)) return cast<float, int32_t>();
   if (is(Type::f32, Type::u32)) return cast<float, uint32_t>();
   if (is(Type::f64, Type::s32)) return cast<double, int32_t>();
   if (is(Type::f64, Type::f32)) return cast<double, float>();
   if (is(Type::f32, Type::f64)) return cast<float, double>();
-  if (is(Type::f32, Type::bf16)) return dense([](uint32_t bits) { return bits << 16; });
   if (is(Type::f32, Type::f16))
     return sparse([](uint32_t bits) { return canonical(static_cast<float>(decode(kF16, bits))); });
   if (is(Type::f16, Type::f32)) return sparse([](float a) { return encode(kF16, a); });

@@ -1,5 +1,7 @@
-// Single and double precision. Approximate instructions give the host's result, which is within their bounds.
+// Single and double precision. Approximate instructions give a result within their bounds, not the same bits.
 #include <cfenv>
+#include <cfloat>
+#include <numbers>
 
 #include "machine/isa/float_mode.hpp"
 
@@ -7,16 +9,32 @@ namespace warpcheck::machine::isa {
 namespace {
 
 const Op* run_rounded(const Op* op, Warp& warp) {
-  static constexpr std::array kHostModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-  std::fesetround(kHostModes.at(static_cast<size_t>(op->mode<Rounding>())));
-  const Op* next = reinterpret_cast<Handler>(op->immediate)(op, warp);
-  std::fesetround(FE_TONEAREST);
-  return next;
+  const HostRounding scope(op->mode<Rounding>());
+  return reinterpret_cast<Handler>(op->immediate)(op, warp);
+}
+
+struct Fused {
+  template <class T>
+  T operator()(T a, T b, T c) const {
+    return std::fma(a, b, c);
+  }
+};
+
+// Whether a result reached the least normal number only by being rounded as a subnormal one. The device
+// flushes those too.
+template <class Function, class T, class... Addend>
+bool was_subnormal(T result, T a, T b, Addend... c) {
+  return (std::abs(result) == FLT_MIN) & (std::abs(Function()(2 * a, b, 2 * c...)) < 2 * FLT_MIN);
 }
 
 template <class Function, class... Inputs>
 auto with_mode(FloatMode mode, Inputs... inputs) {
   auto result = Function()((mode.flushes ? flushed(inputs) : inputs)...);
+  if constexpr (std::is_same_v<Function, Fused> || std::is_same_v<Function, std::multiplies<>> ||
+                std::is_same_v<Function, std::divides<>>) {
+    const bool is_lost = mode.flushes & was_subnormal<Function>(result, flushed(inputs)...);
+    result = is_lost ? result * 0 : result;
+  }
   result = mode.flushes ? flushed(result) : result;
   return canonical(mode.saturates ? in_unit_range(result) : result);
 }
@@ -60,8 +78,8 @@ void lower_extremum(Lowering& l) {
   const FloatMode mode = FloatMode::of(l);
   const Operation operation = by_float(l.type(), [&]<class T>(T) {
     if (!mode.flushes && !mode.keeps_nan && !mode.xors_sign) {
-      return mode.is_max ? dense([](T a, T b) { return canonical(extremum(a, b, true)); })
-                         : dense([](T a, T b) { return canonical(extremum(a, b, false)); });
+      return mode.is_max ? dense([](T a, T b) { return quieted(extremum(a, b, true)); })
+                         : dense([](T a, T b) { return quieted(extremum(a, b, false)); });
     }
     return sparse([](T a, T b, FloatMode how) {
       return canonical(how.flushes ? how.pick(flushed(a), flushed(b)) : how.pick(a, b));
@@ -87,21 +105,54 @@ void lower_class_test(Lowering& l) {
           Classes{kAccepted.at(l.choice({".finite", ".infinite", ".number", ".notanumber", ".normal"}))});
 }
 
+// The device reduces an angle to 25 bits of a turn, by one single-precision multiply that rounds toward zero.
+double reduced(double angle) {
+  const double product = angle * static_cast<float>(std::numbers::inv_pi / 2);
+  const double turns = decode(kF32, encode(kF32, product, Rounding::toward_zero));
+  return std::trunc(std::fmod(turns, 1) * 0x1p25) * 0x1p-24 * std::numbers::pi;
+}
+
+// These first guesses read and write only the upper half of a double.
+template <class Function>
+std::function<void(Lowering&)> on_upper_word(Function /*function*/) {
+  return [](Lowering& l) {
+    lower(l, sparse([](uint64_t a) {
+            constexpr uint64_t kUpper = UINT64_MAX << 32;
+            const double result = flushed(Function()(flushed(std::bit_cast<double>(a & kUpper))));
+            return (std::isnan(result) ? INT64_MAX : std::bit_cast<uint64_t>(result)) & kUpper;
+          }));
+  };
+}
+
 void add_approximations(Forms& forms) {
+  forms.add("rcp .approx .ftz .f64", on_upper_word([](double a) { return 1 / a; }));
+  forms.add("rsqrt .approx .ftz .f64", on_upper_word([](double a) { return 1 / std::sqrt(a); }));
   forms.add("div .approx [.ftz] .f32", arithmetic<2>([](auto a, auto b) {
               return std::abs(b) > 0x1p126F ? a * std::copysign(decltype(b){0}, b) : a / b;
             }));
   const auto reciprocal_root =
       arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return 1 / std::sqrt(double{a}); });
-  forms.add("rsqrt .approx [.ftz] .f32|.f64", reciprocal_root);
-  forms.add("sin .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::sin(a); }));
-  forms.add("cos .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::cos(a); }));
+  forms.add("rsqrt .approx [.ftz] .f32", reciprocal_root);
+  forms.add("rsqrt .approx .f64", reciprocal_root);
+  forms.add("sin .approx [.ftz] .f32",
+            arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return std::sin(reduced(a)); }));
+  forms.add("cos .approx [.ftz] .f32",
+            arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return std::cos(reduced(a)); }));
   forms.add("lg2 .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::log2(a); }));
   forms.add("ex2 .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::exp2(a); }));
   forms.add("tanh .approx .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::tanh(a); }));
 }
 
 }  // namespace
+
+HostRounding::HostRounding(Rounding rounding) : is_changed_(rounding != Rounding::nearest_even) {
+  static constexpr std::array kHostModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  if (is_changed_) std::fesetround(kHostModes.at(static_cast<size_t>(rounding)));
+}
+
+HostRounding::~HostRounding() {
+  if (is_changed_) std::fesetround(FE_TONEAREST);
+}
 
 void round_as_asked(Op& op) {
   if (op.mode<Rounding>() != Rounding::nearest_even)
@@ -117,7 +168,7 @@ void add_float_forms(Forms& forms) {
   add_both("add [.rn|.rz|.rm|.rp]", " [.ftz] [.sat]", arithmetic<2>(std::plus()));
   add_both("sub [.rn|.rz|.rm|.rp]", " [.ftz] [.sat]", arithmetic<2>(std::minus()));
   add_both("mul [.rn|.rz|.rm|.rp]", " [.ftz] [.sat]", arithmetic<2>(std::multiplies()));
-  const auto fused = arithmetic<3>([](auto a, auto b, auto c) { return std::fma(a, b, c); });
+  const auto fused = arithmetic<3>(Fused());
   add_both("fma .rn|.rz|.rm|.rp", " [.ftz] [.sat]", fused);
   add_both("mad .rn|.rz|.rm|.rp", " [.ftz] [.sat]", fused);
   add_both("div .rn|.rz|.rm|.rp", " [.ftz]", arithmetic<2>(std::divides()));
@@ -125,12 +176,11 @@ void add_float_forms(Forms& forms) {
   const auto reciprocal = arithmetic<1>([](auto a) { return 1 / a; });
   add_both("rcp .rn|.rz|.rm|.rp", " [.ftz]", reciprocal);
   forms.add("rcp .approx [.ftz] .f32", reciprocal);
-  forms.add("rcp .approx .ftz .f64", reciprocal);
   const auto root = arithmetic<1>([](auto a) { return std::sqrt(a); });
   add_both("sqrt .rn|.rz|.rm|.rp", " [.ftz]", root);
   forms.add("sqrt .approx [.ftz] .f32", root);
-  add_both("abs", " [.ftz]", arithmetic<1>([](auto a) { return std::abs(a); }));
-  add_both("neg", " [.ftz]", arithmetic<1>(std::negate()));
+  add_both("abs", " [.ftz]", arithmetic<1>([](auto a) { return a != a ? quieted(a) : std::abs(a); }));
+  add_both("neg", " [.ftz]", arithmetic<1>([](auto a) { return a != a ? quieted(a) : -a; }));
   for (const std::string opcode : {"min", "max"}) {
     add_both(opcode, " [.ftz] [.NaN]", lower_extremum);
     forms.add(opcode + " [.ftz] [.NaN] .xorsign .abs .f32", lower_extremum);

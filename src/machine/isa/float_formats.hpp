@@ -99,6 +99,13 @@ inline double sum_to_odd(double a, double b) {
 inline float canonical(float value) { return value != value ? std::bit_cast<float>(kF32.nan()) : value; }
 inline double canonical(double value) { return value; }
 
+// What the device makes of a NaN that it passes on.
+inline float quieted(float value) { return canonical(value); }
+inline double quieted(double value) {
+  constexpr uint64_t kQuietBit = uint64_t{1} << 51;
+  return value != value ? std::bit_cast<double>(std::bit_cast<uint64_t>(value) | kQuietBit) : value;
+}
+
 inline float flushed(float value) {
   return std::bit_cast<float>(kF32.flushed(std::bit_cast<uint32_t>(value)));
 }

@@ -41,6 +41,18 @@ struct FloatMode {
   }
 };
 
+// Sets the host's rounding mode for a while.
+class HostRounding {
+ public:
+  explicit HostRounding(Rounding rounding);
+  HostRounding(const HostRounding&) = delete;
+  HostRounding& operator=(const HostRounding&) = delete;
+  ~HostRounding();
+
+ private:
+  bool is_changed_;
+};
+
 // Has the op run under the host's rounding mode of the same name. Its mode must begin with a Rounding.
 void round_as_asked(Op& op);
 

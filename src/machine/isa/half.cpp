@@ -13,7 +13,10 @@ uint32_t on_element(FloatFormat format, FloatMode mode, Bits... bits) {
   if (mode.saturates) result = in_unit_range(result);
   if (mode.has_relu && result <= 0) result = 0;
   const uint32_t encoded = encode(format, result);
-  return mode.flushes ? format.flushed(encoded) : encoded;
+  // Doubling a subnormal result shows how it rounds with a full significand, which is what the device tests.
+  const bool is_flushed =
+      mode.flushes && (encode(format, 2 * result) & format.nan()) >> format.fraction_bits < 2;
+  return is_flushed ? encoded & format.sign() : encoded;
 }
 
 template <class Function, class... Bits>

@@ -53,7 +53,8 @@ std::string take_conversion(std::string_view& text, const PrintfSource& source) 
     text.remove_prefix(1);
     specification.precision = take_number(text, source);
   }
-  const std::string_view length = take_any_of(text, "hlzjt");
+  // The device knows no z, j or t, and prints such a conversion as it stands.
+  const std::string_view length = take_any_of(text, "hl");
   const std::string conversion(text.substr(0, 1));
   text.remove_prefix(conversion.size());
   const auto is_one_of = [&](std::string_view letters) {
@@ -74,7 +75,9 @@ std::string take_conversion(std::string_view& text, const PrintfSource& source) 
   if (!is_one_of("cdiouxX")) return '%' + std::string(start.substr(0, start.size() - text.size()));
   if (length.empty() || length[0] == 'h' || conversion == "c") {
     const char* modifier = conversion == "c" || length.empty() ? "" : length.size() == 1 ? "h" : "hh";
-    return printed(specification, modifier + conversion, static_cast<int>(source.next_argument(4)));
+    // Nor does it know hh, for which it takes eight bytes as it does for ll.
+    return printed(specification, modifier + conversion,
+                   static_cast<int>(source.next_argument(length == "hh" ? 8 : 4)));
   }
   return printed(specification, "ll" + conversion, static_cast<long long>(source.next_argument(8)));
 }

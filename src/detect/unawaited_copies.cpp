@@ -1,0 +1,58 @@
+#include "detect/unawaited_copies.hpp"
+
+#include <fmt/format.h>
+
+namespace warpcheck::detect {
+
+using machine::Access;
+using machine::AsyncCopy;
+
+bool UnawaitedCopies::can_occur_in(const machine::Kernel& kernel) {
+  // A kernel may be launched very often, and its text may be long.
+  static thread_local std::tuple<const void*, uint32_t, bool> latest;
+  auto& [text, sites, answer] = latest;
+  if (text == kernel.function().body_text.data() && sites == kernel.site_count()) return answer;
+  text = kernel.function().body_text.data();
+  sites = kernel.site_count();
+  return answer = std::ranges::any_of(kernel.codes(), [](const machine::Code& code) {
+           return code.function->body_text.find("cp.async") != std::string_view::npos;
+         });
+}
+
+void UnawaitedCopies::before_access(const Access& access) {
+  if (access.region->space != machine::Space::shared) return;
+  if (copies_ == nullptr) copies_ = &access.warp.block().extension<machine::AsyncCopies>();
+  if (copies_->is_landing()) return;
+  const Lanes early = machine::lanes_where(access.lanes, [&](int lane) { return rival_of(access, lane); });
+  if (early != 0) report(access, early);
+}
+
+// Writing what the copy writes is left to the race detector, which only warns of that.
+const AsyncCopy* UnawaitedCopies::rival_of(const Access& access, int lane) const {
+  const uint64_t position = access.region->position + access.offsets[lane];
+  for (uint32_t byte = 0; byte < access.mode.size; byte += 4) {
+    const AsyncCopy* copy = copies_->writing_to(position + byte);
+    if (copy == nullptr || (access.used_bytes() >> byte & 15) == 0) continue;
+    const bool changes_nothing = access.mode.action == machine::Action::write &&
+                                 std::memcmp(access.data(lane), access.value(lane), access.mode.size) == 0;
+    return changes_nothing ? nullptr : copy;
+  }
+  return nullptr;
+}
+
+void UnawaitedCopies::report(const Access& access, Lanes lanes) {
+  const Place place{access.warp, access.warp.frame(), access.op, lanes};
+  const int lane = machine::first_lane(lanes);
+  const AsyncCopy& copy = *rival_of(access, lane);
+  reporter_.note(place, Kind::data_race, line_of(place), [&](Finding& finding) {
+    const uint64_t address = access.region->address + access.offsets[lane];
+    const Target target = Targets().of(access, access.region, address);
+    finding.message = fmt::format("{} of {} before the asynchronous copy to it was awaited",
+                                  name_of(access.mode.action), target.name());
+    finding.related.push_back({"copy started", reporter_.stack_of(copy.stack)});
+    target.explain(finding, address, reporter_);
+    finding.help = "commit the copy and wait for its group, or for the barrier that it signals, first";
+  });
+}
+
+}  // namespace warpcheck::detect
