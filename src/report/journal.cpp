@@ -9,6 +9,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/journal_tail.hpp"
 #include "report/json.hpp"
 
 namespace warpcheck::report {
@@ -50,7 +51,7 @@ JournalWriter::JournalWriter(const std::filesystem::path& folder)
 
 Sink::Ticket JournalWriter::record(const Finding& finding) {
   const Ticket ticket = std::atomic_ref(shared_counters_[kTickets])++;
-  append(serialize({{"ticket", ticket}, {"finding", finding}}, -1));
+  append(serialize({{"process", getpid()}, {"ticket", ticket}, {"finding", finding}}, -1));
   return ticket;
 }
 
@@ -59,7 +60,7 @@ void JournalWriter::record_provisional(const Finding& finding) {
 }
 
 void JournalWriter::repeat(Ticket ticket, uint64_t count) {
-  append(serialize({{"ticket", ticket}, {"count", count}}, -1));
+  append(serialize({{"process", getpid()}, {"ticket", ticket}, {"count", count}}, -1));
 }
 
 void JournalWriter::count_launch() { ++std::atomic_ref(shared_counters_[kLaunches]); }
@@ -126,6 +127,33 @@ void JournalReader::take(const std::string& line) {
   } else {
     collection_.add_count(places_.at(record.at("ticket")), record.at("count"));
   }
+}
+
+JournalTail::JournalTail(const std::filesystem::path& folder) : records_(folder / kRecordsFile) {
+  std::error_code error;
+  const uintmax_t size = file_size(records_, error);
+  if (!error) consumed_ = static_cast<std::streamoff>(size);
+}
+
+std::vector<Finding> JournalTail::take() {
+  std::ifstream records(records_);
+  if (!records) fail("cannot read", records_);
+  records.seekg(consumed_);
+  const std::string own = "{\"process\":" + std::to_string(getpid()) + ',';
+  Collection taken;
+  for (std::string line; std::getline(records, line) && !records.eof();) {
+    consumed_ += static_cast<std::streamoff>(line.size()) + 1;
+    if (!line.starts_with(own)) continue;
+    const Json record = Json::parse(line);
+    const Sink::Ticket ticket = record.at("ticket");
+    if (record.contains("finding")) {
+      taken.add(known_[ticket] = record["finding"].get<Finding>());
+    } else if (const auto first = known_.find(ticket); first != known_.end()) {
+      first->second.count = record.at("count");
+      taken.add(first->second);
+    }
+  }
+  return taken.findings();
 }
 
 }  // namespace warpcheck::report
