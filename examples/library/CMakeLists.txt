@@ -9,3 +9,5 @@ warpcheck_example(gather
   "`-3 >= 0`: entry 1 is negative.*`table` .argument 1., index .7, 0., extents .7, 3..*row 6 starts with 0.5")
 warpcheck_example(adopting_views
   "pointers: nothing found\none view: nothing found\ntwo views: `image` .argument 1., index .[0-3], 5., [^\n]*\ncorrected: nothing found")
+warpcheck_example(tail_block_test "fails when [^\n]*n % 128 != 0.*smallest: n = 1,.* OK . SumRows.Corrected")
+target_link_libraries(example_tail_block_test PRIVATE warpcheck::gtest GTest::gtest_main)

@@ -14,6 +14,15 @@
 #define WC_EXPECT(...) \
   WC_DETAIL_CHECK(false, #__VA_ARGS__, __VA_ARGS__, ::warpcheck::detail::end_of_message{})
 
+// The same two, counted under a category: WC_EXPECT_IN("halo", condition). The category is a string literal,
+// which may be chosen at run time.
+#define WC_ASSERT_IN(category, ...)                                                                         \
+  static_cast<void>(WC_DETAIL_ASSERT(::warpcheck::detail::in_category(category, #__VA_ARGS__), __VA_ARGS__, \
+                                     ::warpcheck::detail::end_of_message{}))
+#define WC_EXPECT_IN(category, ...)                                                             \
+  WC_DETAIL_CHECK(false, ::warpcheck::detail::in_category(category, #__VA_ARGS__), __VA_ARGS__, \
+                  ::warpcheck::detail::end_of_message{})
+
 // Clang warns of `x << a == b`, and GCC of `x <= a == b`.
 // NOLINTBEGIN(bugprone-macro-parentheses,bugprone-chained-comparison)
 #ifdef __clang__
@@ -22,6 +31,29 @@
 #define WC_DETAIL_DECOMPOSE(condition) (::warpcheck::detail::decomposer{} << condition)
 #endif
 // NOLINTEND(bugprone-macro-parentheses,bugprone-chained-comparison)
+
+// nvcc drops a template's call to a host-only operator from a kernel without a word, and the check with it. So
+// the call is also written into the user's own function, where it never runs, but where nvcc does object.
+// NOLINTBEGIN(bugprone-macro-parentheses): one argument is an operator.
+#ifdef __CUDA_ARCH__
+#define WC_DETAIL_IF_CALLED(failure, name, call)                                               \
+  if constexpr (std::decay_t<decltype(failure)>::calls == ::warpcheck::detail::called::name) { \
+    static_cast<void>(failure.never() && static_cast<bool>(call));                             \
+  }
+#define WC_DETAIL_IF_COMPARED(failure, name, op) \
+  WC_DETAIL_IF_CALLED(failure, name, failure.condition.left op failure.condition.right)
+#define WC_DETAIL_REFUSE_HOST_OPERATOR(failure)                  \
+  WC_DETAIL_IF_CALLED(failure, to_bool, failure.condition.value) \
+  WC_DETAIL_IF_COMPARED(failure, equal, ==)                      \
+  WC_DETAIL_IF_COMPARED(failure, unequal, !=)                    \
+  WC_DETAIL_IF_COMPARED(failure, less, <)                        \
+  WC_DETAIL_IF_COMPARED(failure, at_most, <=)                    \
+  WC_DETAIL_IF_COMPARED(failure, greater, >)                     \
+  WC_DETAIL_IF_COMPARED(failure, at_least, >=)
+#else
+#define WC_DETAIL_REFUSE_HOST_OPERATOR(failure)
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define WC_DETAIL_FIRST(first, ...) first
 
@@ -32,6 +64,7 @@
         static_assert(::warpcheck::detail::fields_in(WC_DETAIL_FIRST(__VA_ARGS__, 0)) ==                    \
                           decltype(::warpcheck::detail::count_arguments(__VA_ARGS__))::value,               \
                       "a check's message must be a string literal with one {} for each argument after it"); \
+        WC_DETAIL_REFUSE_HOST_OPERATOR(wc_detail_failure)                                                   \
         wc_detail_failure(__VA_ARGS__);                                                                     \
       })
 
@@ -71,11 +104,30 @@ WC_DETAIL_OUT_OF_LINE void record_check(wc_word line, const wc_item* items, wc_w
   record_failure<Stops>(Stops ? WC_KIND_ASSERTION : WC_KIND_EXPECTATION, line, items, item_count);
 }
 
-template <bool Stops, class Condition>
+struct categorized_text {
+  const char* category;
+  const char* text;
+};
+
+WC_HOST_DEVICE constexpr categorized_text in_category(const char* category, const char* text) {
+  return {category, text};
+}
+
+WC_DETAIL_INLINE item_list<1> spelling_items(const char* text) {
+  return text_item(text).as(WC_ROLE_EXPRESSION);
+}
+WC_DETAIL_INLINE item_list<2> spelling_items(categorized_text spelled) {
+  return join(text_item(spelled.category).as(WC_ROLE_CATEGORY), spelling_items(spelled.text));
+}
+
+template <bool Stops, class Condition, class Text = const char*>
 struct failed_check {
   const Condition& condition;
   source_place place;
-  const char* text;
+  Text text;
+
+  static constexpr called calls = operator_of<Condition>::value;
+  WC_DETAIL_INLINE bool never() const { return false; }
 
   WC_DETAIL_INLINE void operator()(end_of_message /*no_message*/) const {
     record(one_item(WC_TYPE_NOTHING, 0));
@@ -95,8 +147,7 @@ struct failed_check {
   WC_DETAIL_INLINE void record(const item_list<Size>& message) const {
     const auto list =
         join(text_item(place.file).as(WC_ROLE_FILE), text_item(place.function).as(WC_ROLE_FUNCTION),
-             values_of(condition).as(WC_ROLE_VALUES), text_item(text).as(WC_ROLE_EXPRESSION),
-             message.as(WC_ROLE_MESSAGE));
+             values_of(condition).as(WC_ROLE_VALUES), spelling_items(text), message.as(WC_ROLE_MESSAGE));
     constexpr wc_word count = sizeof list.items / sizeof(wc_item);
     const auto line = static_cast<wc_word>(place.line);
     record_check<Stops>(line, list.items, count);
@@ -105,14 +156,14 @@ struct failed_check {
 };
 
 WC_DETAIL_CALLS_USER_CODE
-template <bool Stops, class Condition, class AddMessage>
+template <bool Stops, class Condition, class Text, class AddMessage>
 WC_DETAIL_INLINE constexpr bool check(const Condition& condition, [[maybe_unused]] source_place place,
-                                      [[maybe_unused]] const char* text,
+                                      [[maybe_unused]] Text text,
                                       [[maybe_unused]] const AddMessage& add_message) {
   const bool holds = static_cast<bool>(condition);
   if constexpr (checks_enabled) {
     if (WC_DETAIL_UNLIKELY(!holds)) {
-      add_message(failed_check<Stops, Condition>{condition, place, text});
+      add_message(failed_check<Stops, Condition, Text>{condition, place, text});
     }
   }
   return holds;

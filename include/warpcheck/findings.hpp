@@ -22,6 +22,8 @@ struct finding {
   std::string message;
   std::string report;  // The full text, as it would be printed.
   std::uint64_t count = 0;
+  std::string category;
+  bool is_fatal = false;  // From a test's ASSERT_ or FAIL.
 
   std::string file;
   int line = 0;
@@ -42,7 +44,17 @@ struct finding {
   std::vector<index_t> extents;
 };
 
-// what() is the report of all its findings.
+struct category_count {
+  std::string category;  // Empty for the findings that have none.
+  std::uint64_t failures = 0;
+  std::uint64_t sites = 0;
+};
+
+// Most failures first.
+WC_DETAIL_EXPORT std::vector<category_count> count_by_category(const std::vector<finding>& findings);
+WC_DETAIL_EXPORT std::string category_table(const std::vector<finding>& findings);
+
+// what() is the report of its findings, with a table if they have categories.
 class WC_DETAIL_EXPORT error : public std::runtime_error {
  public:
   explicit error(std::vector<finding> findings);
@@ -84,6 +96,8 @@ WC_DETAIL_EXPORT failure_handler set_failure_handler(failure_handler handler);
 WC_DETAIL_EXPORT bool set_synchronous_launches(bool enabled);
 // WARPCHECK_TRAP=1: a failure is recorded and then traps, so that a debugger stops in the failing thread.
 WC_DETAIL_EXPORT bool set_trap_on_failure(bool enabled);
+// WARPCHECK_DETAILS=10: how many findings with a category, and how many mismatches of an array, are shown.
+WC_DETAIL_EXPORT std::size_t set_detail_limit(std::size_t limit);
 
 // Waits for every device that may have run a check, and acts on what failed there and on the host.
 WC_DETAIL_EXPORT void synchronize_all();

@@ -7,6 +7,24 @@
 #define WC_LAUNCH(...) \
   ::warpcheck::detail::launch(::warpcheck::detail::source_place::current(), #__VA_ARGS__, __VA_ARGS__)
 
+namespace warpcheck {
+
+// The limits of a kernel on the current device, by its launch bounds and registers too.
+template <class... Parameters>
+static shape_limits limits_of(void (*kernel)(Parameters...),
+                              detail::source_place place = detail::source_place::current()) {
+  int device = 0;
+  detail::check_result(cudaGetDevice(&device), "cudaGetDevice", place);
+  detail::launch_limits limits{};
+  const int error = detail::linked_runtime::limits_of(reinterpret_cast<const void*>(kernel), device, &limits);
+  detail::check_result(static_cast<cudaError_t>(error), "cudaFuncGetAttributes", place);
+  return {{limits.grid[0], limits.grid[1], limits.grid[2]},
+          {limits.block[0], limits.block[1], limits.block[2]},
+          limits.kernel_threads};
+}
+
+}  // namespace warpcheck
+
 namespace warpcheck::detail {
 
 // The arguments convert to the kernel's parameters at the call, as they would in a plain launch.

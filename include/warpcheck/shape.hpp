@@ -54,10 +54,16 @@ struct shape {
   }
 };
 
+// What a device and a kernel allow. The defaults are those of every CUDA device.
+struct shape_limits {
+  dims grid{0x7FFFFFFF, 0xFFFF, 0xFFFF};
+  dims block{1024, 1024, 64};
+  index_t threads = 1024;  // In a block.
+};
+
 namespace detail {
 
-// Every CUDA device has these limits.
-constexpr dims largest_grid{0x7FFFFFFF, 0xFFFF, 0xFFFF};
+constexpr dims largest_grid = shape_limits{}.grid;
 
 // A negative count stays negative, for the launch to refuse.
 constexpr index_t blocks_for(index_t count, index_t block, index_t most) {

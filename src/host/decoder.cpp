@@ -43,6 +43,30 @@ void describe_assertion(const Payload& payload, Finding& finding) {
   if (!message.empty()) finding.message += ": " + message;
   finding.details["expression"] = expression;
   if (!values.empty()) finding.details["values"] = values;
+  if (const std::string& category = payload.field(WC_ROLE_CATEGORY).text; !category.empty()) {
+    finding.subject += " in " + category;
+    finding.notes.push_back("category: " + category);
+    finding.details["category"] = category;
+  }
+}
+
+void describe_test_result(wc_word kind, const Payload& payload, Failure& failure) {
+  const std::string& expression = payload.field(WC_ROLE_EXPRESSION).text;
+  const std::string& values = payload.field(WC_ROLE_VALUES).text;
+  std::string message;
+  for (const Payload::Field& piece : payload.fields(WC_ROLE_MESSAGE)) {
+    message += piece.type == WC_TYPE_CHAR ? std::string(1, static_cast<char>(piece.bits)) : piece.text;
+  }
+  failure.is_fatal = kind == WC_KIND_TEST_ASSERTION;
+  failure.is_skip = kind == WC_KIND_TEST_SKIP;
+  Finding& finding = failure.finding;
+  finding.kind = report::Kind::assertion;
+  finding.subject = expression;
+  finding.message = quoted(expression) + (values.empty() ? " failed" : " with " + quoted(values));
+  if (!message.empty()) finding.message += ": " + message;
+  if (failure.is_skip) finding.message = message;
+  finding.details["expression"] = expression;
+  if (!values.empty()) finding.details["values"] = values;
 }
 
 // "`table` (argument 1)", "field 2 `mass` of `bodies` (argument 1)"
@@ -95,6 +119,8 @@ Failure describe(const wc_record& record, const Payload& payload) {
                             payload.field(WC_ROLE_FUNCTION).text}};
   if (record.kind == WC_KIND_ASSERTION || record.kind == WC_KIND_EXPECTATION) {
     describe_assertion(payload, failure.finding);
+  } else if (record.kind >= WC_KIND_TEST_EXPECTATION) {
+    describe_test_result(record.kind, payload, failure);
   } else {
     describe_access(payload, failure);
   }
@@ -192,7 +218,8 @@ Failures decode_log(const DeviceLog& log, std::span<const Launch> launches) {
     }
     Finding& finding = failures.emplace_back(decode_device_record(record, launches)).finding;
     finding.count = std::max<uint64_t>(has_slot ? count_in(table->second[record.slot]) : record.count, 1);
-    if (record.kind == WC_KIND_EXPECTATION && finding.count > 1) {
+    if ((record.kind == WC_KIND_EXPECTATION || record.kind == WC_KIND_TEST_EXPECTATION) &&
+        finding.count > 1) {
       finding.notes.emplace_back("a thread is counted each time that it fails here");
     }
     if (has_slot) {

@@ -3,13 +3,16 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 #include <utility>
 
+#include "host/categories.hpp"
 #include "report/journal.hpp"
 #include "report/text.hpp"
 
@@ -18,20 +21,7 @@ namespace {
 
 constexpr int kFailedStatus = 1;
 constexpr int kMisuseStatus = 125;
-
-// The place of the variable's value among the choices; the first if it is not set.
-int choice_in(const char* variable, std::initializer_list<std::string_view> choices) {
-  const char* value = std::getenv(variable);
-  if (value == nullptr || *value == '\0') return 0;
-  std::string expected;
-  for (const std::string_view& choice : choices) {
-    if (choice == value) return static_cast<int>(&choice - choices.begin());
-    expected += (expected.empty() ? "" : ", ") + std::string(choice);
-  }
-  std::fprintf(stderr, "warpcheck: %s is \"%s\", but must be one of: %s\n", variable, value,
-               expected.c_str());
-  std::_Exit(kMisuseStatus);
-}
+constexpr const char* kFinder = "found_by";
 
 // Merges repeats, so that a host loop that keeps failing takes no more memory.
 class HeldFailures {
@@ -62,6 +52,8 @@ struct State {
 
   std::mutex mutex;  // For the rest.
   failure_handler handler;
+  detail::test_hooks test;
+  std::optional<finding> skip;
   HeldFailures held;
   std::vector<Backend*> backends;
 };
@@ -87,7 +79,11 @@ std::vector<finding> hand_over(const Failures& checks) {
   std::vector<finding> findings;
   findings.reserve(checks.size());
   for (const Failure& check : checks) {
-    if (auto* journal = report::JournalWriter::of_this_process()) journal->record(check.finding);
+    if (auto* journal = report::JournalWriter::of_this_process()) {
+      report::Finding signed_copy = check.finding;
+      signed_copy.details[kFinder] = "library";
+      journal->record(signed_copy);
+    }
     findings.push_back(publish(check));
   }
   return findings;
@@ -98,20 +94,29 @@ std::vector<finding> take_with_held(Failures checks) {
     const std::scoped_lock lock(state().mutex);
     for (Failure& check : checks) state().held.add(std::move(check));
     checks = state().held.take();
+    const auto skip = std::ranges::find_if(checks, &Failure::is_skip);
+    if (skip != checks.end() && !state().skip) state().skip = publish(*skip);
+    std::erase_if(checks, std::mem_fn(&Failure::is_skip));
   }
   return hand_over(checks);
 }
 
-// Returns whether the findings are still to be thrown.
-bool apply_action(const std::vector<finding>& findings) {
+// Returns whether the findings are still to be thrown. A test is not told of those that are thrown anyway,
+// because it may expect them.
+bool apply_action(const std::vector<finding>& findings, bool are_thrown_anyway = false) {
   if (findings.empty()) return false;
   if (const failure_handler handler = copy_of(&State::handler)) {
     for (const finding& each : findings) handler(each);
     return false;
   }
   const failure_action action = state().action;
+  if (const detail::test_hooks test = current_test_hooks(); test.report && action != failure_action::abort) {
+    if (!are_thrown_anyway)
+      std::ranges::for_each(test.takes_all ? findings : detail::condensed(findings), test.report);
+    return false;
+  }
   if (action == failure_action::throw_error) return true;
-  for (const finding& each : findings) print(each.report + '\n');
+  print(joined_reports(findings) + '\n');
   if (action == failure_action::abort) std::abort();
   return false;
 }
@@ -134,7 +139,7 @@ void report_at_exit(int status, void* /*unused*/) {
   for (Backend* backend : copy_of(&State::backends)) backend->salvage(salvaged);
   const std::vector<finding> findings = take_with_held(std::move(salvaged));
   if (findings.empty()) return;
-  for (const finding& each : findings) print(each.report + '\n');
+  print(joined_reports(findings) + '\n');
   print("warpcheck: " + report::counted(findings.size(), "error") + " that the program never collected\n");
   // glibc lets a handler call exit again: it runs the remaining handlers, and the last status stands.
   if (status == 0) std::exit(kFailedStatus);
@@ -160,13 +165,38 @@ T detail_of(const report::Finding& source, const char* key) {
   return entry == source.details.end() ? T{} : std::get<T>(entry->second);
 }
 
-std::string joined_reports(const std::vector<finding>& findings) {
-  std::string text;
-  for (const finding& each : findings) text += (text.empty() ? "" : "\n") + each.report;
-  return text;
+}  // namespace
+
+int choice_in(const char* variable, std::initializer_list<std::string_view> choices) {
+  const char* value = std::getenv(variable);
+  if (value == nullptr || *value == '\0') return 0;
+  std::string expected;
+  for (const std::string_view& choice : choices) {
+    if (choice == value) return static_cast<int>(&choice - choices.begin());
+    expected += (expected.empty() ? "" : ", ") + std::string(choice);
+  }
+  refuse_setting(variable, "one of: " + expected);
 }
 
-}  // namespace
+void refuse_setting(const char* variable, const std::string& expected) {
+  std::fprintf(stderr, "warpcheck: %s is \"%s\", but must be %s\n", variable, std::getenv(variable),
+               expected.c_str());
+  std::_Exit(kMisuseStatus);
+}
+
+detail::test_hooks current_test_hooks() { return copy_of(&State::test); }
+
+detail::test_outcome take_outcome() {
+  Outcome outcome = wait_for_all();
+  detail::test_outcome taken{.findings = take_with_held(std::move(outcome.checks)),
+                             .context_is_lost = !outcome.faults.empty()};
+  for (const Failure& fault : outcome.faults) taken.findings.push_back(publish(fault));
+  const std::scoped_lock lock(state().mutex);
+  taken.skip = std::exchange(state().skip, std::nullopt);
+  return taken;
+}
+
+bool is_from_library(const report::Finding& finding) { return finding.details.contains(kFinder); }
 
 void add_backend(Backend& backend) {
   const std::scoped_lock lock(state().mutex);
@@ -211,6 +241,20 @@ void deliver(Outcome outcome) {
   if (!findings.empty()) throw kernel_error(std::move(findings));
 }
 
+void deliver_taken(std::vector<finding> findings) {
+  if (apply_action(findings)) throw kernel_error(std::move(findings));
+}
+
+void deliver_with_summary(Failure summary, std::vector<finding> findings) {
+  findings.push_back(hand_over({std::move(summary)}).front());
+  deliver_taken(std::move(findings));
+}
+
+void fail_test_on_host(Failure check) {
+  if (!current_test_hooks().report || failures_trap()) return fail_on_host(std::move(check));
+  deliver_with_summary(std::move(check), {});
+}
+
 void fail_on_host(Failure check) {
   if (failures_trap()) {
     print(report::render_text(check.finding));
@@ -228,7 +272,7 @@ void stop_on_host(Failure check) {
     print(findings.front().report);
     std::raise(SIGTRAP);
   }
-  apply_action(findings);
+  apply_action(findings, true);
   throw kernel_error(findings);
 }
 
@@ -240,6 +284,8 @@ finding publish(const Failure& failure) {
           .message = source.message,
           .report = report::render_text(source),
           .count = source.count,
+          .category = detail_of<std::string>(source, "category"),
+          .is_fatal = failure.is_fatal,
           .file = place.file,
           .line = place.line,
           .function = place.function,
@@ -276,6 +322,11 @@ bool set_trap_on_failure(bool enabled) {
   const bool previous = host::state().trap.exchange(enabled);
   for (host::Backend* backend : host::copy_of(&host::State::backends)) backend->apply_trap_setting();
   return previous;
+}
+
+detail::test_hooks detail::exchange_test_hooks(test_hooks hooks) {
+  const std::scoped_lock lock(host::state().mutex);
+  return std::exchange(host::state().test, std::move(hooks));
 }
 
 void synchronize_all() { host::deliver(host::wait_for_all()); }

@@ -1,7 +1,7 @@
 // What happens to failures once they are on the host: the settings, those still held, and the exit.
 #pragma once
 
-#include <warpcheck/findings.hpp>
+#include <warpcheck/detail/testing.hpp>
 
 #include "host/failure.hpp"
 
@@ -38,6 +38,17 @@ bool is_exiting();
 bool launches_are_synchronous();
 bool failures_trap();
 
+// The place of an environment variable's value among the choices; the first if it is not set.
+int choice_in(const char* variable, std::initializer_list<std::string_view> choices);
+// Ends the process.
+[[noreturn]] void refuse_setting(const char* variable, const std::string& expected);
+
+detail::test_hooks current_test_hooks();
+// Waits for every device, and takes what the library has found without acting on it.
+detail::test_outcome take_outcome();
+// Whether a finding in the journal is one that the library put there.
+bool is_from_library(const report::Finding& finding);
+
 // Keeps failures for the next delivery.
 void hold(Failures checks);
 
@@ -46,6 +57,13 @@ void hold(Failures checks);
 // The same, and throws it as a kernel_error.
 void deliver(Outcome outcome);
 
+// Acts at once on findings that have been taken.
+void deliver_taken(std::vector<finding> findings);
+// The same, with a new failure that sums them up.
+void deliver_with_summary(Failure summary, std::vector<finding> findings);
+
+// Like fail_on_host, but a running test learns of it at once.
+void fail_test_on_host(Failure check);
 void fail_on_host(Failure check);
 [[noreturn]] void stop_on_host(Failure check);
 

@@ -11,6 +11,8 @@ struct Failure {
   report::Finding finding;
   std::vector<index_t> index;
   std::vector<index_t> extents;
+  bool is_fatal = false;
+  bool is_skip = false;  // A test asked to be skipped. It travels as a failure does, but is none.
 };
 
 using Failures = std::vector<Failure>;

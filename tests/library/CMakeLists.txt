@@ -20,14 +20,27 @@ set(CMAKE_CUDA_FLAGS_RELEASE "")
 add_library(library_linked SHARED library.cu)
 add_library(library_plugin MODULE library.cu)
 add_executable(library_scenarios scenarios.cu)
-add_executable(library_device_tests checks_test.cu interop_test.cu launch_test.cu records_test.cu views_test.cu)
+add_executable(library_device_tests checks_test.cu compare_test.cu interop_test.cu launch_test.cu records_test.cu
+                                    views_test.cu)
 add_executable(library_host_tests host_test.cpp)
-foreach(target library_linked library_plugin library_scenarios library_device_tests library_host_tests)
+add_executable(library_gtest_tests gtest_test.cu)
+add_executable(library_sweep_tests sweep_test.cpp)
+add_executable(library_catch2_tests catch2_test.cpp)
+add_executable(library_doctest_tests doctest_test.cpp)
+foreach(target library_linked library_plugin library_scenarios library_device_tests library_host_tests
+               library_gtest_tests library_sweep_tests library_catch2_tests library_doctest_tests)
   warpcheck_use_in(${target})
 endforeach()
 target_link_libraries(library_device_tests PRIVATE library_linked GTest::gtest_main ${CMAKE_DL_LIBS})
 add_dependencies(library_device_tests library_plugin)
 target_link_libraries(library_host_tests PRIVATE GTest::gtest_main)
+target_link_libraries(library_gtest_tests PRIVATE warpcheck::gtest GTest::gmock_main)
+target_link_libraries(library_sweep_tests PRIVATE warpcheck::gtest GTest::gtest_main)
+find_package(Catch2 REQUIRED)
+find_package(doctest REQUIRED)
+target_link_libraries(library_catch2_tests PRIVATE library_linked
+                      $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+target_link_libraries(library_doctest_tests PRIVATE library_linked doctest::doctest)
 
 add_executable(library_internals_tests internals_test.cpp)
 warpcheck_configure(library_internals_tests)
@@ -47,6 +60,14 @@ add_test(NAME library.host COMMAND library_host_tests)
 add_test(NAME library.internals COMMAND library_internals_tests)
 add_test(NAME library.scenarios COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/scenarios.py"
                                         $<TARGET_FILE:library_scenarios> ${WARPCHECK_RUNNER})
+add_test(NAME library.sweep COMMAND library_sweep_tests)
+add_test(NAME library.gtest COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/gtest_results.py"
+                                    $<TARGET_FILE:library_gtest_tests> ${runner})
+foreach(framework catch2 doctest)
+  add_test(NAME library.${framework} COMMAND ${runner} $<TARGET_FILE:library_${framework}_tests>)
+  set_tests_properties(library.${framework} PROPERTIES PASS_REGULAR_EXPRESSION
+    "faulty.*library.cu:4: (FAILED|ERROR).*threadIdx.x >= threads.*test cases: 2 \\| 1 passed \\| 1 failed")
+endforeach()
 add_test(NAME library.compilation COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/compilation.py"
                                           "${CMAKE_CUDA_COMPILER}" ${host_compilers})
 

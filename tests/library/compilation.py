@@ -39,9 +39,18 @@ def machine_code(*flags: str) -> bytes:
         return cubin.read_bytes()
 
 
+def device_errors(source: str, flag: str, checks: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.cu").write_text(source.replace("CHECKS", checks))
+        command = [NVCC, "-std=c++17", "-ptx", f"-I{INCLUDE}", flag, "kernel.cu"]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stderr
+
+
 class Compilation(unittest.TestCase):
     def test_each_header_stands_alone(self) -> None:
         for header in sorted((INCLUDE / "warpcheck").glob("*.hpp")):
+            if header.name in ("catch2.hpp", "doctest.hpp"):
+                continue  # Their own tests include nothing else.
             with self.subTest(header.name):
                 source = f"#include <warpcheck/{header.name}>\n"
                 self.assertEqual(check_syntax(HOST_COMPILERS[0], source, header.name in NEED_CUDA).stderr, "")
@@ -65,6 +74,19 @@ class Compilation(unittest.TestCase):
         errors = [line for line in check_syntax(HOST_COMPILERS[0], source, True).stderr.splitlines() if "error" in line]
         for remedy in MISUSES:
             self.assertIn(remedy, "\n".join(errors))
+
+    def test_a_check_in_a_kernel_refuses_a_host_operator(self) -> None:
+        source = """#include <warpcheck/detail/gtest_assertions.hpp>
+            struct pair {
+              SPACE bool operator==(const pair&) const { return false; }
+              SPACE bool operator<(const pair&) const { return false; }
+              SPACE explicit operator bool() const { return false; }
+            };
+            __global__ void kernel(pair a, pair b) { CHECKS }"""
+        for checks in ("EXPECT_EQ(a, b);", "WC_EXPECT(a < b);", "WC_ASSERT(a);"):
+            with self.subTest(checks):
+                self.assertIn("calling a __host__ function", device_errors(source, "-DSPACE=", checks))
+        self.assertEqual(device_errors(source, "-DSPACE=__device__", "EXPECT_EQ(a, b); WC_EXPECT(a < b); WC_ASSERT(a);"), "")
 
     def test_disabled_checks_leave_the_machine_code_as_it_was(self) -> None:
         disabled = machine_code("-DWC_DISABLE_CHECKS")

@@ -66,6 +66,10 @@ struct cuda_api {
   void (*clear_error)();
 };
 
+// cudaErrorStubLibrary, cudaErrorInsufficientDriver or cudaErrorNoDevice: there is no GPU, or no driver for
+// it.
+constexpr bool is_missing_device(int error) { return error == 34 || error == 35 || error == 100; }
+
 struct cuda_module {
   const cuda_api* api;
   int (*locate_state)(void** on_device);

@@ -45,7 +45,10 @@ WC_DETAIL_INLINE constexpr int order_of(L left, R right) {
   return a < b ? -1 : (a == b ? 0 : 1);
 }
 
-template <class L, class R>
+// The operator of a class that a condition calls, if any. Those of scalars are `none`.
+enum class called { none, to_bool, equal, unequal, less, at_most, greater, at_least };
+
+template <class L, class R, called Operator>
 struct comparison {
   L left;
   R right;
@@ -97,54 +100,54 @@ template <class L, class R>
 constexpr bool is_null_test = std::is_pointer_v<L> && std::is_integral_v<R>;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
-#define WC_DETAIL_COMPARISON(op, name)                                                 \
-  WC_DETAIL_CALLS_USER_CODE                                                            \
-  template <class L, class R>                                                          \
-  WC_DETAIL_INLINE constexpr comparison<L, R> name(L left, R right) {                  \
-    bool holds = false;                                                                \
-    if constexpr (supports<mixed_signs, L, R>) {                                       \
-      holds = order_of(left, right) op 0;                                              \
-    } else if constexpr (is_null_test<L, R>) {                                         \
-      holds = reinterpret_cast<wc_bits>(left) op static_cast<wc_bits>(right);          \
-    } else if constexpr (is_null_test<R, L>) {                                         \
-      holds = static_cast<wc_bits>(left) op reinterpret_cast<wc_bits>(right);          \
-    } else {                                                                           \
-      holds = static_cast<bool>(left op right);                                        \
-    }                                                                                  \
-    return {left, right, "{} " #op " {}", holds};                                      \
-  }                                                                                    \
-  template <class L, class R, if_scalar<R> = 0>                                        \
-  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R right) {              \
-    return name<L, R>(left.value, right);                                              \
-  }                                                                                    \
-  template <class L, class R, if_object<R> = 0>                                        \
-  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R&& right) {            \
-    return name<L, R&>(left.value, right);                                             \
-  }                                                                                    \
-  template <class A, class B, class R>                                                 \
-  WC_DETAIL_INLINE constexpr auto operator op(const comparison<A, B>& left, R right) { \
-    return name<bool, R>(left.holds, right);                                           \
+#define WC_DETAIL_COMPARISON(op, name)                                                           \
+  WC_DETAIL_CALLS_USER_CODE                                                                      \
+  template <class L, class R>                                                                    \
+  WC_DETAIL_INLINE constexpr comparison<L, R, called::name> compare_##name(L left, R right) {    \
+    bool holds = false;                                                                          \
+    if constexpr (supports<mixed_signs, L, R>) {                                                 \
+      holds = order_of(left, right) op 0;                                                        \
+    } else if constexpr (is_null_test<L, R>) {                                                   \
+      holds = reinterpret_cast<wc_bits>(left) op static_cast<wc_bits>(right);                    \
+    } else if constexpr (is_null_test<R, L>) {                                                   \
+      holds = static_cast<wc_bits>(left) op reinterpret_cast<wc_bits>(right);                    \
+    } else {                                                                                     \
+      holds = static_cast<bool>(left op right);                                                  \
+    }                                                                                            \
+    return {left, right, "{} " #op " {}", holds};                                                \
+  }                                                                                              \
+  template <class L, class R, if_scalar<R> = 0>                                                  \
+  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R right) {                        \
+    return compare_##name<L, R>(left.value, right);                                              \
+  }                                                                                              \
+  template <class L, class R, if_object<R> = 0>                                                  \
+  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R&& right) {                      \
+    return compare_##name<L, R&>(left.value, right);                                             \
+  }                                                                                              \
+  template <class A, class B, called Operator, class R>                                          \
+  WC_DETAIL_INLINE constexpr auto operator op(const comparison<A, B, Operator>& left, R right) { \
+    return compare_##name<bool, R>(left.holds, right);                                           \
   }
 
 // These bind no tighter than the decomposer's `<<`, so they arrive here to be computed.
-#define WC_DETAIL_ARITHMETIC(op)                                                       \
-  WC_DETAIL_CALLS_USER_CODE                                                            \
-  template <class L, class R>                                                          \
-  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R right) {              \
-    return operand<decltype(left.value op right)>{left.value op right};                \
-  }                                                                                    \
-  template <class A, class B, class R>                                                 \
-  WC_DETAIL_INLINE constexpr auto operator op(const comparison<A, B>& left, R right) { \
-    return operand<bool>{left.holds} op right;                                         \
+#define WC_DETAIL_ARITHMETIC(op)                                                                 \
+  WC_DETAIL_CALLS_USER_CODE                                                                      \
+  template <class L, class R>                                                                    \
+  WC_DETAIL_INLINE constexpr auto operator op(operand<L> left, R right) {                        \
+    return operand<decltype(left.value op right)>{left.value op right};                          \
+  }                                                                                              \
+  template <class A, class B, called Operator, class R>                                          \
+  WC_DETAIL_INLINE constexpr auto operator op(const comparison<A, B, Operator>& left, R right) { \
+    return operand<bool>{left.holds} op right;                                                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-WC_DETAIL_COMPARISON(==, compare_equal)
-WC_DETAIL_COMPARISON(!=, compare_unequal)
-WC_DETAIL_COMPARISON(<, compare_less)
-WC_DETAIL_COMPARISON(<=, compare_at_most)
-WC_DETAIL_COMPARISON(>, compare_greater)
-WC_DETAIL_COMPARISON(>=, compare_at_least)
+WC_DETAIL_COMPARISON(==, equal)
+WC_DETAIL_COMPARISON(!=, unequal)
+WC_DETAIL_COMPARISON(<, less)
+WC_DETAIL_COMPARISON(<=, at_most)
+WC_DETAIL_COMPARISON(>, greater)
+WC_DETAIL_COMPARISON(>=, at_least)
 WC_DETAIL_ARITHMETIC(<<)
 WC_DETAIL_ARITHMETIC(>>)
 WC_DETAIL_ARITHMETIC(&)
@@ -162,9 +165,18 @@ template <class L>
 WC_DETAIL_INLINE auto values_of(const operand<L>& condition) {
   return condition.values();
 }
-template <class L, class R>
-WC_DETAIL_INLINE auto values_of(const comparison<L, R>& condition) {
+template <class L, class R, called Operator>
+WC_DETAIL_INLINE auto values_of(const comparison<L, R, Operator>& condition) {
   return condition.values();
 }
+
+template <class Condition>
+struct operator_of : std::integral_constant<called, called::none> {};
+template <class L>
+struct operator_of<operand<L>>
+    : std::integral_constant<called, is_object<L> ? called::to_bool : called::none> {};
+template <class L, class R, called Operator>
+struct operator_of<comparison<L, R, Operator>>
+    : std::integral_constant<called, is_object<L> || is_object<R> ? Operator : called::none> {};
 
 }  // namespace warpcheck::detail

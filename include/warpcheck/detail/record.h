@@ -20,7 +20,15 @@ enum {
   WC_MIRRORED_COUNT = 4096,  // Past this, a record's own count follows the slot's only at powers of two.
 };
 
-enum { WC_KIND_ASSERTION = 1, WC_KIND_EXPECTATION, WC_KIND_INDEX, WC_KIND_SUBVIEW };
+enum {
+  WC_KIND_ASSERTION = 1,
+  WC_KIND_EXPECTATION,
+  WC_KIND_INDEX,
+  WC_KIND_SUBVIEW,
+  WC_KIND_TEST_EXPECTATION,  // These three are a test framework's. Their message comes in pieces.
+  WC_KIND_TEST_ASSERTION,
+  WC_KIND_TEST_SKIP,
+};
 
 // What an item is to its record. The arguments of a format have no role.
 enum {
@@ -29,6 +37,7 @@ enum {
   WC_ROLE_EXPRESSION,  // The macro's arguments as written; the condition is the first.
   WC_ROLE_ORIGIN,
   WC_ROLE_LABEL,
+  WC_ROLE_CATEGORY,
   WC_ROLE_FUNCTION,  // This role and those below do not tell sites apart.
   WC_ROLE_VALUES,
   WC_ROLE_MESSAGE,

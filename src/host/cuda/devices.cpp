@@ -158,6 +158,10 @@ void throw_call_error(const Api& api, int error, const std::string& call, const 
   Channel* channel = is_kernel_fault(error) ? channel_of(current_device(api)) : nullptr;
   const Failure failure = describe_error(api, error, call, {place}, channel ? &channel->history() : nullptr);
   api.clear_error();
+  if (const auto leave_test = current_test_hooks().leave_without_device;
+      leave_test && detail::is_missing_device(error)) {
+    leave_test(api.error_name(error), place.file.c_str(), place.line);
+  }
   if (channel == nullptr) throw cuda_error(error, {publish(failure)});
   Outcome outcome{.faults = {failure}};
   channel->salvage(outcome.checks);
