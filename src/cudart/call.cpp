@@ -164,16 +164,16 @@ void Call::learn_of(const Operation& operation) {
 
 void Call::wait_for(const OperationPtr& operation) {
   if (operation == nullptr) return;
-  const OperationPtr kept =
-      operation;  // NOLINT(performance-unnecessary-copy-initialization): others may replace it.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): others may replace it.
+  const OperationPtr kept = operation;
   context_.executor.wait_for(lock_, *kept);
   learn_of(*kept);
 }
 
 bool Call::poll(const OperationPtr& operation) {
   if (operation == nullptr) return true;
-  const OperationPtr kept =
-      operation;  // NOLINT(performance-unnecessary-copy-initialization): others may replace it.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): others may replace it.
+  const OperationPtr kept = operation;
   if (!context_.executor.poll(lock_, *kept)) return false;
   learn_of(*kept);
   return true;
@@ -182,6 +182,7 @@ bool Call::poll(const OperationPtr& operation) {
 void Call::wait_for_device(int index) {
   std::vector<OperationPtr> ends;
   auto& streams = context_.devices[index].streams;
+  ends.reserve(streams.size());
   for (const auto& stream : streams) ends.push_back(stream->end.operation);
   for (const OperationPtr& end : ends) wait_for(end);
   std::erase_if(streams, [&](const auto& stream) {

@@ -1,6 +1,7 @@
 // Graphs as wholes: their shape, and instantiating and launching them.
 #include "cudart/api/graphs.hpp"
 
+#include "cudart/api/conditions.hpp"
 #include "cudart/calls.hpp"
 
 namespace warpcheck::cudart {
@@ -49,6 +50,23 @@ void note_lifetimes(Context& context, const Executable& executable) {
   }
 }
 
+OperationPtr issue_graph(Call& call, const Stream& stream, Graph& graph, const std::vector<size_t>& order,
+                         const std::vector<OperationPtr>& before);
+
+// What to issue depends on the device, so the launch waits for it. The program learns nothing from that wait.
+OperationPtr issue_conditional(Call& call, const Stream& stream, const Node& node,
+                               std::vector<OperationPtr> before) {
+  Executor& executor = call.context().executor;
+  for (;;) {
+    OperationPtr read = executor.issue({node.work, stream.device, stream.priority, stream.name}, before);
+    executor.wait_for(call.lock(), *read);
+    Graph* body = chosen_body(call, node);
+    if (body == nullptr || executor.failure_on(stream.device) != machine::Failure::none) return read;
+    before = {issue_graph(call, stream, *body, body->in_order(), {read})};
+    if (!is_loop(call, node)) return before[0];
+  }
+}
+
 // Returns an operation that follows all of the graph's.
 OperationPtr issue_graph(Call& call, const Stream& stream, Graph& graph, const std::vector<size_t>& order,
                          const std::vector<OperationPtr>& before) {
@@ -66,9 +84,10 @@ OperationPtr issue_graph(Call& call, const Stream& stream, Graph& graph, const s
       predecessors.push_back(operations[graph.index_of(dependency)]);
     if (node.type == cudaGraphNodeTypeWaitEvent)
       predecessors.push_back(context.events[node.event].point.operation);
-    operations[index] = node.child
-                            ? issue_graph(call, stream, *node.child, node.child->in_order(), predecessors)
-                            : issue(node.is_enabled ? node.work : Work(), predecessors);
+    operations[index] =
+        node.type == cudaGraphNodeTypeConditional ? issue_conditional(call, stream, node, predecessors)
+        : node.child ? issue_graph(call, stream, *node.child, node.child->in_order(), predecessors)
+                     : issue(node.is_enabled ? node.work : Work(), predecessors);
     if (node.type == cudaGraphNodeTypeEventRecord) context.events[node.event].point = {operations[index]};
   }
   return issue({}, operations.empty() ? before : operations);
@@ -81,6 +100,11 @@ void launch(Call& call, Executable& executable, Stream& stream) {
   std::vector<OperationPtr> before = call.predecessors_on(stream);
   before.push_back(executable.last_launch);
   note_lifetimes(call.context(), executable);
+  std::vector<Work> resets;
+  find_resets(call, executable.graph, resets);
+  for (Work& reset : resets)
+    before = {call.context().executor.issue({std::move(reset), stream.device, stream.priority, stream.name},
+                                            before)};
   const OperationPtr end = issue_graph(call, stream, executable.graph, executable.order, before);
   stream.end.operation = executable.last_launch = end;
   call.context().executor.start(call.lock(), *end);

@@ -1,4 +1,5 @@
 // The nodes of a graph, a kind at a time.
+#include "cudart/api/conditions.hpp"
 #include "cudart/api/copies.hpp"
 #include "cudart/api/graphs.hpp"
 #include "cudart/api/kernels.hpp"
@@ -115,8 +116,10 @@ Node any_node(Call& call, cudaGraphNodeParams* parameters) {
       return allocation_node(call, parameters->alloc.bytesize, parameters->alloc.dptr);
     case cudaGraphNodeTypeMemFree:
       return free_node(call, parameters->free.dptr);
+    case cudaGraphNodeTypeConditional:
+      return conditional_node(call, parameters->conditional);
     default:
-      refuse("conditional and semaphore nodes of graphs are not supported", "");
+      refuse("semaphore nodes of graphs are not supported", "");
   }
 }
 
@@ -258,6 +261,12 @@ void add_node_calls(Calls& calls) {
             [](Call& call, cudaGraphExec_t executable, cudaGraphNode_t node, unsigned* is_enabled) {
               given(is_enabled) = executable_at(call, executable).graph[node].is_enabled ? 1 : 0;
             });
+  calls.add("cudaGraphChildGraphNodeGetGraph", [](Call& call, cudaGraphNode_t handle, cudaGraph_t* graph) {
+    const Node& node = node_at(call, handle);
+    require(node.type == cudaGraphNodeTypeGraph);
+    given(graph) = call.context().graphs.add(node.child);
+  });
+  add_condition_calls(calls);
   add_memory_queries(calls);
 }
 

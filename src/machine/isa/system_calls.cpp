@@ -122,6 +122,13 @@ struct SystemCall {
 
 bool emit_system_call(Lowering& l, std::string_view name, std::span<const ptx::Operand> results,
                       std::span<const ptx::Operand> arguments) {
+  // The runtime gives out the address of a condition's word as its handle.
+  if (name == "cudaGraphSetConditional" && arguments.size() == 2) {
+    emit_store(l, {emit_load_argument(l, arguments[0], Type::u64)},
+               {emit_load_argument(l, arguments[1], Type::u32)},
+               {.action = Action::write, .ordering = Ordering::relaxed, .size = sizeof(uint32_t)});
+    return true;
+  }
   const std::array<SystemCall, 5> calls{{
       {"vprintf", print, Type::s32, {Type::u64, Type::u64}},
       {"__assertfail", fail_assertion, std::nullopt, {Type::u64, Type::u64, Type::u32, Type::u64, Type::u64}},

@@ -148,6 +148,32 @@ CASE(captured_graph_with_memory) {
   return ends_with(values, 6);
 }
 
+__global__ void repeat_below(cudaGraphConditionalHandle condition, const int* value, int limit) {
+  cudaGraphSetConditional(condition, *value < limit);
+}
+
+CASE(graph_with_a_loop) {
+  int* values = device_zeros();
+  const cudaStream_t stream = new_stream();
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t node = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
+  cudaGraphCreate(&graph, 0);
+  cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1, cudaGraphCondAssignDefault);
+  loop.conditional.type = cudaGraphCondTypeWhile;
+  loop.conditional.size = 1;
+  cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop);
+  cudaStreamBeginCaptureToGraph(stream, loop.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                cudaStreamCaptureModeGlobal);
+  add<<<1, kCount, 0, stream>>>(values, 2);
+  repeat_below<<<1, 1, 0, stream>>>(loop.conditional.handle, values, 7);
+  cudaStreamEndCapture(stream, nullptr);
+  cudaGraphInstantiate(&executable, graph);
+  for (int launch = 0; launch < 2; ++launch) cudaGraphLaunch(executable, stream);
+  return ends_with(values, 10);
+}
+
 __global__ void copy_from_pool(int* to, const int* from) {
   // expect: use-after-free
   to[threadIdx.x] = from[threadIdx.x];
