@@ -12,9 +12,7 @@ DEPARTURES = {
     # Memory goes back to its pool at once.
     "pools": ["bytes = 0"],
     # The overrun is a finding, though the GPU does not notice it during a capture.
-    "captures": ["(cudaMemsetAsync(device, 0, 8, stream)): cudaErrorInvalidValue, then cudaErrorInvalidValue",
-                 # A launch that is turned down does not spoil the capture.
-                 "cudaStreamEndCapture(stream, &graph): cudaSuccess, then cudaSuccess"],
+    "captures": ["(cudaMemsetAsync(device, 0, 8, stream)): cudaErrorInvalidValue, then cudaErrorInvalidValue"],
     # After a failed kernel, cudaDeviceReset makes the device usable again.
     "assert": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
     "trap": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],

@@ -125,7 +125,7 @@ std::optional<Objection> objection_to(const Call& call, const Function& function
   throw CallError{objection.code, true};
 }
 
-void launch(Call& call, const LaunchRequest& request, cudaStream_t handle) {
+void launch(Call& call, const LaunchRequest& request, cudaStream_t handle) try {
   KernelWork work = checked_launch(call, request);
   Stream& stream = call.stream(handle);
   if (stream.device != work.config.device) {
@@ -135,6 +135,8 @@ void launch(Call& call, const LaunchRequest& request, cudaStream_t handle) {
             "", cudaErrorInvalidResourceHandle});
   }
   call.submit(stream, call.work(std::move(work)));
+} catch (const CallError& error) {
+  Call::spoil(call.stream(handle).end.capture, error);
 }
 
 void launch_with_attributes(Call& call, const cudaLaunchConfig_t& config, const void* function,
