@@ -40,6 +40,40 @@ class Definedness {
                   [&](uint64_t at, uint32_t mask) { missing |= ~word(at).load(kRelaxed) & mask; });
     return missing == 0;
   }
+  // The first byte from `offset` on that is undefined, or one at or past `end`.
+  uint64_t first_undefined(uint64_t offset, uint64_t end) const {
+    while (offset < end) {
+      const uint32_t undefined = ~word(offset).load(kRelaxed) >> offset % 32;
+      if (undefined != 0) return offset + std::countr_zero(undefined);
+      offset = (offset | 31) + 1;
+    }
+    return offset;
+  }
+
+  // These two take `size` bytes for each lane, at `offset_of(lane)`, aligned.
+  template <class OffsetOf>
+  bool are_defined(machine::Lanes lanes, uint32_t size, OffsetOf offset_of) const {
+    uint32_t defined = UINT32_MAX;
+    for (const int lane : machine::EachLane(lanes)) {
+      const uint64_t offset = offset_of(lane);
+      defined &= word(offset).load(kRelaxed) >> offset % 32;
+    }
+    return (~defined & mask_of(size)) == 0;
+  }
+  template <class OffsetOf>
+  void define(machine::Lanes lanes, uint32_t size, OffsetOf offset_of) {
+    uint64_t pending_at = 0;
+    uint32_t pending = 0;
+    for (const int lane : machine::EachLane(lanes)) {
+      const uint64_t offset = offset_of(lane);
+      if (pending != 0 && offset / 32 != pending_at / 32)
+        change(pending_at, std::exchange(pending, 0), UINT32_MAX);
+      pending_at = offset;
+      pending |= mask_of(size) << offset % 32;
+    }
+    if (pending != 0) change(pending_at, pending, UINT32_MAX);
+  }
+
   void define(uint64_t offset, uint64_t size) {
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) { change(at, mask, mask); });
   }

@@ -28,6 +28,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     // The device clears the memory that it reserves for itself.
     const Region& reserved = block_.shared_regions()[machine::Kernel::kReservedShared];
     shared_.define(reserved.position, reserved.size);
+    defined_prefixes_.assign(block_.shared_regions().size(), 0);
   }
 
   void on_frame(const machine::Frame& frame) override {
@@ -55,11 +56,19 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   template <class Visit>
   void with_shadow(const Access& access, bool writes, Visit visit) {
     const Region& region = *access.region;
-    if (region.space == Space::shared) return visit(shared_, region.position);
+    if (region.space == Space::shared) {
+      uint32_t& prefix = defined_prefixes_[&region - block_.shared_regions().data()];
+      if (writes && access.undefined.lanes != 0) {
+        prefix = 0;
+      } else if (prefix >= region.size || (!writes && extend_prefix(region, prefix))) {
+        return;
+      }
+      return visit(shared_, region.position);
+    }
     if (region.space == Space::local) return visit(locals_[region.frame->id], region.position);
     Shadow* shadow = detector_.shadow_of(region);
     if (shadow == nullptr) {
-      if (writes) report_computed(access);
+      if (writes && access.undefined.lanes != 0) report_computed(access);
       return;
     }
     if (shadow->is_all_defined.load(std::memory_order_relaxed)) {
@@ -67,6 +76,12 @@ class Uninitialized::Watch final : public machine::BlockObserver {
       shadow->is_all_defined = false;
     }
     visit(shadow->bytes, 0);
+  }
+
+  // True if the whole array is now defined.
+  bool extend_prefix(const Region& array, uint32_t& prefix) const {
+    prefix = shared_.first_undefined(array.position + prefix, array.position + array.size) - array.position;
+    return prefix >= array.size;
   }
 
   static uint64_t offset_of(const Access& access, uint64_t start, int lane) {
@@ -82,7 +97,11 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   template <class Bytes>
   void take_read(Access& access, const Bytes& bytes, uint64_t start) {
-    if (is_one_range(access) && bytes.is_defined(start + access.offsets[0], range_size(access))) return;
+    const auto lane_offset = [&](int lane) { return offset_of(access, start, lane); };
+    if (is_one_range(access) ? bytes.is_defined(start + access.offsets[0], range_size(access))
+                             : bytes.are_defined(access.lanes, access.mode.size, lane_offset)) {
+      return;
+    }
     for (const int lane : EachLane(access.lanes)) {
       const uint64_t offset = offset_of(access, start, lane);
       const uint32_t undefined = bytes.undefined_at(offset, access.mode.size);
@@ -115,8 +134,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (undefined != 0 && access.region->space == Space::global) undefined &= ~report_computed(access);
     if (undefined == 0 && is_one_range(access))
       return bytes.define(start + access.offsets[0], range_size(access));
-    for (const int lane : EachLane(access.lanes & ~undefined))
-      bytes.set(offset_of(access, start, lane), access.mode.size, 0);
+    bytes.define(access.lanes & ~undefined, access.mode.size,
+                 [&](int lane) { return offset_of(access, start, lane); });
     for (const int lane : EachLane(undefined)) {
       const uint64_t offset = offset_of(access, start, lane);
       bytes.set(offset, access.mode.size, access.undefined.bytes[lane]);
@@ -163,7 +182,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   const machine::Block& block_;
   bool is_checked_;
   Definedness<false> shared_;
-  std::deque<Definedness<false>> locals_;  // By frame.
+  std::vector<uint32_t> defined_prefixes_;  // For each shared array, a length that is known to be defined.
+  std::deque<Definedness<false>> locals_;   // By frame.
   std::array<std::pair<uint64_t, Origin>, 64> recent_origins_{};
 };
 
@@ -226,7 +246,8 @@ Origin Uninitialized::intern(uint64_t key, const std::function<Source()>& make) 
 
 Origin Uninitialized::on_absent_source(const Place& place) {
   if (!place.warp.block().launch().config().is_checked) return 0;
-  return intern(line_of(place), [&] { return Source{.stack = place.stack()}; });
+  // Such a value is never padding, so even storing it unchanged is a fault.
+  return intern(line_of(place), [&] { return Source{.stack = place.stack()}; }) | machine::kComputed;
 }
 
 void Uninitialized::on_undefined_use(const Place& place, machine::Use use, Origin origin) {

@@ -33,6 +33,12 @@ void add(Taint& result, int lane, uint64_t bits, Origin origin) {
   if ((result.origins[lane] & kComputed) == 0) result.origins[lane] = origin;
 }
 
+// Compilers copy fields by shifting whole bytes. Any other shift is arithmetic.
+bool is_arithmetic_shift(const Warp& warp, const Site& site, int lane) {
+  const std::span<const Value> inputs = inputs_of(site);
+  return inputs.size() == 2 && site.flow.steering == 0b10 && warp.bits_of(inputs[1], lane) % 8 != 0;
+}
+
 // Runs the op on scratch registers, where one input holds its undefined bits and the other data hold none.
 void move_bits(const Op& op, Warp& warp, size_t moved, const Taint& taint, Taint& result) {
   static thread_local Frame scratch{.registers = ZeroedBuffer(op.slots.size() * kWideSlot)};
@@ -52,13 +58,16 @@ void move_bits(const Op& op, Warp& warp, size_t moved, const Taint& taint, Taint
       if (width_of(value.type) == Width::wide) reinterpret_cast<uint64_t*>(lanes)[lane] = bits;
     }
   }
+  const Lanes computed = lanes_where(taint.lanes & warp.active(),
+                                     [&](int lane) { return is_arithmetic_shift(warp, site, lane); });
   scratch.code = site.code;
   const Warp::View view(warp, scratch, taint.lanes & warp.active());
   op.run(&copy, warp);
   const Type type = site.operands[0].type;
   const Value whole_slot{0, width_of(type) == Width::narrow ? Type::b32 : type};
   for (const int lane : EachLane(warp.active()))
-    add(result, lane, warp.bits_of(whole_slot, lane), taint.origins[lane]);
+    add(result, lane, warp.bits_of(whole_slot, lane),
+        taint.origins[lane] | (has_lane(computed, lane) ? kComputed : 0));
 }
 
 // What one input's undefined bits do to the result, in one lane.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detect/race/footprint.hpp"
+#include "detect/race/signals.hpp"
 #include "detect/target.hpp"
 
 namespace warpcheck::detect {
@@ -16,6 +17,7 @@ struct LaunchRaces : machine::Attachment {
   // Held from before a strong access until after, so that a value and what it released go together.
   std::mutex strong_mutex;
   std::unordered_map<uint64_t, Released> released;
+  Signals signals;
   std::atomic<bool> has_narrow_ordering = false;
 };
 
@@ -29,7 +31,11 @@ class DataRaces final : public machine::Observer {
   // Of a launch that has ended.
   Footprint footprint_of(const Launch& launch) const;
 
+  // Leaves only the plain way of checking, against which the quick ways are tested.
+  void forbid_shortcuts() { takes_shortcuts_ = false; }
+
   // For the watchers.
+  bool takes_shortcuts() const { return takes_shortcuts_; }
   Line* lines_of(const machine::Allocation& allocation) const;
   Reporter& reporter() const { return reporter_; }
   Targets& targets() const { return targets_; }
@@ -39,6 +45,7 @@ class DataRaces final : public machine::Observer {
   Reporter& reporter_;
   Targets& targets_;
   bool is_volatile_strict_;
+  bool takes_shortcuts_ = true;
   size_t attachment_;
   uint32_t era_ = 0;
   std::vector<std::shared_ptr<PlanePool>> pools_;

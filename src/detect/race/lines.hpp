@@ -28,8 +28,26 @@ struct Line {
   }
   void unlock() { is_locked.store(false, std::memory_order_release); }
 
+  // A word is settled for a kind of access once one more of that kind could change no verdict. That may be
+  // asked without the lock, so workers that only read a line do not contend for it.
+  static uint32_t tag_of(uint32_t era, uint32_t kind, bool observes) {
+    return era << 4 | kind << 1 | (observes ? 1 : 0);
+  }
+  bool is_settled(uint32_t tag, uint32_t words) const {
+    const uint64_t state = settled.load(std::memory_order_relaxed);
+    return state >> 32 == tag && (state & words) == words;
+  }
+  void settle(uint32_t tag, uint32_t words) {
+    const uint64_t state = settled.load(std::memory_order_relaxed);
+    settled.store((state >> 32 == tag ? state : uint64_t{tag} << 32) | words, std::memory_order_relaxed);
+  }
+  void unsettle(uint32_t words) {
+    settled.store(settled.load(std::memory_order_relaxed) & ~uint64_t{words}, std::memory_order_relaxed);
+  }
+
   Plane* planes;
-  uint32_t era;  // The planes are stale unless this is the pool's.
+  std::atomic<uint64_t> settled;  // A tag, and a bit for each word.
+  uint32_t era;                   // The planes are stale unless this is the pool's.
   std::atomic<bool> is_locked;
 };
 
@@ -79,6 +97,7 @@ class PlaneSource {
  public:
   explicit PlaneSource(PlanePool& pool) : pool_(pool) {}
 
+  uint32_t era() const { return pool_.era(); }
   void restart(uint32_t era) {
     pool_.restart(era);
     slab_ = nullptr;
@@ -88,6 +107,7 @@ class PlaneSource {
   bool refresh(Line& line, uint64_t address) {
     if (line.era == pool_.era()) return false;
     line.era = pool_.era();
+    line.settled.store(0, std::memory_order_relaxed);
     line.planes = &vacant_plane(address);
     if (++lines_ % 64 == 0) pool_.earn_spares(32);
     return true;

@@ -32,6 +32,13 @@ class Order {
   void start(uint64_t block, uint32_t warp_count);
 
   uint32_t time_of(uint32_t warp) const { return warps_[warp].time; }
+  // All that the block, or a warp, did before its floor is known to all of it.
+  uint32_t block_floor() const { return floor_; }
+  uint32_t floor_of(uint32_t warp) const { return warps_[warp].floor; }
+  // Whether each lane knows as much of other threads as the next.
+  bool are_lanes_alike(uint32_t warp) const {
+    return !warps_[warp].has_meetings && warps_[warp].knowing == 0;
+  }
   // Whether the moment happened before all that this lane does now.
   bool precedes(const Moment& moment, uint32_t warp, uint32_t lane) const {
     if (moment.block() == block_) {

@@ -26,22 +26,29 @@ RaceWatch::RaceWatch(const DataRaces& detector, LaunchRaces& launch, const machi
 void RaceWatch::on_start() {
   order_.start(block_.linear_index(), block_.launch().warps_per_block());
   shared_stamping_ = Stamping(block_.linear_index(), 1, block_.launch().warps_per_block());
+  signalled_floor_ = 0;
+  has_polled_ = false;
   forget_shared();
   if (!shared_released_.empty()) shared_released_.clear();
 }
 
-void RaceWatch::forget_shared() { shared_planes_.restart(shared_pool_.era() + 1); }
+void RaceWatch::forget_shared() {
+  shared_planes_.restart(shared_pool_.era() + 1);
+  postponed_.forget();
+}
 
-RaceWatch::Shadow RaceWatch::shadow_of(const machine::Region& region) {
-  if (region.space == Space::shared)
-    return {shared_lines_.data<Line>(), region.position, 0, shared_stamping_, shared_planes_, false};
+// Shared records are forgotten at the barrier that would order two warps.
+Shadow RaceWatch::shared_shadow(uint64_t start) {
+  return {shared_lines_.data<Line>(), start,          0,
+          shared_stamping_,           shared_planes_, shared_stamping_.warp_mask()};
+}
+
+Shadow RaceWatch::shadow_of(const machine::Region& region) {
+  if (region.space == Space::shared) return shared_shadow(region.position);
   const uint64_t start = region.address % kLineSize;
-  return {detector_.lines_of(*region.allocation),
-          start,
-          region.address - start,
-          global_stamping_,
-          global_planes_,
-          has_rivals_};
+  return {
+      detector_.lines_of(*region.allocation), start, region.address - start, global_stamping_, global_planes_,
+      global_stamping_.block_mask()};
 }
 
 Strength RaceWatch::strength_of(const Access& access) const {
@@ -66,19 +73,62 @@ void RaceWatch::before_access(Access& access) {
   const machine::Region& region = *access.region;
   if (region.space != Space::global && region.space != Space::shared) return;
   const Strength strength = strength_of(access);
-  const bool synchronizes = orders_memory_ && strength != Strength::weak;
-  const Shadow shadow = shadow_of(region);
-  if (synchronizes && shadow.needs_locks) strong_lock_.lock();
-  // Whether two stores have the same value is read from memory, so no store may be half done.
-  const bool holds_lines =
-      shadow.needs_locks && access.mode.action == Action::write && strength == Strength::weak;
-  if (holds_lines) hold_lines(access, shadow);
-
+  const bool is_shared = region.space == Space::shared;
+  const Action action = access.mode.action;
   const uint32_t warp = access.warp.index();
-  const uint64_t stamp = shadow.stamping.stamp(block_.linear_index(), warp, order_.time_of(warp));
-  check(access, shadow, Record(access.mode.action != Action::read, strength, place_of(access), stamp),
-        shadow.needs_locks && !holds_lines);
+  const Stamping& stamping = is_shared ? shared_stamping_ : global_stamping_;
+  const WarpAccess checked{
+      .record = Record(action != Action::read, strength, place_of(access),
+                       stamping.stamp(block_.linear_index(), warp, order_.time_of(warp))),
+      .lanes = access.lanes,
+      .used_bytes = access.used_bytes(),
+      .size = access.mode.size,
+      .warp = static_cast<uint8_t>(warp),
+      .pattern = access.pattern,
+      .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used};
+  if (is_shared && postpone(access, checked)) return;
+
+  const Shadow shadow = shadow_of(region);
+  const bool synchronizes = orders_memory_ && strength != Strength::weak;
+  const bool needs_locks = has_rivals_ && !is_shared;
+  if (synchronizes && needs_locks) strong_lock_.lock();
+  // Whether two stores have the same value is read from memory, so no store may be half done.
+  const bool holds_lines = needs_locks && action == Action::write && strength == Strength::weak;
+  if (holds_lines) hold_lines(access, shadow);
+  check_access(checked, access.offsets, shadow, order_,
+               {most_peers_, detector_.takes_shortcuts(), needs_locks && !holds_lines}, conflicts_);
+  for (const LaneConflict& found : conflicts_) add_race(access, checked.record, found);
+  conflicts_.clear();
+  if (strength == Strength::device && !is_shared) note_flag(access);
   if (synchronizes) synchronize_through(access);
+}
+
+void RaceWatch::note_flag(const Access& access) {
+  has_polled_ = has_polled_ || access.mode.action == Action::read;
+  if (access.mode.action != Action::write || signalled_floor_ == order_.block_floor()) return;
+  signalled_floor_ = order_.block_floor();
+  launch_.signals.add(block_.linear_index(), signalled_floor_);
+}
+
+bool RaceWatch::postpone(const Access& access, const WarpAccess& checked) {
+  const uint32_t array = access.region - block_.shared_regions().data();
+  if (checked.record.is_write() ? postponed_.note_write(array) : postponed_.is_full())
+    check_postponed_reads();
+  return !checked.record.is_write() && checked.record.strength() == Strength::weak &&
+         detector_.takes_shortcuts() &&
+         postponed_.postpone(array, access.region->position, checked, access.offsets);
+}
+
+// What a thread has learnt since its read must not let that read replace another's, unless whole warps learnt
+// it.
+void RaceWatch::check_postponed_reads() {
+  Order program_order;
+  const bool has_few_peers = most_peers_ == WordCheck::kFewPeers;
+  if (!has_few_peers) program_order.start(block_.linear_index(), block_.launch().warps_per_block());
+  postponed_.take_all([&](const WarpAccess& read, const machine::PerLane<uint64_t>& positions) {
+    check_access(read, positions, shared_shadow(0), has_few_peers ? order_ : program_order,
+                 {most_peers_, true, false}, conflicts_);
+  });
 }
 
 void RaceWatch::after_access(Access& access) {
@@ -94,42 +144,26 @@ void RaceWatch::after_access(Access& access) {
 
 // Takes them in order of address, so that two workers never wait for each other.
 void RaceWatch::hold_lines(const Access& access, const Shadow& shadow) {
-  for (const int lane : EachLane(access.lanes)) {
-    Line* line = &shadow.lines[(shadow.start + access.offsets[lane]) / kLineSize];
-    if (held_lines_.empty() || held_lines_.back() != line) held_lines_.push_back(line);
+  const auto line_of = [&](int lane) {
+    return &shadow.lines[(shadow.start + access.offsets[lane]) / kLineSize];
+  };
+  if (access.pattern != Access::Pattern::scattered) {
+    for (Line* line = line_of(0); line <= line_of(machine::kWarpSize - 1); ++line)
+      held_lines_.push_back(line);
+  } else {
+    for (const int lane : EachLane(access.lanes)) {
+      if (held_lines_.empty() || held_lines_.back() != line_of(lane)) held_lines_.push_back(line_of(lane));
+    }
+    std::ranges::sort(held_lines_);
+    held_lines_.erase(std::ranges::unique(held_lines_).begin(), held_lines_.end());
   }
-  std::ranges::sort(held_lines_);
-  held_lines_.erase(std::ranges::unique(held_lines_).begin(), held_lines_.end());
   for (Line* line : held_lines_) line->lock();
 }
 
-void RaceWatch::check(const Access& access, const Shadow& shadow, Record record, bool takes_locks) {
-  const bool observes = record.strength() != Strength::weak && access.mode.action != Action::write &&
-                        access.mode.is_result_used;
-  const WordCheck check_word(order_, shadow.stamping, shadow.planes, access.warp.index(), most_peers_,
-                             observes);
-  const uint32_t used = access.used_bytes();
-  Line* line = nullptr;
-  for (const int lane : EachLane(access.lanes)) {
-    const uint64_t position = shadow.start + access.offsets[lane];
-    if (Line* own = &shadow.lines[position / kLineSize]; own != line) {
-      if (takes_locks && line != nullptr) line->unlock();
-      line = own;
-      if (takes_locks) line->lock();
-      shadow.planes.refresh(*line, shadow.address + position / kLineSize * kLineSize);
-    }
-    uint64_t word = position / 4;
-    for (uint32_t bytes = used << position % 4; bytes != 0; bytes >>= 4, ++word) {
-      if ((bytes & 15) == 0) continue;
-      const auto conflict = check_word(*line, word % kWordsInLine, record.with(lane, bytes & 15));
-      if (conflict) add_race(access, record, lane, word * 4 - shadow.start, *conflict);
-    }
-  }
-  if (takes_locks) line->unlock();
-}
-
-void RaceWatch::add_race(const Access& access, Record record, int lane, uint64_t word_offset,
-                         const Conflict& conflict) {
+void RaceWatch::add_race(const Access& access, Record record, const LaneConflict& found) {
+  const int lane = found.lane;
+  const Conflict& conflict = found.conflict;
+  if (has_polled_ && !conflict.earlier.is_write() && launch_.signals.has_followed(conflict.moment)) return;
   const uint64_t own_offset = access.offsets[lane];
   bool is_same_value = access.mode.action == Action::write && record.kind() == conflict.earlier.kind() &&
                        record.strength() <= Strength::other_warps;
@@ -139,7 +173,7 @@ void RaceWatch::add_race(const Access& access, Record record, int lane, uint64_t
                                               [&](int other) { return access.offsets[other] == own_offset; });
     const std::byte* before = rivals != 0 ? access.value(machine::first_lane(rivals)) : access.data(lane);
     for (const int byte : EachLane(conflict.bytes)) {
-      const uint64_t at = word_offset + byte - own_offset;
+      const uint64_t at = found.word_offset + byte - own_offset;
       is_same_value = is_same_value && before[at] == access.value(lane)[at];
     }
   }
@@ -189,18 +223,19 @@ void RaceWatch::on_lanes_synchronized(const machine::Warp& warp, Lanes lanes) {
 
 void RaceWatch::on_barrier_arrival(const Place& place, const machine::BarrierArrival& arrival) {
   if (arrival.expected_threads == 0) return;
-  partial_barriers_ |= 1U << arrival.id;
+  counted_barriers_ |= 1U << arrival.id;
+  if (arrival.expected_threads < block_.launch().config().block.count())
+    partial_barriers_ |= 1U << arrival.id;
   order_.on_arrival(arrival.id, place.warp.index(), place.lanes, place.warp.alive());
 }
 
-void RaceWatch::on_barrier_release(uint32_t id, uint32_t /*arrived*/, uint32_t released) {
-  const bool is_partial = (partial_barriers_ >> id & 1) != 0;
-  partial_barriers_ &= ~(1U << id);
-  if (is_partial) order_.on_release(id, released);
-  const auto is_left_out = [&](const machine::Warp& warp) {
-    return warp.alive() != 0 && (released >> warp.index() & 1) == 0;
-  };
-  if (is_partial && std::ranges::any_of(block_.warps(), is_left_out)) return;
+void RaceWatch::on_barrier_release(uint32_t id, uint32_t arrived, uint32_t released) {
+  const uint32_t bit = 1U << id;
+  if ((counted_barriers_ & bit) != 0) order_.on_release(id, released);
+  const bool is_whole = (partial_barriers_ & bit) == 0 && arrived == released;
+  counted_barriers_ &= ~bit;
+  partial_barriers_ &= ~bit;
+  if (!is_whole) return;
   order_.on_block_synchronized();
   forget_shared();
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "detect/race/data_races.hpp"
+#include "detect/race/postponed_reads.hpp"
 #include "detect/race/race_report.hpp"
 
 namespace warpcheck::detect {
@@ -21,23 +22,15 @@ class RaceWatch final : public machine::BlockObserver {
   void on_barrier_release(uint32_t id, uint32_t arrived, uint32_t released) override;
 
  private:
-  // The records of one region. A byte's position is its offset plus `start`.
-  struct Shadow {
-    Line* lines;
-    uint64_t start;
-    uint64_t address;  // Of position 0.
-    const Stamping& stamping;
-    PlaneSource& planes;
-    bool needs_locks;
-  };
-
   Shadow shadow_of(const machine::Region& region);
+  Shadow shared_shadow(uint64_t start);
   Strength strength_of(const machine::Access& access) const;
   uint32_t place_of(const machine::Access& access);
-  void check(const machine::Access& access, const Shadow& shadow, Record record, bool takes_locks);
+  bool postpone(const machine::Access& access, const WarpAccess& checked);
+  void check_postponed_reads();
   void hold_lines(const machine::Access& access, const Shadow& shadow);
-  void add_race(const machine::Access& access, Record record, int lane, uint64_t word_offset,
-                const Conflict& conflict);
+  void add_race(const machine::Access& access, Record record, const LaneConflict& found);
+  void note_flag(const machine::Access& access);
   void synchronize_through(const machine::Access& access);
   void forget_shared();
 
@@ -48,7 +41,10 @@ class RaceWatch final : public machine::BlockObserver {
   const size_t most_peers_;
   const bool has_rivals_;  // Other workers may be running blocks of the launch.
   Order order_;
-  uint32_t partial_barriers_ = 0;  // A bit for each that is gathering less than the whole block.
+  uint32_t counted_barriers_ = 0;  // A bit for each that is gathering a stated number of threads.
+  uint32_t partial_barriers_ = 0;  // Those for which that is less than the whole block.
+  uint32_t signalled_floor_ = 0;
+  bool has_polled_ = false;
 
   const Stamping global_stamping_;
   PlaneSource global_planes_;
@@ -57,8 +53,10 @@ class RaceWatch final : public machine::BlockObserver {
   PlaneSource shared_planes_{shared_pool_};
   machine::ZeroedBuffer shared_lines_;
   std::unordered_map<uint64_t, Released> shared_released_;
+  PostponedReads postponed_;
 
   std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
+  std::vector<LaneConflict> conflicts_;
   std::vector<Race> races_;
   std::vector<Line*> held_lines_;
   std::unique_lock<std::mutex> strong_lock_;

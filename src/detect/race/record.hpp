@@ -23,6 +23,10 @@ class Record {
   static constexpr uint32_t kMostPlaces = 1 << 14;
   static constexpr int kLaneShift = 23;
   static constexpr int kStampShift = 28;
+  static constexpr uint64_t kByteBits = 15;
+  static constexpr uint64_t kWriteBit = 16;
+  static constexpr uint64_t kShapeBits = kByteBits | 15 << 5;  // Bytes, strength and spread.
+  static constexpr uint64_t kLaneBits = uint64_t{31} << kLaneShift;
 
   // Whose the bytes are. Neighbouring lanes that each take one or two bytes of a word share a record.
   enum Spread : uint8_t {
@@ -51,9 +55,9 @@ class Record {
   uint32_t lane() const { return bits_ >> kLaneShift & 31; }
   uint32_t lane_at(uint32_t byte) const { return is_spread() ? (lane() + byte / spread()) % 32 : lane(); }
 
-  Record with(uint32_t lane, uint32_t bytes) const {
-    return Record(bits_ | uint64_t{lane} << kLaneShift | bytes);
-  }
+  Record with(uint64_t lane, uint32_t bytes) const { return Record(bits_ | lane << kLaneShift | bytes); }
+  // For a whole word that neighbouring lanes take `size` bytes of each.
+  Record spread_over(uint64_t size) const { return Record(bits_ | (size < 4 ? size << 7 : 0)); }
   void drop(uint32_t bytes) { bits_ &= ~uint64_t{bytes}; }
   void mark_observed() { bits_ |= uint64_t{observed} << 7; }
 
@@ -103,6 +107,20 @@ class Stamping {
     const uint64_t block = first_block_ + (stamp >> warp_bits_ & ((uint64_t{1} << block_bits_) - 1));
     return {block * 32 + (stamp & ((1U << warp_bits_) - 1)), record.lane_at(byte),
             static_cast<uint32_t>(stamp >> (warp_bits_ + block_bits_))};
+  }
+
+  // The bits of a record that tell its warp from any other, and its block from any other.
+  uint64_t warp_mask() const {
+    return ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kStampShift;
+  }
+  uint64_t block_mask() const {
+    return ((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kStampShift);
+  }
+  // Records compare by time first. This is the greatest from before a time, or a vacant one if none is.
+  uint64_t last_before(uint32_t time) const {
+    if (time == 0) return 0;
+    return time > latest_ ? UINT64_MAX
+                          : (uint64_t{time} << (warp_bits_ + block_bits_ + Record::kStampShift)) - 1;
   }
 
   // 0 within one warp, 1 within one block, and 2 beyond.

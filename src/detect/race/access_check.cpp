@@ -1,0 +1,180 @@
+#include "detect/race/access_check.hpp"
+
+#include "detect/race/quick_check.hpp"
+#include "machine/vector_isa.hpp"
+
+namespace warpcheck::detect {
+namespace {
+
+using machine::EachLane;
+using machine::kWarpSize;
+using machine::Lanes;
+using Pattern = machine::Access::Pattern;
+
+uint32_t bits_between(uint32_t first, uint32_t count) { return UINT32_MAX >> (32 - count) << first; }
+
+class AccessCheck {
+ public:
+  AccessCheck(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
+              const Order& order, const CheckRules& rules, std::vector<LaneConflict>& conflicts)
+      : access_(access),
+        offsets_(offsets),
+        shadow_(shadow),
+        order_(order),
+        rules_(rules),
+        conflicts_(conflicts),
+        quick_(order, shadow.stamping, access.warp, access.record, has_few_peers(), access.observes,
+               shadow.far_bits),
+        // An access that observes a write has something to record even there.
+        settled_tag_(Line::tag_of(shadow.planes.era(), access.record.kind(), access.observes)) {}
+
+  void run() {
+    if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record)) {
+      check_lanes<false>(access_.lanes);
+    } else if (!is_run_of_words() || !check_run_of_words()) {
+      check_lanes<true>(lanes_that_matter());
+    }
+    leave();
+  }
+
+ private:
+  bool has_few_peers() const { return rules_.most_peers == WordCheck::kFewPeers; }
+
+  // Of lanes that read one word and know the same, two are enough to show that it was not just one.
+  Lanes lanes_that_matter() const {
+    const Lanes lanes = access_.lanes;
+    if (access_.pattern != Pattern::uniform || access_.record.is_write()) return lanes;
+    const bool loses_nothing = has_few_peers() || std::popcount(lanes) > int{WordCheck::kManyPeers};
+    if (!loses_nothing || !order_.are_lanes_alike(access_.warp)) return lanes;
+    return (lanes & (0 - lanes)) | std::bit_floor(lanes);
+  }
+
+  bool is_run_of_words() const {
+    return access_.pattern == Pattern::contiguous && access_.used_bytes == bits_between(0, access_.size) &&
+           (access_.size >= 4 ||
+            (access_.record.strength() == Strength::weak && (shadow_.start + offsets_[0]) % 4 == 0));
+  }
+
+  // False if some word needs more. Checking the others again does no harm.
+  bool check_run_of_words() {
+    const uint64_t start = (shadow_.start + offsets_[0]) / 4;
+    const uint32_t total = access_.size * kWarpSize / 4;
+    for (uint32_t done = 0; done < total;) {
+      const uint32_t first = (start + done) % kWordsInLine;
+      const uint32_t count = std::min(kWordsInLine - first, total - done);
+      if (!check_words((start + done) / kWordsInLine, first, count, done)) return false;
+      done += count;
+    }
+    return true;
+  }
+
+  // `done` words of the access lie before these.
+  bool check_words(uint64_t index, uint32_t first, uint32_t count, uint64_t done) {
+    Line& line = shadow_.lines[index];
+    const uint32_t words = bits_between(first, count);
+    if (line.is_settled(settled_tag_, words)) return true;
+    const bool is_fresh = enter(index);
+    const Record whole = access_.record.spread_over(access_.size);
+    const int size_bits = std::countr_zero(access_.size);
+    const auto record_at = [&](uint64_t word) { return whole.with((done + word) * 4 >> size_bits, 15); };
+    const QuickCheck quick = quick_;
+    Record* __restrict firsts = &line.planes->records[first];
+    if (is_fresh) {
+      for (uint64_t word = 0; word < count; ++word) firsts[word] = record_at(word);
+      return true;
+    }
+    QuickCheck::Truth are_done = UINT64_MAX;
+    if (line.planes->next == nullptr) {
+      for (uint64_t word = 0; word < count; ++word) are_done &= quick(firsts[word], record_at(word)).is_done;
+      if (are_done != 0) return true;
+      shadow_.planes.extend(line);
+    }
+    if (line.planes->next->next != nullptr) return false;
+    Record* __restrict seconds = &line.planes->next->records[first];
+    QuickCheck::Truth are_settled = are_done = UINT64_MAX;
+    for (uint64_t word = 0; word < count; ++word) {
+      const QuickCheck::Outcome outcome = quick(firsts[word], seconds[word], record_at(word));
+      are_done &= outcome.is_done;
+      are_settled &= outcome.is_settled;
+    }
+    if (are_settled != 0) line.settle(settled_tag_, words);
+    return are_done != 0;
+  }
+
+  template <bool IsQuick>
+  void check_lanes(Lanes lanes) {
+    const uint32_t used = access_.used_bytes;
+    const uint32_t words = bits_between(0, (access_.size + 3) / 4);
+    for (const int lane : EachLane(lanes)) {
+      const uint64_t position = shadow_.start + offsets_[lane];
+      Line& line = shadow_.lines[position / kLineSize];
+      uint64_t word = position / 4;
+      if (IsQuick && line.is_settled(settled_tag_, words << word % kWordsInLine)) continue;
+      enter(position / kLineSize);
+      for (uint32_t bytes = used << position % 4; bytes != 0; bytes >>= 4, ++word) {
+        const Record record = access_.record.with(lane, bytes & 15);
+        if (record.bytes() != 0 && !(IsQuick && check_quickly(line, word % kWordsInLine, record)))
+          check_plainly(line, word, record);
+      }
+    }
+  }
+
+  bool check_quickly(Line& line, uint32_t word, Record record) {
+    Record& first = line.planes->records[word];
+    Plane* second = line.planes->next;
+    if (second == nullptr) {
+      if (first.bytes() != 0) return quick_(first, record).is_done != 0;
+      first = record;
+      return true;
+    }
+    if (second->next != nullptr) return false;
+    const QuickCheck::Outcome outcome = quick_(first, second->records[word], record);
+    if (outcome.is_settled != 0 && record.bytes() == 15) line.settle(settled_tag_, 1U << word);
+    return outcome.is_done != 0;
+  }
+
+  [[gnu::noinline]] void check_plainly(Line& line, uint64_t word, Record record) {
+    line.unsettle(1U << word % kWordsInLine);
+    const WordCheck check(order_, shadow_.stamping, shadow_.planes, access_.warp, rules_.most_peers,
+                          access_.observes);
+    if (const auto conflict = check(line, word % kWordsInLine, record))
+      conflicts_.push_back({static_cast<int>(record.lane()), word * 4 - shadow_.start, *conflict});
+  }
+
+  // True if the line has no records yet.
+  bool enter(uint64_t index) {
+    Line* line = &shadow_.lines[index];
+    if (line == entered_) return false;
+    leave();
+    entered_ = line;
+    if (rules_.takes_locks) line->lock();
+    return shadow_.planes.refresh(*line, shadow_.address + index * kLineSize);
+  }
+
+  void leave() {
+    if (rules_.takes_locks && entered_ != nullptr) entered_->unlock();
+  }
+
+  const WarpAccess access_;
+  const machine::PerLane<uint64_t>& offsets_;
+  const Shadow shadow_;
+  const Order& order_;
+  const CheckRules rules_;
+  std::vector<LaneConflict>& conflicts_;
+  const QuickCheck quick_;
+  const uint32_t settled_tag_;
+  Line* entered_ = nullptr;
+};
+
+WARPCHECK_WIDE_VECTORS void run_widely(AccessCheck& check) { check.run(); }
+
+}  // namespace
+
+void check_access(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
+                  const Order& order, const CheckRules& rules, std::vector<LaneConflict>& conflicts) {
+  static const bool is_wide = machine::has_wide_vectors();
+  AccessCheck check(access, offsets, shadow, order, rules, conflicts);
+  is_wide ? run_widely(check) : check.run();
+}
+
+}  // namespace warpcheck::detect

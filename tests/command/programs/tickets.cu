@@ -1,0 +1,15 @@
+// Prints the order in which the warps of a grid happened to run.
+#include <cstdio>
+
+__device__ int next_ticket;
+__managed__ int holders[64];
+
+__global__ void take_ticket() {
+  if (threadIdx.x % 32 == 0) holders[atomicAdd(&next_ticket, 1)] = blockIdx.x * 4 + threadIdx.x / 32;
+}
+
+int main() {
+  take_ticket<<<16, 128>>>();
+  cudaDeviceSynchronize();
+  for (int ticket = 0; ticket < 64; ++ticket) std::printf("%d ", holders[ticket]);
+}
