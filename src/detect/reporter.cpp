@@ -81,6 +81,7 @@ struct Reporter::Tally {
   std::optional<Finding> finding;                      // Absent for a fault that an earlier launch recorded.
   std::pair<uint64_t, uint32_t> first{UINT64_MAX, 0};  // Block and thread.
   uint64_t threads = 0;
+  std::vector<report::Related> others;
   std::unordered_map<const machine::Warp*, Counted> counted;  // Warps are reused, so this stays small.
 };
 
@@ -161,6 +162,21 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
   if (is_new || is_same_fault) tally.finding = std::move(finding);
 }
 
+void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::string_view role,
+                         std::span<const machine::Site* const> sites) {
+  auto& tallies = launch.attachment<Tallies>(this);
+  const std::lock_guard lock(tallies.mutex);
+  const auto tally = tallies.by_key.find(hash_of(key, kind, hash_of_pointer(&launch.kernel())));
+  if (tally == tallies.by_key.end() || !tally->second.finding) return;
+  const Finding& finding = *tally->second.finding;
+  std::vector<report::Related>& others = tally->second.others;
+  report::Stack stack = stack_of(sites);
+  if (stack != finding.stack && std::ranges::count(finding.related, stack, &report::Related::stack) == 0 &&
+      std::ranges::count(others, stack, &report::Related::stack) == 0) {
+    others.push_back({std::string(role), std::move(stack)});
+  }
+}
+
 Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& describe) const {
   const machine::Block& block = place.warp.block();
   const Launch& launch = block.launch();
@@ -188,6 +204,8 @@ void Reporter::on_launch_end(Launch& launch) {
     Tally& tally = tallies.by_key[key];
     if (tally.finding) {
       tally.finding->count = tally.threads;
+      std::vector<report::Related>& related = tally.finding->related;
+      related.insert(related.begin() + 1, tally.others.begin(), tally.others.end());
       tally.finding->reach = tally.reach(launch.config());
       tickets_[key] = sink_.record(*tally.finding);
     } else {

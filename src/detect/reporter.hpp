@@ -47,6 +47,9 @@ class Reporter final : public machine::Observer {
   // With an access, its lanes' offsets are kept for the picture of what the fault touched.
   void note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
             const machine::Access* access = nullptr);
+  // Adds a line to a fault just noted, unless its finding names that line already or was recorded earlier.
+  void note_also(const Launch& launch, Kind kind, uint64_t key, std::string_view role,
+                 std::span<const machine::Site* const> sites);
   void note_host(const machine::CallStack& stack, Kind kind, uint64_t key, const Describe& describe);
 
   report::Stack stack_of(std::span<const machine::Site* const> sites) const;

@@ -76,6 +76,9 @@ uint64_t spread(const Warp& warp, const Site& site, size_t input, int lane) {
   const uint64_t bits = undefined_bits(warp, inputs[input], lane);
   if (bits == 0) return 0;
   if (site.flow.rule == Flow::bitwise) return bits;
+  if (site.flow.rule == Flow::compute && isa::is_float_pair(inputs[input].type) &&
+      site.operands[0].type == inputs[input].type)
+    return ((bits & 0xFFFF) != 0 ? 0xFFFF : 0) | (bits >> 16 != 0 ? 0xFFFF0000 : 0);
   if (site.flow.rule == Flow::carry) return bits | (0 - bits);
   if (site.flow.rule == Flow::compute || site.flow.rule == Flow::move) return ~uint64_t{0};
   const Value& other = inputs[1 - input];
@@ -84,6 +87,15 @@ uint64_t spread(const Warp& warp, const Site& site, size_t input, int lane) {
   if (site.flow.rule == Flow::bit_and) return bits & (other_value | other_bits);
   if (site.flow.rule == Flow::bit_or) return bits & (~other_value | other_bits);
   return ((warp.bits_of(inputs[input], lane) ^ other_value) & ~(bits | other_bits)) != 0 ? 0 : 1;
+}
+
+// Masking is how compilers copy a field with its padding. They clear a field before they `or` a value into
+// it.
+bool only_copies(const Warp& warp, const Site& site, size_t input, int lane) {
+  if (site.flow.rule != Flow::bit_or) return site.flow.rule == Flow::bit_and;
+  const Value& other = inputs_of(site)[1 - input];
+  const uint64_t ones = warp.bits_of(other, lane) & ~undefined_bits(warp, other, lane);
+  return is_constant(other.slot) || (ones & undefined_bits(warp, inputs_of(site)[input], lane)) == 0;
 }
 
 void propagate(const Op& op, Warp& warp) {
@@ -100,10 +112,9 @@ void propagate(const Op& op, Warp& warp) {
     } else if (site.flow.rule == Flow::move && (site.flow.steering >> input & 1) == 0) {
       move_bits(op, warp, input, *taint, result);
     } else {
-      // Masking is how compilers copy a field with its padding.
-      const bool copies = site.flow.rule == Flow::bit_and || site.flow.rule == Flow::bit_or;
       for (const int lane : EachLane(taint->lanes & warp.active())) {
-        add(result, lane, spread(warp, site, input, lane), taint->origins[lane] | (copies ? 0 : kComputed));
+        add(result, lane, spread(warp, site, input, lane),
+            taint->origins[lane] | (only_copies(warp, site, input, lane) ? 0 : kComputed));
       }
     }
   }

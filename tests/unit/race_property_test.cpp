@@ -75,7 +75,7 @@ class Generator {
     const std::string index =
         pick({"mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %t;",
               "add.u32 %i, %g, 1;", "add.u32 %i, %g, 4;", "xor.b32 %i, %g, 1;", "xor.b32 %i, %g, 32;",
-              "and.b32 %i, %g, 31;", "shr.u32 %i, %g, 4;", "mov.u32 %i, 31;"});
+              "and.b32 %i, %g, 31;", "shr.u32 %i, %g, 4;", "mov.u32 %i, 31;", "xor.b32 %i, %g, 16;"});
     const std::string size = below(3) != 0 ? usual_size_ : pick({"1", "2", "4", "8", "16"});
     const std::string type = size == "1"   ? "u8"
                              : size == "2" ? "u16"

@@ -31,8 +31,8 @@ class AccessCheck {
   void run() {
     if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record)) {
       check_lanes<false>(access_.lanes);
-    } else if (!is_run_of_words() || !check_run_of_words()) {
-      check_lanes<true>(lanes_that_matter());
+    } else {
+      check_lanes<true>(lanes_that_matter() & ~check_runs());
     }
     leave();
   }
@@ -49,26 +49,46 @@ class AccessCheck {
     return (lanes & (0 - lanes)) | std::bit_floor(lanes);
   }
 
-  bool is_run_of_words() const {
-    return access_.pattern == Pattern::contiguous && access_.used_bytes == bits_between(0, access_.size) &&
-           (access_.size >= 4 ||
-            (access_.record.strength() == Strength::weak && (shadow_.start + offsets_[0]) % 4 == 0));
+  // The lanes whose bytes come straight after those of the lane before.
+  Lanes followers() const {
+    if (access_.pattern != Pattern::scattered) return access_.pattern == Pattern::contiguous ? ~Lanes{1} : 0;
+    if (access_.size < 4 || offsets_[5] + access_.size != offsets_[6]) return 0;
+    uint64_t found = 0;
+    for (int lane = 1; lane < kWarpSize; ++lane)
+      found |= offsets_[lane - 1] + access_.size == offsets_[lane] ? machine::kLaneBits<uint64_t>[lane] : 0;
+    return found & access_.lanes & access_.lanes << 1;
+  }
+
+  // Takes runs of neighbouring lanes a line at a time. Returns the lanes that need no more.
+  Lanes check_runs() {
+    const bool takes_whole_words = access_.used_bytes == bits_between(0, access_.size) &&
+                                   (access_.size >= 4 || (access_.record.strength() == Strength::weak &&
+                                                          (shadow_.start + offsets_[0]) % 4 == 0));
+    Lanes done = 0;
+    for (Lanes rest = takes_whole_words ? followers() : 0; rest != 0;) {
+      const int first = machine::first_lane(rest) - 1;
+      const int count = 1 + std::countr_one(rest >> (first + 1));
+      rest &= ~bits_between(first, count);
+      if (count >= 4 && check_run(first, count)) done |= bits_between(first, count);
+    }
+    return done;
   }
 
   // False if some word needs more. Checking the others again does no harm.
-  bool check_run_of_words() {
-    const uint64_t start = (shadow_.start + offsets_[0]) / 4;
-    const uint32_t total = access_.size * kWarpSize / 4;
+  bool check_run(int first_lane, int lanes) {
+    const uint64_t start = (shadow_.start + offsets_[first_lane]) / 4;
+    const uint32_t total = access_.size * lanes / 4;
     for (uint32_t done = 0; done < total;) {
       const uint32_t first = (start + done) % kWordsInLine;
       const uint32_t count = std::min(kWordsInLine - first, total - done);
-      if (!check_words((start + done) / kWordsInLine, first, count, done)) return false;
+      if (!check_words((start + done) / kWordsInLine, first, count, done + first_lane * access_.size / 4))
+        return false;
       done += count;
     }
     return true;
   }
 
-  // `done` words of the access lie before these.
+  // `done` is how many words the lower lanes would take, were they all in the run.
   bool check_words(uint64_t index, uint32_t first, uint32_t count, uint64_t done) {
     Line& line = shadow_.lines[index];
     const uint32_t words = bits_between(first, count);

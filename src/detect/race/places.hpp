@@ -1,6 +1,8 @@
 // Small numbers for the places in a kernel that access memory, so that a record can name its own.
 #pragma once
 
+#include <unordered_set>
+
 #include "detect/race/record.hpp"
 #include "detect/reporter.hpp"
 
@@ -27,6 +29,16 @@ class Places {
     return numbers_[key] = places_.size() - 1;
   }
 
+  // A plain read may fetch the first guess of a compare-and-swap loop, to which a stale value does no harm.
+  void mark_as_guess(uint32_t number) {
+    const std::lock_guard lock(mutex_);
+    guesses_.insert(number);
+  }
+  bool is_guess(uint32_t number) {
+    const std::lock_guard lock(mutex_);
+    return guesses_.contains(number);
+  }
+
   const AccessPlace& operator[](uint32_t number) {
     const std::lock_guard lock(mutex_);
     return places_[number];
@@ -36,6 +48,7 @@ class Places {
   std::mutex mutex_;
   std::deque<AccessPlace> places_{1};
   std::unordered_map<uint64_t, uint32_t> numbers_;
+  std::unordered_set<uint32_t> guesses_;
 };
 
 }  // namespace warpcheck::detect

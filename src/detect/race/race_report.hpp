@@ -18,5 +18,8 @@ struct Race {
 
 void report_race(const machine::Access& access, const Race& race, const AccessPlace& earlier,
                  Reporter& reporter, Targets& targets);
+// Has the finding of a race just reported name this line too.
+void report_racing_line(const machine::Access& access, const Race& race, const AccessPlace& line,
+                        Reporter& reporter);
 
 }  // namespace warpcheck::detect

@@ -86,6 +86,7 @@ void RaceWatch::before_access(Access& access) {
       .warp = static_cast<uint8_t>(warp),
       .pattern = access.pattern,
       .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used};
+  note_guesses(access, checked.record);
   if (is_shared && postpone(access, checked)) return;
 
   const Shadow shadow = shadow_of(region);
@@ -101,6 +102,27 @@ void RaceWatch::before_access(Access& access) {
   conflicts_.clear();
   if (strength == Strength::device && !is_shared) note_flag(access);
   if (synchronizes) synchronize_through(access);
+}
+
+void RaceWatch::note_guesses(const Access& access, Record record) {
+  if (!record.is_write() && record.strength() == Strength::weak) {
+    last_plain_read_ = {&access.warp, access.region, record.place()};
+  } else if (last_plain_read_.region == access.region && last_plain_read_.warp == &access.warp) {
+    if (access.mode.action == Action::update &&
+        access.op.site->instruction->mnemonic.find(".cas") != std::string::npos)
+      launch_.places.mark_as_guess(last_plain_read_.place);
+    last_plain_read_ = {};
+  }
+}
+
+bool RaceWatch::is_excused(const Access& access, Record record, const Conflict& conflict) const {
+  // The memory that the device reserves is not the program's, and its users rely on the hardware's habits.
+  if (access.region == &block_.shared_regions()[machine::Kernel::kReservedShared]) return true;
+  const Record earlier = conflict.earlier;
+  if (record.is_write() && earlier.is_write()) return false;
+  if (record.is_write() && has_polled_ && launch_.signals.has_followed(conflict.moment)) return true;
+  const auto [read, write] = record.is_write() ? std::pair(earlier, record) : std::pair(record, earlier);
+  return write.strength() >= Strength::block && launch_.places.is_guess(read.place());
 }
 
 void RaceWatch::note_flag(const Access& access) {
@@ -138,6 +160,10 @@ void RaceWatch::after_access(Access& access) {
   for (const Race& race : races_) {
     report_race(access, race, launch_.places[race.conflict.earlier.place()], detector_.reporter(),
                 detector_.targets());
+    for (const uint32_t place : {place_of(access), race.conflict.earlier.place()}) {
+      if (named_lines_.insert(hash_of(place, race.is_same_value, access.region->address)).second)
+        report_racing_line(access, race, launch_.places[place], detector_.reporter());
+    }
   }
   races_.clear();
 }
@@ -163,7 +189,7 @@ void RaceWatch::hold_lines(const Access& access, const Shadow& shadow) {
 void RaceWatch::add_race(const Access& access, Record record, const LaneConflict& found) {
   const int lane = found.lane;
   const Conflict& conflict = found.conflict;
-  if (has_polled_ && !conflict.earlier.is_write() && launch_.signals.has_followed(conflict.moment)) return;
+  if (is_excused(access, record, conflict)) return;
   const uint64_t own_offset = access.offsets[lane];
   bool is_same_value = access.mode.action == Action::write && record.kind() == conflict.earlier.kind() &&
                        record.strength() <= Strength::other_warps;

@@ -30,6 +30,8 @@ class RaceWatch final : public machine::BlockObserver {
   void check_postponed_reads();
   void hold_lines(const machine::Access& access, const Shadow& shadow);
   void add_race(const machine::Access& access, Record record, const LaneConflict& found);
+  bool is_excused(const machine::Access& access, Record record, const Conflict& conflict) const;
+  void note_guesses(const machine::Access& access, Record record);
   void note_flag(const machine::Access& access);
   void synchronize_through(const machine::Access& access);
   void forget_shared();
@@ -56,6 +58,12 @@ class RaceWatch final : public machine::BlockObserver {
   PostponedReads postponed_;
 
   std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
+  struct {
+    const machine::Warp* warp = nullptr;
+    const machine::Region* region = nullptr;
+    uint32_t place = 0;
+  } last_plain_read_;
+  std::unordered_set<uint64_t> named_lines_;
   std::vector<LaneConflict> conflicts_;
   std::vector<Race> races_;
   std::vector<Line*> held_lines_;

@@ -492,6 +492,38 @@ CASE(input_overwritten_once_its_readers_have_signalled) {
   return all_equal(data, 128, 1);
 }
 
+__global__ void multiply_atomically(unsigned* product, unsigned* out, bool fixed) {
+  unsigned seen = *product;
+  for (unsigned guess = ~seen; guess != seen;) {
+    guess = seen;
+    // related: conflicting access
+    seen = atomicCAS(product, guess, guess * 3);
+  }
+  if (fixed) __syncthreads();
+  // expect: data-race
+  if (threadIdx.x == 0) *out = *product;
+}
+CASE(only_the_first_guess_of_a_swap_loop_may_be_plain) {
+  unsigned* out = filled(1, 0U);
+  multiply_atomically<<<1, 64>>>(filled(1, 1U), out, fixed);
+  return all_equal(out, 1, 2038349057U);
+}
+
+__global__ void relax(const float* in, float* out) {
+  const int i = 2 + threadIdx.x;
+  float sum = in[i - 1];
+  sum += in[i + 2];
+  sum *= in[i + 1];
+  // expect: data-race
+  out[i] = sum / 2;
+}
+CASE(races_on_one_object_are_one_finding) {
+  float* in = filled(36, 1.0F);
+  float* out = fixed ? filled(36, 1.0F) : in;
+  relax<<<1, 3>>>(in, out);
+  return all_equal(out, 36, 1.0F);
+}
+
 __global__ void two_phases(int* data, int first, int last) {
   if (first == 0) data[blockIdx.x] = 1;
   // expect: data-race

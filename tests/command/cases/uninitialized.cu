@@ -1,4 +1,6 @@
 // Uninitialised values: where they matter, and where they do not.
+#include <cuda_fp16.h>
+
 #include "case.cuh"
 
 template <class T>
@@ -304,6 +306,27 @@ __global__ void print(const int* value) { printf("%d\n", *value); }
 CASE(printed) {
   print<<<1, 1>>>(set_if(fixed, 1, 0));
   return cudaDeviceSynchronize() == cudaSuccess;
+}
+
+// expect: uninitialized
+__global__ void add_bits(unsigned* sets, unsigned bits) { sets[threadIdx.x] |= bits; }
+CASE(bit_set_never_cleared) {
+  unsigned* sets = set_if(fixed, 4, 0U);
+  add_bits<<<1, 4>>>(sets, 5);
+  return all_equal(sets, 4, 5U);
+}
+
+__global__ void square_pair(const __half2* in, float* out, bool takes_low) {
+  const __half2 squares = __hmul2(*in, *in);
+  // expect: uninitialized
+  *out = takes_low ? __low2float(squares) : __high2float(squares);
+}
+CASE(one_half_of_a_pair) {
+  auto* in = allocate<__half2>(1);
+  float* out = allocate<float>(1);
+  cudaMemset(in, 0, 2);
+  square_pair<<<1, 1>>>(in, out, fixed);
+  return all_equal(out, 1, 0.0F);
 }
 
 __global__ void load_and_discard(const int* in, int n, int* out) {
