@@ -3,7 +3,10 @@ PRESET ?= release
 BUILD := build/$(PRESET)
 export PATH := $(PATH):$(CURDIR)/.toolchain/cuda/bin
 
-.PHONY: demo test lint benchmark build configure
+FUZZ_SECONDS ?= 600
+FUZZERS ?= fatbin parser lowering records
+
+.PHONY: demo test lint fuzz benchmark build configure
 
 demo: configure
 	cmake --build $(BUILD) --target warpcheck_command
@@ -15,6 +18,12 @@ test: build
 lint: configure
 	scripts/setup lint
 	BUILD=$(BUILD) scripts/lint
+
+fuzz:
+	scripts/setup build
+	scripts/setup fuzz
+	cmake --preset fuzz
+	tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 benchmark: build
 	scripts/setup benchmark

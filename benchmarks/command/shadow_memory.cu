@@ -1,4 +1,5 @@
-// Takes a way of touching device memory and a number of megabytes, and prints the process's peak memory in bytes.
+// Takes a way of touching device memory and a number of megabytes, and prints the process's peak memory in
+// bytes.
 #include <sys/resource.h>
 
 #include <cstdio>

@@ -89,13 +89,18 @@ uint64_t spread(const Warp& warp, const Site& site, size_t input, int lane) {
   return ((warp.bits_of(inputs[input], lane) ^ other_value) & ~(bits | other_bits)) != 0 ? 0 : 1;
 }
 
-// Masking is how compilers copy a field with its padding. They clear a field before they `or` a value into
-// it.
+bool is_literal(const Site& site, Slot slot) {
+  return is_constant(slot) &&
+         std::ranges::none_of(site.code->bound_arguments,
+                              [&](const BoundArgument& bound) { return bound.value.slot == slot; });
+}
+
+// Compilers copy a field with its padding by masking, and clear a field before they `or` a value into it.
 bool only_copies(const Warp& warp, const Site& site, size_t input, int lane) {
   if (site.flow.rule != Flow::bit_or) return site.flow.rule == Flow::bit_and;
   const Value& other = inputs_of(site)[1 - input];
   const uint64_t ones = warp.bits_of(other, lane) & ~undefined_bits(warp, other, lane);
-  return is_constant(other.slot) || (ones & undefined_bits(warp, inputs_of(site)[input], lane)) == 0;
+  return is_literal(site, other.slot) || (ones & undefined_bits(warp, inputs_of(site)[input], lane)) == 0;
 }
 
 void propagate(const Op& op, Warp& warp) {

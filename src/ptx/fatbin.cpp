@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <tuple>
+#include <utility>
 
 #include "ptx/error.hpp"
 
@@ -78,6 +80,38 @@ Image image_of(const ImageHeader& header, std::span<const std::byte> payload) {
   return image;
 }
 
+std::string_view characters_of(const Image& image) {
+  return {reinterpret_cast<const char*>(image.payload.data()), image.payload.size()};
+}
+
+// The text grows as it comes, so that a false size costs no memory.
+std::string unpack_zstd(const Image& image) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  ZSTD_inBuffer input{image.payload.data(), image.payload.size(), 0};
+  std::string text;
+  for (size_t awaited = 1; awaited != 0;) {
+    const size_t done = text.size();
+    text.resize(std::min(image.unpacked_size + 1, 4 * (done + input.size)));
+    ZSTD_outBuffer output{text.data(), text.size(), done};
+    awaited = ZSTD_decompressStream(context.get(), &output, &input);
+    const bool is_sound = awaited == 0 ? output.pos == image.unpacked_size
+                                       : output.pos > done && output.pos <= image.unpacked_size;
+    require(is_sound && ZSTD_isError(awaited) == 0, "the PTX does not unpack (zstd)");
+    text.resize(output.pos);
+  }
+  return text;
+}
+
+std::string unpack_lz4(const Image& image) {
+  constexpr uint64_t kBestRatio = 255;
+  const std::string_view packed = characters_of(image);
+  std::string text(std::min(image.unpacked_size, kBestRatio * packed.size()), '\0');
+  const int size = LZ4_decompress_safe(packed.data(), text.data(), static_cast<int>(packed.size()),
+                                       static_cast<int>(text.size()));
+  require(std::cmp_equal(size, image.unpacked_size), "the PTX does not unpack (lz4)");
+  return text;
+}
+
 }  // namespace
 
 std::span<const std::byte> fatbin_at(const void* start) {
@@ -112,22 +146,9 @@ std::string text_of(const Image& image) {
   if (image.unpacked_size > kLargestPtx || image.payload.size() > kLargestPtx) {
     throw Error("a module's PTX is larger than the limit of 1 GiB");
   }
-  const auto* payload = reinterpret_cast<const char*>(image.payload.data());
-  std::string text(image.unpacked_size, '\0');
-  switch (image.packing) {
-    case Image::Packing::none:
-      text.assign(payload, image.payload.size());
-      break;
-    case Image::Packing::zstd:
-      require(ZSTD_decompress(text.data(), text.size(), payload, image.payload.size()) == text.size(),
-              "the PTX does not unpack (zstd)");
-      break;
-    case Image::Packing::lz4: {
-      const int size = static_cast<int>(text.size());
-      require(LZ4_decompress_safe(payload, text.data(), static_cast<int>(image.payload.size()), size) == size,
-              "the PTX does not unpack (lz4)");
-    }
-  }
+  std::string text = image.packing == Image::Packing::zstd  ? unpack_zstd(image)
+                     : image.packing == Image::Packing::lz4 ? unpack_lz4(image)
+                                                            : std::string(characters_of(image));
   text.resize(std::strlen(text.c_str()));
   return text;
 }

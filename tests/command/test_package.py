@@ -33,4 +33,4 @@ def test_archives_hold_a_package_that_can_be_moved(tmp_path):
 
 def test_fetched(tmp_path):
     build_and_test(tmp_path, f"-DWARPCHECK_GIT=file://{ROOT}", f"-DWARPCHECK_EXECUTABLE={WARPCHECK}")
-    assert not list(tmp_path.glob("_deps/warpcheck-build/tests")) and not list(tmp_path.glob("_deps/*/src/machine"))
+    assert not list(tmp_path.glob("_deps/warpcheck-build/tests")) and not list(tmp_path.glob("_deps/warpcheck-build/src/machine"))

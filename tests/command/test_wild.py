@@ -1,0 +1,25 @@
+"""No kernel can crash the device or write to the memory of the process."""
+import pytest
+from harness import OPTIMISED, build, check
+
+
+def run_wild(how, seed=0):
+    return check("--error-exitcode", "0", build("programs/wild.cu", *OPTIMISED), how, str(seed))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("how, kind", [("addresses", "invalid-address"), ("services", "invalid-free"), ("jump", "invalid-address")])
+def test_wild_addresses(how, kind, seed):
+    run = run_wild(how, seed)
+    assert run.status == 0 and run.stdout.endswith("host intact\n") and kind in run.kinds, run.stderr
+
+
+@pytest.mark.parametrize("how, kind", [("recursion", "stack-overflow"), ("stack", "stack-overflow"), ("shared", "invalid-launch")])
+def test_huge_sizes(how, kind):
+    run = run_wild(how)
+    assert (run.status, set(run.kinds)) == (0, {kind}) and "cudaSuccess" not in run.stdout, run.stderr
+
+
+def test_more_memory_than_there_is():
+    run = run_wild("memory")
+    assert (run.status, run.kinds, run.stdout) == (0, [], "cudaErrorMemoryAllocation, host intact\n")
