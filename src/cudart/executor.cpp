@@ -104,7 +104,7 @@ bool Executor::is_everything_stuck() const { return !is_stepping_ && !ready_.emp
 
 void Executor::step(Lock& lock, WallClock::duration slice) {
   const auto place = std::ranges::find_if_not(ready_, &Operation::is_stuck);
-  const OperationPtr operation = *place;
+  const OperationPtr operation = std::move(*place);
   ready_.erase(place);
   if (failure_on(operation->device) != Failure::none && !operation->launch) return end(operation);
   is_stepping_ = true;

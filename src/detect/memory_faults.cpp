@@ -29,8 +29,8 @@ void describe_stray(Finding& finding, const std::string& action, const Target& t
     finding.help = "copy the data to memory from cudaMalloc, or use cudaMallocManaged or cudaMallocHost";
 }
 
-void describe_overrun(Finding& finding, const std::string& action, const Target& target, uint64_t address) {
-  const machine::Region& region = *target.region;
+void describe_overrun(Finding& finding, const std::string& action, const Target& target,
+                      const machine::Region& region, uint64_t address) {
   const bool is_before = static_cast<int64_t>(address - region.address) < 0;
   const char* side = is_before                     ? " before the start of "
                      : region.contains(address, 1) ? " across the end of "
@@ -59,7 +59,7 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
     finding.kind = Kind::use_after_free;
     finding.message = action + " through " + target.name() + ", whose memory has been freed";
   } else if (!target.region->contains(rejected.address, 1) || rejected.reason == Rejection::out_of_bounds) {
-    describe_overrun(finding, action, target, rejected.address);
+    describe_overrun(finding, action, target, *target.region, rejected.address);
   } else if (rejected.reason == Rejection::misaligned) {
     finding.kind = Kind::misaligned;
     finding.message =

@@ -167,8 +167,10 @@ void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::str
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard lock(tallies.mutex);
   const auto tally = tallies.by_key.find(hash_of(key, kind, hash_of_pointer(&launch.kernel())));
-  if (tally == tallies.by_key.end() || !tally->second.finding) return;
-  const Finding& finding = *tally->second.finding;
+  if (tally == tallies.by_key.end()) return;
+  const std::optional<Finding>& first = tally->second.finding;
+  if (!first) return;
+  const Finding& finding = *first;
   std::vector<report::Related>& others = tally->second.others;
   report::Stack stack = stack_of(sites);
   if (stack != finding.stack && std::ranges::count(finding.related, stack, &report::Related::stack) == 0 &&

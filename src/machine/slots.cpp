@@ -78,7 +78,7 @@ void assign_slots(Code& code, const std::vector<Width>& registers) {
   for (uint32_t number = 0; number < registers.size(); ++number) {
     if (spans[number].first <= spans[number].last) order.push_back(number);
   }
-  std::ranges::stable_sort(order, {}, [&](uint32_t number) { return spans[number].first; });
+  std::ranges::sort(order, {}, [&](uint32_t number) { return std::pair(spans[number].first, number); });
 
   // Lanes of other paths may still hold values in a slot, so it is only ever reused at the same width.
   std::vector<uint32_t> places(registers.size());

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -186,12 +187,12 @@ class BodyParser {
     uint64_t number = 0;
     const bool is_numbered =
         std::from_chars(name.data() + digits, name.data() + name.size(), number).ec == std::errc();
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->names.find(name); found != scope->names.end()) return found->second;
+    for (auto& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.names.find(name); found != scope.names.end()) return found->second;
       if (!is_numbered) continue;
-      const auto range = scope->ranges.find(name.substr(0, digits));
-      if (range != scope->ranges.end() && number < range->second.count) {
-        return scope->names[name] = new_register(name, range->second.type);
+      const auto range = scope.ranges.find(name.substr(0, digits));
+      if (range != scope.ranges.end() && number < range->second.count) {
+        return scope.names[name] = new_register(name, range->second.type);
       }
     }
     return {.kind = name[0] == '%' ? Kind::special : Kind::symbol, .name = name};

@@ -67,7 +67,7 @@ std::string_view Lexer::skip_braces() {
 }
 
 void Lexer::fail(const std::string& problem) const {
-  const auto line = std::count(whole_.data(), token_.text.data(), '\n') + 1;
+  const auto line = std::ranges::count(whole_.substr(0, token_.text.data() - whole_.data()), '\n') + 1;
   const std::string place =
       at(Token::Kind::end) ? "" : ", at '" + std::string(token_.text.substr(0, 40)) + "'";
   throw Error("line " + std::to_string(line) + " of the PTX" + place + ": " + problem);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "machine/isa/adapters.hpp"
 
@@ -195,7 +196,7 @@ void add_searches(Forms& forms) {
   forms.add("bfind [.shiftamt] .u32|.s32|.u64|.s64", [](Lowering& l) {
     const Operation find = by_word(l.type(), []<class T>(T) {
       return sparse([](T a, Flag gives_shift) -> uint32_t {
-        const std::make_unsigned_t<T> bits = a > 0 || a == 0 ? a : ~a;
+        const std::make_unsigned_t<T> bits = std::cmp_less(a, 0) ? ~a : a;
         if (bits == 0) return UINT32_MAX;
         return gives_shift.is_set ? std::countl_zero(bits) : std::bit_width(bits) - 1;
       });

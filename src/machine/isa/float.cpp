@@ -24,7 +24,9 @@ struct Fused {
 // flushes those too.
 template <class Function, class T, class... Addend>
 bool was_subnormal(T result, T a, T b, Addend... c) {
-  return (std::abs(result) == FLT_MIN) & (std::abs(Function()(2 * a, b, 2 * c...)) < 2 * FLT_MIN);
+  const bool is_least = std::abs(result) == FLT_MIN;
+  const bool was_less = std::abs(Function()(2 * a, b, 2 * c...)) < 2 * FLT_MIN;
+  return is_least & was_less;  // A branch would not vectorise.
 }
 
 template <class Function, class... Inputs>
@@ -179,8 +181,8 @@ void add_float_forms(Forms& forms) {
   const auto root = arithmetic<1>([](auto a) { return std::sqrt(a); });
   add_both("sqrt .rn|.rz|.rm|.rp", " [.ftz]", root);
   forms.add("sqrt .approx [.ftz] .f32", root);
-  add_both("abs", " [.ftz]", arithmetic<1>([](auto a) { return a != a ? quieted(a) : std::abs(a); }));
-  add_both("neg", " [.ftz]", arithmetic<1>([](auto a) { return a != a ? quieted(a) : -a; }));
+  add_both("abs", " [.ftz]", arithmetic<1>([](auto a) { return std::isnan(a) ? quieted(a) : std::abs(a); }));
+  add_both("neg", " [.ftz]", arithmetic<1>([](auto a) { return std::isnan(a) ? quieted(a) : -a; }));
   for (const std::string opcode : {"min", "max"}) {
     add_both(opcode, " [.ftz] [.NaN]", lower_extremum);
     forms.add(opcode + " [.ftz] [.NaN] .xorsign .abs .f32", lower_extremum);

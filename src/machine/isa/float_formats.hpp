@@ -122,7 +122,7 @@ T in_unit_range(T value) {
 template <class T>
 T extremum(T a, T b, bool is_max) {
   const bool is_less = a < b || (a == b && std::copysign(T{1}, a) < 0);
-  return a != a || (b == b && is_less == is_max) ? b : a;
+  return std::isnan(a) || (!std::isnan(b) && is_less == is_max) ? b : a;
 }
 
 // Appends the one or two numbers that a register holds; nothing for a type that is no float.

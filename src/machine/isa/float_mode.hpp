@@ -34,7 +34,7 @@ struct FloatMode {
 
   template <class T>
   T pick(T a, T b) const {
-    if (keeps_nan && (a != a || b != b)) return NAN;
+    if (keeps_nan && std::isunordered(a, b)) return NAN;
     if (!xors_sign) return extremum(a, b, is_max);
     const T magnitude = extremum(std::abs(a), std::abs(b), is_max);
     return std::signbit(a) != std::signbit(b) ? -magnitude : magnitude;

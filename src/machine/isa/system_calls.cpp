@@ -149,6 +149,7 @@ bool emit_system_call(Lowering& l, std::string_view name, std::span<const ptx::O
     Lowering::refuse("it passes the wrong arguments to " + std::string(name));
   }
   std::vector<Value> inputs;
+  inputs.reserve(arguments.size());
   for (size_t index = 0; index < arguments.size(); ++index)
     inputs.push_back(emit_load_argument(l, arguments[index], call->parameters[index]));
   std::vector<Value> outputs;

@@ -8,8 +8,6 @@
 
 #include "case.cuh"
 
-#pragma nv_diag_suppress static_var_with_dynamic_init
-
 namespace cg = cooperative_groups;
 using Barrier = cuda::barrier<cuda::thread_scope_block>;
 
@@ -114,7 +112,7 @@ CASE(copy_of_unset_memory) {
 
 __global__ void signalled(const int* in, int* out, bool fixed) {
   __shared__ alignas(16) int tile[kThreads];
-  __shared__ Barrier barrier;
+  auto& barrier = shared_object<Barrier>();
   start(barrier, kThreads);
   cuda::memcpy_async(cg::this_thread_block(), tile, in, cuda::aligned_size_t<16>(sizeof tile), barrier);
   fixed ? barrier.arrive_and_wait() : __syncthreads();
@@ -126,7 +124,7 @@ CASE(copy_signals_a_barrier) { return gives(7, signalled, fixed); }
 // The warp that arrives last runs on into the next phase before the other wakes.
 __global__ void phases(const int* in, int* out, bool fixed) {
   __shared__ int value;
-  __shared__ Barrier barrier;
+  auto& barrier = shared_object<Barrier>();
   start(barrier, kThreads);
   barrier.arrive_and_wait();
   if (threadIdx.x == kThreads - 1) value = *in;
@@ -151,7 +149,7 @@ CASE(too_few_arrivals) { return gives(7, stranded, fixed); }
 // One warp fills the stages and the other empties them.
 __global__ void specialised(const int* in, int* out, bool /*fixed*/) {
   __shared__ int stages[2][32];
-  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+  auto& state = shared_object<cuda::pipeline_shared_state<cuda::thread_scope_block, 2>>();
   auto pipeline = cuda::make_pipeline(cg::this_thread_block(), &state, 32);
   const int lane = threadIdx.x % 32;
   int sum = 0;

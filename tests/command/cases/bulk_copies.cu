@@ -6,13 +6,11 @@
 
 #include "case.cuh"
 
-#pragma nv_diag_suppress static_var_with_dynamic_init
-
 constexpr int kThreads = 64;
 
 __global__ void round_trip(const int* in, int* out, bool fixed) {
   __shared__ alignas(16) int tile[kThreads];
-  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  auto& barrier = shared_object<cuda::barrier<cuda::thread_scope_block>>();
   if (threadIdx.x == 0) {
     init(&barrier, kThreads);
     cuda::memcpy_async(tile, in, cuda::aligned_size_t<16>(sizeof tile), barrier);
@@ -37,7 +35,7 @@ CASE(tile_written_before_its_copy_ends) {
 
 __global__ void fetch(const int* in, int* out) {
   __shared__ alignas(16) int tile[kThreads];
-  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  auto& barrier = shared_object<cuda::barrier<cuda::thread_scope_block>>();
   if (threadIdx.x == 0) init(&barrier, kThreads);
   __syncthreads();
   // expect: out-of-bounds "past the end of argument 1"

@@ -2,6 +2,7 @@
 // twin. test_cases.py reads what each must report from the comments in the file.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <map>
 #include <string>
@@ -17,6 +18,13 @@ inline std::map<std::string, bool (*)(bool)>& cases() {
   bool case_##name(bool fixed);                                             \
   const bool is_listed_##name = cases().emplace(#name, case_##name).second; \
   bool case_##name([[maybe_unused]] bool fixed)
+
+// clang, which lints the cases, refuses a __shared__ variable that has a constructor.
+template <class T>
+__device__ T& shared_object() {
+  __shared__ uint64_t storage[(sizeof(T) + 7) / 8];
+  return *reinterpret_cast<T*>(storage);
+}
 
 template <class T>
 T* allocate(size_t count) {

@@ -7,7 +7,7 @@ __global__ void print(const char* nothing, double infinity) {
          7);
   printf("%f %e %E %g %G %a %A\n", 1.5, 12345.678, 1e-7, 1e10, 1e-10, 0.1, 255.0);
   printf("%10.3f|%-10.1e|%+.0f|%#.0f|%010.2f|%lf|%.20g\n", 3.14159F, 2.5, 2.5, 3.0, -1.25, 0.1, 0.1);
-  printf("%f %f %e %g %f\n", infinity, -infinity, infinity, fabs(infinity - infinity), -0.0);
+  printf("%f %f %e %g %f\n", infinity, -infinity, infinity, fabs(infinity * 0), -0.0);
   printf("%s|%10s|%-10s|%.2s|%s\n", "text", "right", "left", "cut", nothing);
   printf("%p %p %% 100%%\n", nothing, nothing + 0x1234);
   printf("%c%c %d %f %d %lld %c\n", 'a', 'b', 1, 2.0, 3, 4LL, 'c');

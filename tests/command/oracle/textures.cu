@@ -66,7 +66,7 @@ __global__ void touch(cudaSurfaceObject_t surface, Shape shape, unsigned* out) {
                   static_cast<int>(sizeof(T));
     const int y = step * 5 % 8 - 1;
     const int z = step % 6 - 1;
-    const T value = static_cast<T>(0x0101010101010101 * step);
+    const T value = static_cast<T>(0x0101010101010101ULL * step);
     if (out != nullptr) {
       out[step] = shape == k1D          ? surf1Dread<T>(surface, x, Mode)
                   : shape == k2D        ? surf2Dread<T>(surface, x, y, Mode)
@@ -312,7 +312,7 @@ void show_surface(Shape shape) {
 }
 
 int main(int argc, char** argv) {
-  if (argc > 1) point_count = std::atoi(argv[1]);
+  if (argc > 1) point_count = std::stoi(argv[1]);
   show_addressing();
   show_formats();
   show_mipmaps();

@@ -22,6 +22,7 @@ enum Flaw { none, no_release, no_acquire, plain_flag };
   if ((scope) == device) asm volatile(before ".gpu" after __VA_ARGS__); \
   if ((scope) == whole_system) asm volatile(before ".sys" after __VA_ARGS__)
 
+// NOLINTBEGIN(bugprone-branch-clone,bugprone-infinite-loop): clang-tidy does not read inline PTX.
 struct Recipe {
   Scope scope;
   Style style;
@@ -65,6 +66,7 @@ struct Recipe {
     }
   }
 };
+// NOLINTEND(bugprone-branch-clone,bugprone-infinite-loop)
 
 struct Cells {
   int data;

@@ -11,5 +11,5 @@ __global__ void take_ticket() {
 int main() {
   take_ticket<<<16, 128>>>();
   cudaDeviceSynchronize();
-  for (int ticket = 0; ticket < 64; ++ticket) std::printf("%d ", holders[ticket]);
+  for (const int holder : holders) std::printf("%d ", holder);
 }
