@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/warpcheck")
 
-install(TARGETS warpcheck warpcheck_gtest EXPORT warpcheckTargets COMPONENT library)
+install(TARGETS warpcheck warpcheck_gtest warpcheck_opencl warpcheck_sycl EXPORT warpcheckTargets COMPONENT library)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/warpcheck" TYPE INCLUDE COMPONENT library)
 install(EXPORT warpcheckTargets NAMESPACE warpcheck:: DESTINATION "${package_dir}" COMPONENT library)
 

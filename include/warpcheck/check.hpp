@@ -57,9 +57,10 @@
 
 #define WC_DETAIL_FIRST(first, ...) first
 
+// DPC++'s __builtin_FILE has no folder.
 #define WC_DETAIL_CHECK(stops, text, condition, ...)                                                        \
   ::warpcheck::detail::check<stops>(                                                                        \
-      WC_DETAIL_DECOMPOSE(condition), ::warpcheck::detail::source_place::current(), text,                   \
+      WC_DETAIL_DECOMPOSE(condition), ::warpcheck::detail::source_place::current(__FILE__), text,           \
       [&](const auto& wc_detail_failure) {                                                                  \
         static_assert(::warpcheck::detail::fields_in(WC_DETAIL_FIRST(__VA_ARGS__, 0)) ==                    \
                           decltype(::warpcheck::detail::count_arguments(__VA_ARGS__))::value,               \
@@ -169,13 +170,15 @@ WC_DETAIL_INLINE constexpr bool check(const Condition& condition, [[maybe_unused
   return holds;
 }
 
-// The library's own assertion, reported at its caller's place.
+// The library's own assertion, reported at its caller's place. It can yield false only in SYCL.
 template <class Condition>
-WC_DETAIL_INLINE void require(const Condition& condition, source_place place, const char* text,
+WC_DETAIL_INLINE bool require(const Condition& condition, source_place place, const char* text,
                               const char* message) {
   if (checks_enabled && WC_DETAIL_UNLIKELY(!condition)) {
     failed_check<true, Condition>{condition, place, text}.record(text_item(message));
+    return failure_ends_thread;
   }
+  return true;
 }
 
 }  // namespace warpcheck::detail

@@ -33,6 +33,7 @@ struct finding {
   std::string kernel;
   dims block{0, 0, 0};  // These two, and the values below, are those of the first thread to fail.
   dims thread{0, 0, 0};
+  dims global_id{0, 0, 0};  // In OpenCL and SYCL, where `block` is the group's id and `thread` the local one.
 
   std::string expression;  // "rows[i] >= 0"
   std::string values;      // "-3 >= 0"
@@ -77,6 +78,18 @@ class WC_DETAIL_EXPORT cuda_error : public error {
   cuda_error(int code, std::vector<finding> findings) : error(std::move(findings)), code_(code) {}
 
   // A `cudaError_t`.
+  int code() const noexcept { return code_; }
+
+ private:
+  int code_;
+};
+
+// OpenCL refused a call, a build or a launch.
+class WC_DETAIL_EXPORT opencl_error : public error {
+ public:
+  opencl_error(int code, std::vector<finding> findings) : error(std::move(findings)), code_(code) {}
+
+  // A `cl_int`.
   int code() const noexcept { return code_; }
 
  private:

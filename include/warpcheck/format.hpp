@@ -71,6 +71,15 @@ using only_xyz = std::enable_if_t<sizeof(T) == sizeof(T::x) + sizeof(T::y) + siz
 template <class T>
 using only_xyzw = std::enable_if_t<sizeof(T) == sizeof(T::x) + sizeof(T::y) + sizeof(T::z) + sizeof(T::w)>;
 
+// SYCL's ids, items and ranges.
+template <class T>
+using id_members =
+    std::enable_if_t<std::is_same_v<std::decay_t<decltype(std::declval<const T&>()[0])>, std::size_t> &&
+                     (T::dimensions >= 1 && T::dimensions <= 3)>;
+
+template <class T>
+inline constexpr bool is_half = std::is_same_v<T, __half>;
+
 template <class T>
 constexpr bool is_object =
     std::is_class_v<std::remove_reference_t<T>> || std::is_union_v<std::remove_reference_t<T>>;
@@ -110,18 +119,32 @@ WC_DETAIL_INLINE auto scalar_items(T value) {
 }
 
 WC_DETAIL_CALLS_USER_CODE
+template <class Id>
+WC_DETAIL_INLINE auto id_items(const Id& id) {
+  if constexpr (Id::dimensions == 1) {
+    return scalar_items(id[0]);
+  } else if constexpr (Id::dimensions == 2) {
+    return format_items("({}, {})", scalar_items(id[0]), scalar_items(id[1]));
+  } else {
+    return format_items("({}, {}, {})", scalar_items(id[0]), scalar_items(id[1]), scalar_items(id[2]));
+  }
+}
+
+WC_DETAIL_CALLS_USER_CODE
 template <class T>
 WC_DETAIL_INLINE auto items_of(const T& value) {
   if constexpr (supports<custom_format, T>) {
     return warpcheck_format(value);
   } else if constexpr (!is_object<T>) {
     return scalar_items(value);
-  } else if constexpr (std::is_same_v<T, __half>) {
+  } else if constexpr (is_half<T>) {
     return float_item<std::uint16_t>(WC_TYPE_HALF, value);
   } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
     return float_item<std::uint16_t>(WC_TYPE_BFLOAT16, value);
   } else if constexpr (supports<string_members, T>) {
     return text_item(value.data(), value.size());
+  } else if constexpr (supports<id_members, T>) {
+    return id_items(value);
   } else if constexpr (supports<only_xyzw, T>) {
     return format_items("({}, {}, {}, {})", items_of(value.x), items_of(value.y), items_of(value.z),
                         items_of(value.w));

@@ -30,11 +30,12 @@ class soa_view {
       : data_{const_cast<std::remove_cv_t<Fields>*>(fields.data())...},
         labels_{detail::view_access::origin(fields).label...} {
     const index_t lengths[] = {fields.size()...};
+    bool is_valid = true;
     for (const index_t length : lengths) {
-      detail::require((detail::decomposer{} << length) == lengths[0], at, "length == first length",
-                      "the fields of a soa_view differ in length");
+      is_valid &= detail::require((detail::decomposer{} << length) == lengths[0], at,
+                                  "length == first length", "the fields of a soa_view differ in length");
     }
-    length_.set(0, lengths[0]);
+    length_.set(0, is_valid ? lengths[0] : 0);
   }
 
   WC_DETAIL_INLINE index_t size() const { return length_.values[0]; }

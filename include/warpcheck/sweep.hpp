@@ -15,7 +15,20 @@ struct sweep_case {
   shape launch;        // It covers the size, unless the sweep has grid_stride().
   shape first_launch;  // The sweep's first block, covering the size.
 
+  int dimensions = 1;
+  index_t work_offset = 0;      // OpenCL's first global id, along each of the sweep's dimensions.
+  bool is_non_uniform = false;  // OpenCL's range ends with the size, in groups that are not whole.
+
   index_t count() const { return size.x * size.y * size.z; }
+
+  // Along each axis, and never 0.
+  dims threads() const {
+    const auto along = [this](index_t dims::* axis) {
+      const index_t whole = launch.grid.*axis * (launch.block.*axis);
+      return is_non_uniform && size.*axis > 0 && size.*axis < whole ? size.*axis : whole;
+    };
+    return {along(&dims::x), along(&dims::y), along(&dims::z)};
+  }
 };
 
 // True if no case failed.
@@ -40,11 +53,13 @@ struct sweep_plan {
   std::vector<dims> extra_sizes;
   std::vector<dims> blocks;
   std::vector<index_t> offsets{0};
+  std::vector<index_t> work_offsets{0};
   std::vector<std::function<bool(const sweep_case&)>> constraints;
   shape_limits limits;
   bool any_block = false;
   bool grid_stride = false;
   bool huge_sizes = false;
+  bool non_uniform_groups = false;
   index_t most_elements = index_t{1} << 18;
   std::size_t most_cases = 200;
   std::optional<std::chrono::duration<double>> time_limit;
@@ -76,6 +91,11 @@ class sweep {
   sweep& offsets(std::vector<index_t> elements = {0, 1, 2, 3}) {
     return set(plan_.offsets, std::move(elements));
   }
+  // These two are for OpenCL, where wc::opencl::sweep_for sets them.
+  sweep& work_offsets(std::vector<index_t> first_ids = {0, 1, 1009}) {
+    return set(plan_.work_offsets, std::move(first_ids));
+  }
+  sweep& non_uniform_groups(bool adds = true) { return set(plan_.non_uniform_groups, adds); }
   // Adds a few sizes either side of 2^31 elements, whatever max_elements() says.
   sweep& huge_sizes() { return set(plan_.huge_sizes, true); }
 
@@ -128,6 +148,7 @@ static auto same_for_every_shape(Compute compute, tolerance allowed = {},
   return [compute, allowed, place](const sweep_case& current) {
     sweep_case first = current;
     first.launch = current.first_launch;
+    first.is_non_uniform = false;
     const auto expected = compute(first);
     detail::expect_arrays(place, "this shape's result, the first shape's, tolerance", compute(current),
                           expected, allowed);

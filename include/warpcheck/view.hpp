@@ -166,6 +166,12 @@ class view {
     return (*this)(index);
   }
 
+#ifdef SYCL_LANGUAGE_VERSION
+  WC_DETAIL_INLINE T& operator[](const detail::placed_id<Rank>& id) const {
+    return element_at(id, std::make_integer_sequence<int, Rank>{});
+  }
+#endif
+
   // The box of `lengths` that starts at `offsets`.
   WC_DETAIL_INLINE view subview(const any_index (&offsets)[Rank], const any_index (&lengths)[Rank],
                                 place at = place::current()) const {
@@ -189,6 +195,7 @@ class view {
   template <int Dimension = 0>
   WC_DETAIL_INLINE auto slice(detail::placed_index fixed) const {
     static_assert(Rank > 1 && Dimension >= 0 && Dimension < Rank, "slice() needs a dimension to drop");
+    using part_type = view<T, Rank - 1, Dimension == Rank - 1 ? layout::strided : Layout>;
     if constexpr (detail::checks_enabled) {
       if (WC_DETAIL_UNLIKELY(!extents_.admits(Dimension, fixed.index))) {
         detail::index_array<Rank> corner{};
@@ -197,9 +204,10 @@ class view {
         lengths.values[Dimension] = 1;
         const unsigned unsigned_indices = unsigned{fixed.index.is_unsigned} << Dimension;
         detail::stop_out_of_bounds<Rank>({fixed.place, unsigned_indices, origin_, corner, extents_}, lengths);
+        if constexpr (!detail::failure_ends_thread) return empty_part<part_type>();
       }
     }
-    view<T, Rank - 1, Dimension == Rank - 1 ? layout::strided : Layout> part;
+    part_type part;
     part.data_ = data_ + fixed.index.value * step(Dimension);
     part.origin_ = origin_of_part();
     for (int kept = 0; kept < Rank - 1; ++kept) {
@@ -213,7 +221,7 @@ class view {
   // A copy that reports under this name. The host keeps the text; device code must pass a literal.
   [[nodiscard]] WC_DETAIL_INLINE view labeled(const char* label) const {
     view copy = *this;
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) || defined(__SYCL_DEVICE_ONLY__)
     copy.origin_.label = reinterpret_cast<wc_bits>(label);
 #else
     copy.origin_.label = detail::keep_label(label);
@@ -243,21 +251,24 @@ class view {
     }
   }
 
-  WC_DETAIL_INLINE void validate(place at) const {
+  WC_DETAIL_INLINE void validate(place at) {
+    bool is_valid = true;
     for (const index_t extent : extents_.values) {
-      detail::require((detail::decomposer{} << extent) >= 0, at, "extent >= 0",
-                      "a view's extent is negative");
+      is_valid &= detail::require((detail::decomposer{} << extent) >= 0, at, "extent >= 0",
+                                  "a view's extent is negative");
     }
     if (Layout == layout::rows && extents_.values[Rank - 1] > 1) {
-      detail::require((detail::decomposer{} << strides_.values[Rank - 1]) == 1, at, "last stride == 1",
-                      "use wc::strided_view where a row's elements are not adjacent");
+      is_valid &=
+          detail::require((detail::decomposer{} << strides_.values[Rank - 1]) == 1, at, "last stride == 1",
+                          "use wc::strided_view where a row's elements are not adjacent");
     }
+    if (!is_valid) extents_ = {};
   }
 
   static WC_DETAIL_INLINE int checked_dimension(int dimension, place at) {
-    detail::require(dimension >= 0 && dimension < Rank, at, "0 <= dimension < rank",
-                    "the view has no such dimension");
-    return dimension;
+    const bool is_valid = detail::require(dimension >= 0 && dimension < Rank, at, "0 <= dimension < rank",
+                                          "the view has no such dimension");
+    return is_valid ? dimension : 0;
   }
 
   WC_DETAIL_INLINE index_t step(int dimension) const {
@@ -268,6 +279,13 @@ class view {
     return {origin_.tag | detail::view_origin::subview_flag, origin_.label};
   }
 
+  template <class Part>
+  WC_DETAIL_INLINE Part empty_part() const {
+    Part part;
+    part.origin_ = origin_of_part();
+    return part;
+  }
+
   WC_DETAIL_INLINE view part_at(const detail::index_array<Rank>& corner, const detail::index_array<Rank>& box,
                                 [[maybe_unused]] place at) const {
     if constexpr (detail::checks_enabled) {
@@ -275,8 +293,10 @@ class view {
       for (int dimension = 0; dimension < Rank; ++dimension) {
         fits &= extents_.admits(dimension, corner.values[dimension], box.values[dimension]);
       }
-      if (WC_DETAIL_UNLIKELY(!fits))
+      if (WC_DETAIL_UNLIKELY(!fits)) {
         detail::stop_out_of_bounds<Rank>({at, 0, origin_, corner, extents_}, box);
+        if constexpr (!detail::failure_ends_thread) return empty_part<view>();
+      }
     }
     view part = *this;
     part.origin_ = origin_of_part();
@@ -296,6 +316,9 @@ class view {
         const unsigned unsigned_indices = ((unsigned{indices.is_unsigned} << Dimensions) | ...);
         detail::stop_out_of_bounds<Rank>(
             {first.place, unsigned_indices, origin_, {{indices.value...}}, extents_});
+#ifdef __SYCL_DEVICE_ONLY__
+        return detail::stand_in<T>();
+#endif
       }
       // NVVM is not told that a failure ends the thread, so without this it would repeat a check.
       (detail::assume(extents_.admits(Dimensions, indices)), ...);
@@ -303,6 +326,12 @@ class view {
     T* element = data_;
     ((element += indices.value * step(Dimensions)), ...);
     return *element;
+  }
+
+  template <int... Dimensions>
+  WC_DETAIL_INLINE T& element_at(const detail::placed_id<Rank>& id,
+                                 std::integer_sequence<int, Dimensions...> dimensions) const {
+    return element({id.indices[0], id.place}, dimensions, any_index(id.indices[Dimensions])...);
   }
 
   T* data_ = nullptr;

@@ -12,6 +12,7 @@
 #include "host/categories.hpp"
 #include "host/delivery.hpp"
 #include "host/spelling.hpp"
+#include "host/sycl/queues.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::detail {
@@ -247,7 +248,10 @@ array_comparison compare_pair(const array_pair& pair) {
   }
   Tally tally(pair);
   constexpr std::array kScans{scan<uint8_t>, scan<uint16_t>, scan<uint32_t>, scan<uint64_t>};
-  kScans.at(std::countr_zero(pair.format.bits / 8U))(pair, size, tally);
+  array_pair located = pair;
+  host::sycl::locate(located.actual);
+  host::sycl::locate(located.expected);
+  kScans.at(std::countr_zero(pair.format.bits / 8U))(located, size, tally);
   return tally.finish();
 }
 

@@ -1,6 +1,7 @@
 #include "host/decoder.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "host/payload.hpp"
@@ -107,6 +108,9 @@ void describe_access(const Payload& payload, Failure& failure) {
   if ((payload.field(WC_ROLE_ORIGIN).bits & view_origin::subview_flag) != 0) {
     finding.notes.emplace_back("these are relative to a subview");
   }
+  if (const Payload::Field& bytes = payload.field(WC_ROLE_BUFFER_BYTES); bytes.role != WC_ROLE_NONE) {
+    finding.notes.push_back("the buffer has " + report::counted(bytes.bits, "byte"));
+  }
   finding.details["indices"] = tuple_text(index);
   finding.details["extents"] = tuple_text(extents);
   failure.index = numbers_of(index);
@@ -175,6 +179,34 @@ void name_launch(std::span<const LaunchSite* const> sites, Finding& finding) {
   }
 }
 
+// OpenCL and SYCL count work-items where CUDA counts blocks, and only along the range's own dimensions.
+void describe_work_item(const wc_position& at, const Payload& payload, Failure& failure) {
+  const Fields global_id = payload.fields(WC_ROLE_GLOBAL_ID);
+  const auto text_of = [&](const wc_word(&words)[3]) {
+    Fields fields(std::min(global_id.size(), std::size(words)));
+    for (size_t axis = 0; axis < fields.size(); ++axis) fields[axis].text = std::to_string(words[axis]);
+    return tuple_text(fields);
+  };
+  const Fields offset = payload.fields(WC_ROLE_WORK_OFFSET);
+  const bool has_offset = std::ranges::any_of(numbers_of(offset), std::identity());
+  // A last group may be smaller than was asked for. Those before it are whole.
+  wc_word whole[3];
+  std::ranges::copy(at.block_size, whole);
+  for (size_t axis = 0; axis < std::min({global_id.size(), offset.size(), std::size(whole)}); ++axis) {
+    const wc_bits before = global_id[axis].bits - offset[axis].bits - at.thread[axis];
+    if (at.block[axis] != 0) whole[axis] = static_cast<wc_word>(before / at.block[axis]);
+  }
+  Finding& finding = failure.finding;
+  finding.launch_shape = "<global " + tuple_text(payload.fields(WC_ROLE_GLOBAL_SIZE)) + ", local " +
+                         text_of(whole) + (has_offset ? ", offset " + tuple_text(offset) : "") + '>';
+  finding.notes.insert(finding.notes.begin(), "global id " + tuple_text(global_id) + ", local id " +
+                                                  text_of(at.thread) + ", group id " + text_of(at.block));
+  finding.details["global_id"] = tuple_text(global_id);
+  std::vector<index_t> numbers = numbers_of(global_id);
+  numbers.resize(3);
+  failure.global_id = {numbers[0], numbers[1], numbers[2]};
+}
+
 Failure decode_device_record(const wc_record& record, std::span<const Launch> launches) {
   const Payload payload(record);
   Failure failure = describe(record, payload);
@@ -184,6 +216,7 @@ Failure decode_device_record(const wc_record& record, std::span<const Launch> la
   const dims block{at.block_size[0], at.block_size[1], at.block_size[2]};
   finding.first_thread = {std::to_array(at.block), std::to_array(at.thread)};
   finding.launch_shape = shape_text(grid, block);
+  if (payload.field(WC_ROLE_GLOBAL_ID).role != WC_ROLE_NONE) describe_work_item(at, payload, failure);
   if (const LaunchSite* site = launch_site_of(payload.field(WC_ROLE_ORIGIN).bits)) {
     name_launch({&site, 1}, finding);
   } else {

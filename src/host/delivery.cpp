@@ -293,6 +293,7 @@ finding publish(const Failure& failure) {
           .kernel = source.kernel,
           .block = {first.block[0], first.block[1], first.block[2]},
           .thread = {first.thread[0], first.thread[1], first.thread[2]},
+          .global_id = failure.global_id,
           .expression = detail_of<std::string>(source, "expression"),
           .values = detail_of<std::string>(source, "values"),
           .argument = static_cast<int>(detail_of<int64_t>(source, "argument")),

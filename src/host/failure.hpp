@@ -1,7 +1,7 @@
 // A finding on its way to the user, with what only the library knows of it.
 #pragma once
 
-#include <warpcheck/detail/config.hpp>
+#include <warpcheck/shape.hpp>
 
 #include "report/collection.hpp"
 
@@ -11,6 +11,7 @@ struct Failure {
   report::Finding finding;
   std::vector<index_t> index;
   std::vector<index_t> extents;
+  dims global_id{0, 0, 0};
   bool is_fatal = false;
   bool is_skip = false;  // A test asked to be skipped. It travels as a failure does, but is none.
 };

@@ -13,6 +13,20 @@ function(warpcheck_use_in target)
   endif()
 endfunction()
 
+# PoCL would compile each kernel again for every group size.
+function(warpcheck_test_on_pocl name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+    "OCL_ICD_VENDORS=pocl.icd;POCL_WORK_GROUP_SPECIALIZATION=0;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+endfunction()
+
+function(warpcheck_test_on_oneapi name)
+  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/library/backends/with_oneapi" ${ARGN}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "SYCL_CACHE_PERSISTENT=1;SYCL_CACHE_DIR=${PROJECT_BINARY_DIR}/sycl-cache")
+endfunction()
+
 # Optimising GoogleTest's macros takes longer than running them. Device code is optimised regardless.
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_CUDA_FLAGS_RELEASE "")
@@ -83,3 +97,5 @@ add_test(NAME library.package COMMAND "${CMAKE_CTEST_COMMAND}"
 set_tests_properties(library.install PROPERTIES FIXTURES_SETUP installed_library)
 set_tests_properties(library.package PROPERTIES FIXTURES_REQUIRED installed_library)
 set_tests_properties(library.device library.scenarios PROPERTIES TIMEOUT 120)
+
+add_subdirectory(backends)

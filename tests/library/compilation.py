@@ -49,8 +49,8 @@ def device_errors(source: str, flag: str, checks: str) -> str:
 class Compilation(unittest.TestCase):
     def test_each_header_stands_alone(self) -> None:
         for header in sorted((INCLUDE / "warpcheck").glob("*.hpp")):
-            if header.name in ("catch2.hpp", "doctest.hpp"):
-                continue  # Their own tests include nothing else.
+            if header.name in ("catch2.hpp", "doctest.hpp", "sycl.hpp"):
+                continue  # Their own tests or examples include nothing else.
             with self.subTest(header.name):
                 source = f"#include <warpcheck/{header.name}>\n"
                 self.assertEqual(check_syntax(HOST_COMPILERS[0], source, header.name in NEED_CUDA).stderr, "")

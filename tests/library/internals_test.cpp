@@ -57,6 +57,7 @@ void wc_pause() {}
 #define WC_WRITER_ROLLED
 #include <warpcheck/detail/payload_writer.h>
 #include <warpcheck/detail/record_writer.h>
+#include <warpcheck/detail/thread_writer.h>
 
 TEST(RecordWriter, CountsPast32Bits) {
   wc_slot slots[2] = {};

@@ -37,6 +37,13 @@ constexpr bool checks_enabled = false;
 constexpr bool checks_enabled = true;
 #endif
 
+// A SYCL work-item cannot be ended, so there whatever has failed must leave it a safe way on.
+#ifdef __SYCL_DEVICE_ONLY__
+constexpr bool failure_ends_thread = false;
+#else
+constexpr bool failure_ends_thread = true;
+#endif
+
 template <class Void, template <class...> class Use, class... T>
 struct detector : std::false_type {};
 template <template <class...> class Use, class... T>

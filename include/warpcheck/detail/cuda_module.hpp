@@ -41,6 +41,7 @@ __device__ inline void wc_locate_thread(volatile wc_position* position) {
 #endif
 #include <warpcheck/detail/payload_writer.h>
 #include <warpcheck/detail/record_writer.h>
+#include <warpcheck/detail/thread_writer.h>
 
 [[maybe_unused]] static __device__ __forceinline__ void record_on_device(wc_word kind, wc_word line,
                                                                          const wc_item* items,

@@ -16,7 +16,7 @@ template <class T>
 WC_HOST_DEVICE constexpr element_format format_of() {
   if constexpr (std::is_enum_v<T>) {
     return format_of<std::underlying_type_t<T>>();
-  } else if constexpr (std::is_same_v<T, __half>) {
+  } else if constexpr (is_half<T>) {
     return {16, 10, true};
   } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
     return {16, 7, true};

@@ -6,6 +6,8 @@
 
 #if defined(__CUDACC__) && !defined(WC_DISABLE_CHECKS)
 #include <warpcheck/detail/cuda_module.hpp>
+#elif defined(SYCL_LANGUAGE_VERSION)
+#include <warpcheck/detail/sycl_module.hpp>
 #endif
 
 // A kernel reaches record_failure through exactly one such function. Each further level of calls makes ptxas
@@ -23,7 +25,7 @@ template <bool IsFatal>
 WC_DETAIL_INLINE void record_failure([[maybe_unused]] wc_word kind, [[maybe_unused]] wc_word line,
                                      [[maybe_unused]] const wc_item* items,
                                      [[maybe_unused]] wc_word item_count) {
-#ifndef __CUDA_ARCH__
+#if !defined(__CUDA_ARCH__) && !defined(__SYCL_DEVICE_ONLY__)
   (IsFatal ? stop_on_host : record_on_host)(kind, line, items, item_count);
 #elif !defined(WC_DISABLE_CHECKS)
   record_on_device(kind, line, items, item_count);
@@ -36,7 +38,7 @@ WC_DETAIL_INLINE void record_failure([[maybe_unused]] wc_word kind, [[maybe_unus
 WC_DETAIL_INLINE void end_thread() {
 #ifdef __CUDA_ARCH__
   asm volatile("exit;" ::: "memory");
-#else
+#elif !defined(__SYCL_DEVICE_ONLY__)
   __builtin_unreachable();
 #endif
 }

@@ -36,6 +36,18 @@ struct placed_index {
       : index(integer), place(at) {}
 };
 
+// The same for a sycl::id or sycl::item, which has all the indices.
+template <int Rank>
+struct placed_id {
+  std::size_t indices[Rank];
+  source_place place;
+
+  template <class Id, class = id_members<Id>, std::enable_if_t<Id::dimensions == Rank, int> = 0>
+  placed_id(const Id& id, source_place at = source_place::current()) : place(at) {
+    for (int dimension = 0; dimension < Rank; ++dimension) indices[dimension] = id[dimension];
+  }
+};
+
 template <int Rank>
 struct index_array {
   index_t values[Rank];

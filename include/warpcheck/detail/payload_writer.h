@@ -25,10 +25,9 @@ WC_WRITER_FUNCTION wc_word wc_write_text(WC_WRITER_GLOBAL wc_word* words, wc_wor
   return length;
 }
 
-// Fills in a record's payload, payload_size and truncated.
-WC_WRITER_FUNCTION void wc_write_items(WC_WRITER_GLOBAL wc_record* record, const wc_item* items,
-                                       wc_word item_count) {
-  wc_word used = 0;
+// Fills in a record's payload after the words that are used, and its payload_size and truncated.
+WC_WRITER_FUNCTION void wc_write_items_at(WC_WRITER_GLOBAL wc_record* record, wc_word used,
+                                          const wc_item* items, wc_word item_count) {
   wc_word written = 0;
   WC_WRITER_ROLLED for (; written < item_count && used + 3 <= WC_PAYLOAD_WORDS; ++written) {
     const wc_item item = items[written];
@@ -47,6 +46,11 @@ WC_WRITER_FUNCTION void wc_write_items(WC_WRITER_GLOBAL wc_record* record, const
   }
   record->payload_size = used;
   record->truncated = written < item_count;
+}
+
+WC_WRITER_FUNCTION void wc_write_items(WC_WRITER_GLOBAL wc_record* record, const wc_item* items,
+                                       wc_word item_count) {
+  wc_write_items_at(record, 0, items, item_count);
 }
 
 #endif

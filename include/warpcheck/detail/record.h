@@ -44,6 +44,10 @@ enum {
   WC_ROLE_INDEX,  // These three occur once for each dimension.
   WC_ROLE_EXTENT,
   WC_ROLE_LENGTH,
+  WC_ROLE_BUFFER_BYTES,
+  WC_ROLE_GLOBAL_ID,  // These three are a work-item's, and occur once for each dimension of its range.
+  WC_ROLE_GLOBAL_SIZE,
+  WC_ROLE_WORK_OFFSET,
 };
 
 enum {

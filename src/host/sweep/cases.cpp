@@ -62,6 +62,8 @@ CaseSpace::CaseSpace(const detail::sweep_plan& plan) : plan_(plan) {
   require(plan.most_cases > 0, "max_cases() of at least 1");
   require(plan.most_elements >= 0 && plan.most_elements <= kLargestElements, "max_elements() from 0 to 2^40");
   require(!plan.offsets.empty() && std::ranges::min(plan.offsets) >= 0, "offsets, and none that is negative");
+  require(!plan.work_offsets.empty() && std::ranges::min(plan.work_offsets) >= 0,
+          "work offsets, and none that is negative");
   const auto is_positive = [](const dims& size) {
     return fits({1, 1, 1}, size) && has_at_most(size, kLargestElements);
   };
@@ -130,21 +132,30 @@ std::vector<index_t> CaseSpace::grid_caps() const {
   return plan_.grid_stride ? std::vector<index_t>{0, 1, 3} : std::vector<index_t>{0};
 }
 
+Choice CaseSpace::plainest(const dims& size) const {
+  return {.size = size,
+          .block = blocks_.front(),
+          .offset = plan_.offsets.front(),
+          .work_offset = plan_.work_offsets.front()};
+}
+
 std::vector<Choice> CaseSpace::edges_of_launches() const {
   std::vector<Choice> all;
-  const auto around = [&](const dims& block, index_t times, index_t offset, index_t most_blocks) {
+  const auto around = [&](index_t times, const auto member, const auto& value) {
+    Choice choice = plainest({});
+    choice.*member = value;
     for (const index_t step : {-1, 0, 1}) {
-      dims size;
-      for (index_t dims::* axis : axes()) size.*axis = block.*axis * times + step;
-      all.push_back({size, block, offset, most_blocks});
+      for (index_t dims::* axis : axes()) choice.size.*axis = choice.block.*axis * times + step;
+      all.push_back(choice);
     }
   };
-  const index_t first_offset = plan_.offsets.front();
   for (const dims& block : blocks_) {
-    for (const index_t times : {1, 2}) around(block, times, first_offset, 0);
+    for (const index_t times : {1, 2}) around(times, &Choice::block, block);
   }
-  for (const index_t offset : plan_.offsets) around(blocks_.front(), 1, offset, 0);
-  for (const index_t cap : grid_caps()) around(blocks_.front(), cap + 1, first_offset, cap);
+  for (const index_t offset : plan_.offsets) around(1, &Choice::offset, offset);
+  for (const index_t cap : grid_caps()) around(cap + 1, &Choice::most_blocks, cap);
+  for (const index_t offset : plan_.work_offsets) around(1, &Choice::work_offset, offset);
+  if (plan_.non_uniform_groups) around(1, &Choice::is_non_uniform, true);
   return all;
 }
 
@@ -159,13 +170,18 @@ std::vector<Choice> CaseSpace::requested() const {
   }
   std::vector<Choice> all;
   all.reserve(wanted.size());
-  for (const dims& size : wanted) all.push_back({size, blocks_.front(), plan_.offsets.front()});
+  for (const dims& size : wanted) all.push_back(plainest(size));
   return all;
 }
 
 sweep_case CaseSpace::case_of(const Choice& choice) const {
-  sweep_case made{choice.size, choice.offset, cover(choice.size, choice.block),
-                  cover(choice.size, blocks_.front())};
+  sweep_case made{choice.size,
+                  choice.offset,
+                  cover(choice.size, choice.block),
+                  cover(choice.size, blocks_.front()),
+                  plan_.dimensions,
+                  choice.work_offset,
+                  choice.is_non_uniform};
   for (index_t dims::* axis : kAxes) {
     made.first_launch.grid.*axis = std::min(made.first_launch.grid.*axis, plan_.limits.grid.*axis);
     made.launch.grid.*axis = std::min({made.launch.grid.*axis, plan_.limits.grid.*axis,
@@ -181,6 +197,11 @@ bool CaseSpace::allows(const Choice& choice) const {
       return launched.grid.*axis * (launched.block.*axis) >= choice.size.*axis;
     });
   };
+  if (choice.is_non_uniform) {
+    sweep_case whole = made;
+    whole.is_non_uniform = false;
+    if (!plan_.non_uniform_groups || made.threads() == whole.threads()) return false;
+  }
   return (plan_.grid_stride || (covers(made.launch) && covers(made.first_launch))) &&
          std::ranges::all_of(plan_.constraints, [&](const auto& constraint) { return constraint(made); });
 }
@@ -189,9 +210,20 @@ CaseSpace::Rank CaseSpace::rank_of(const Choice& choice) const {
   const auto [x, y, z] = choice.size;
   const dims& block = choice.block;
   const dims grid = case_of(choice).launch.grid;
-  return {
-      x * y * z, x + y + z, z,       y,       choice.offset, block == blocks_.front() ? 0 : product_of(block),
-      block.z,   block.y,   block.x, -grid.x, -grid.y,       -grid.z};
+  return {x * y * z,
+          x + y + z,
+          z,
+          y,
+          choice.offset,
+          choice.work_offset,
+          choice.is_non_uniform,
+          block == blocks_.front() ? 0 : product_of(block),
+          block.z,
+          block.y,
+          block.x,
+          -grid.x,
+          -grid.y,
+          -grid.z};
 }
 
 std::vector<Choice> CaseSpace::chosen() const {
@@ -206,7 +238,7 @@ std::vector<Choice> CaseSpace::chosen() const {
     for (const auto& [rank, choice] : taken) all.push_back(choice);
     return all;
   };
-  for (const dims& size : sizes()) take({size, blocks_.front(), plan_.offsets.front()});
+  for (const dims& size : sizes()) take(plainest(size));
   std::ranges::for_each(edges_of_launches(), take);
   const std::vector<Choice> kept = thinned(in_order(), plan_.most_cases);
   taken.clear();
@@ -219,6 +251,9 @@ std::vector<Choice> CaseSpace::chosen() const {
   for (size_t misses = 0; taken.size() < plan_.most_cases && misses < kMostMisses;) {
     Choice choice{{}, any_of(blocks_), any_of(plan_.offsets), any_of(grid_caps())};
     for (int axis = 0; axis < plan_.dimensions; ++axis) choice.size.*kAxes[axis] = any_of(along[axis]);
+    choice.work_offset =
+        plan_.work_offsets.size() > 1 ? any_of(plan_.work_offsets) : plan_.work_offsets.front();
+    choice.is_non_uniform = plan_.non_uniform_groups && random() % 2 == 0;
     const size_t before = taken.size();
     take(choice);
     misses = taken.size() == before ? misses + 1 : 0;

@@ -19,6 +19,8 @@ struct Choice {
   dims block;
   index_t offset = 0;
   index_t most_blocks = 0;  // Along each axis; 0 for as many as cover the size.
+  index_t work_offset = 0;
+  bool is_non_uniform = false;
 };
 
 class CaseSpace {
@@ -38,13 +40,14 @@ class CaseSpace {
   bool allows(const Choice& choice) const;
 
   // Smaller sizes first, and of one size the plainer launch. Only equal cases tie.
-  using Rank = std::array<index_t, 12>;
+  using Rank = std::array<index_t, 14>;
   Rank rank_of(const Choice& choice) const;
 
   // Within the budget, in that order.
   std::vector<Choice> chosen() const;
 
  private:
+  Choice plainest(const dims& size) const;
   std::vector<dims> sizes() const;
   std::vector<Choice> edges_of_launches() const;
   std::vector<Choice> requested() const;

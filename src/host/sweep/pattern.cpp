@@ -71,6 +71,10 @@ class Conditions {
   }
 
   void add_launches(const CaseSpace& space) {
+    add("work offset != 0", [](const sweep_case& c) { return c.work_offset != 0; });
+    add("groups are non-uniform", [](const sweep_case& c) { return c.is_non_uniform; });
+    if (space.plan().non_uniform_groups)
+      add("groups are uniform", [](const sweep_case& c) { return !c.is_non_uniform; });
     add("offset != 0", [](const sweep_case& c) { return c.offset != 0; });
     for (const index_t modulus : {2, 4, 8, 16}) {
       add("offset % " + std::to_string(modulus) + " != 0",

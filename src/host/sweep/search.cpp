@@ -194,6 +194,8 @@ class Search {
       return is_better;
     };
     for (const index_t offset : space_.plan().offsets) adopts(&Choice::offset, offset);
+    for (const index_t offset : space_.plan().work_offsets) adopts(&Choice::work_offset, offset);
+    adopts(&Choice::is_non_uniform, false);
     for (const dims& block : space_.blocks()) adopts(&Choice::block, block);
     adopts(&Choice::most_blocks, 0);
     for (index_t dims::* axis : space_.axes()) {

@@ -13,6 +13,7 @@ namespace warpcheck::host {
 namespace {
 
 constexpr const char* kReplayVariable = "WARPCHECK_REPLAY";
+constexpr std::string_view kNonUniform = ",non-uniform";
 constexpr size_t kMostListed = 12;
 
 // "129x3"
@@ -49,6 +50,13 @@ bool consume(std::string_view& text, std::string_view prefix, dims& size, index_
          !__builtin_mul_overflow(size.x, size.y, &count) && !__builtin_mul_overflow(count, size.z, &count);
 }
 
+std::string offsets_text(const sweep_case& shown) {
+  std::string text;
+  if (shown.offset != 0) text += ", offset " + std::to_string(shown.offset);
+  if (shown.work_offset != 0) text += ", work offset " + std::to_string(shown.work_offset);
+  return shown.is_non_uniform ? text + ", non-uniform" : text;
+}
+
 }  // namespace
 
 std::string case_text(const CaseSpace& space, const sweep_case& shown) {
@@ -57,7 +65,7 @@ std::string case_text(const CaseSpace& space, const sweep_case& shown) {
     text += extent_name(space, axis) + " = " + std::to_string(shown.size.*kAxes[axis]) + ", ";
   }
   text += "block " + dims_text(shown.launch.block) + ", grid " + dims_text(shown.launch.grid);
-  return shown.offset == 0 ? text : text + ", offset " + std::to_string(shown.offset);
+  return text + offsets_text(shown);
 }
 
 std::string list_text(const CaseSpace& space, const std::vector<sweep_case>& cases) {
@@ -67,7 +75,7 @@ std::string list_text(const CaseSpace& space, const std::vector<sweep_case>& cas
     if (each.launch.block != each.first_launch.block) launch += ", block " + dims_text(each.launch.block);
     if (each.launch.grid != cover(each.size, each.launch.block).grid)
       launch += ", grid " + dims_text(each.launch.grid);
-    if (each.offset != 0) launch += ", offset " + std::to_string(each.offset);
+    launch += offsets_text(each);
     text += (text.empty() ? "" : ", ") + dims_text(each.size, space.axes().size());
     if (!launch.empty()) text += " (" + launch.substr(2) + ')';
   }
@@ -80,6 +88,8 @@ std::string replay_command(const Choice& choice, const detail::source_place& pla
       name_of(place) + ",size=" + dims_text(choice.size) + ",block=" + dims_text(choice.block);
   if (choice.most_blocks != 0) value += ",blocks=" + std::to_string(choice.most_blocks);
   if (choice.offset != 0) value += ",offset=" + std::to_string(choice.offset);
+  if (choice.work_offset != 0) value += ",work-offset=" + std::to_string(choice.work_offset);
+  if (choice.is_non_uniform) value += kNonUniform;
   return kReplayVariable + ('=' + shell_word(value)) + ' ' +
          command_for_this_test(report::JournalWriter::of_this_process() != nullptr);
 }
@@ -90,10 +100,12 @@ std::optional<Choice> choice_to_replay(const detail::source_place& place) {
   std::string_view text = value;
   const std::string_view name = text.substr(0, text.find(",size="));
   text.remove_prefix(name.size());
-  Choice choice;
+  Choice choice{.is_non_uniform = text.ends_with(kNonUniform)};
+  if (choice.is_non_uniform) text.remove_suffix(kNonUniform.size());
   if (!consume(text, ",size=", choice.size, 0) || !consume(text, ",block=", choice.block, 1) ||
       (text.starts_with(",blocks=") && !consume(text, ",blocks=", choice.most_blocks, 1)) ||
-      (!text.empty() && !consume(text, ",offset=", choice.offset, 0)) || !text.empty()) {
+      (text.starts_with(",offset=") && !consume(text, ",offset=", choice.offset, 0)) ||
+      (!text.empty() && !consume(text, ",work-offset=", choice.work_offset, 0)) || !text.empty()) {
     refuse_setting(kReplayVariable,
                    "as a sweep prints it: FILE:LINE,size=129x3,block=32x8[,blocks=1][,offset=1]");
   }

@@ -1,0 +1,22 @@
+// Applies a macro to each of up to 16 arguments.
+#define WC_DETAIL_JOIN(left, right) WC_DETAIL_JOIN_AS_IS(left, right)
+#define WC_DETAIL_JOIN_AS_IS(left, right) left##right
+#define WC_DETAIL_COUNT(...) WC_DETAIL_17TH(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+#define WC_DETAIL_17TH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count
+#define WC_DETAIL_EACH(f, ...) WC_DETAIL_JOIN(WC_DETAIL_EACH_, WC_DETAIL_COUNT(__VA_ARGS__))(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_1(f, first) f(first)
+#define WC_DETAIL_EACH_2(f, first, ...) f(first) WC_DETAIL_EACH_1(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_3(f, first, ...) f(first) WC_DETAIL_EACH_2(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_4(f, first, ...) f(first) WC_DETAIL_EACH_3(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_5(f, first, ...) f(first) WC_DETAIL_EACH_4(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_6(f, first, ...) f(first) WC_DETAIL_EACH_5(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_7(f, first, ...) f(first) WC_DETAIL_EACH_6(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_8(f, first, ...) f(first) WC_DETAIL_EACH_7(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_9(f, first, ...) f(first) WC_DETAIL_EACH_8(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_10(f, first, ...) f(first) WC_DETAIL_EACH_9(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_11(f, first, ...) f(first) WC_DETAIL_EACH_10(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_12(f, first, ...) f(first) WC_DETAIL_EACH_11(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_13(f, first, ...) f(first) WC_DETAIL_EACH_12(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_14(f, first, ...) f(first) WC_DETAIL_EACH_13(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_15(f, first, ...) f(first) WC_DETAIL_EACH_14(f, __VA_ARGS__)
+#define WC_DETAIL_EACH_16(f, first, ...) f(first) WC_DETAIL_EACH_15(f, __VA_ARGS__)
