@@ -1,4 +1,5 @@
 """A project of a user's, with warpcheck installed or fetched."""
+import re
 import subprocess
 import tarfile
 from pathlib import Path
@@ -34,3 +35,14 @@ def test_archives_hold_a_package_that_can_be_moved(tmp_path):
 def test_fetched(tmp_path):
     build_and_test(tmp_path, f"-DWARPCHECK_GIT=file://{ROOT}", f"-DWARPCHECK_EXECUTABLE={WARPCHECK}")
     assert not list(tmp_path.glob("_deps/warpcheck-build/tests")) and not list(tmp_path.glob("_deps/warpcheck-build/src/machine"))
+
+
+def test_tutorial(tmp_path):
+    page = (ROOT / "docs/first-kernel-test.md").read_text()
+    for name, text in re.findall(r"^`(.+)`:\n\n```\w+\n((?s:.*?))```", page, re.M):
+        (tmp_path / name).write_text(text)
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_CUDA_COMPILER={NVCC}", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    output = run("env", "WARPCHECK_REQUIRE_DEVICE=1", "prefix/bin/warpcheck", "ctest", "--test-dir", "build", cwd=tmp_path)
+    assert "0 tests failed out of 3" in output
