@@ -10,3 +10,8 @@ target_link_libraries(benchmark_testing PRIVATE warpcheck::gtest GTest::gtest_ma
 
 # Timings need a GPU. This checks that every form of each kernel computes the same.
 add_test(NAME benchmark.index_checks COMMAND ${WARPCHECK_RUNNER} $<TARGET_FILE:benchmark_index_checks> --small)
+
+add_executable(benchmark_opencl_checks opencl_checks.cpp)
+warpcheck_use_in(benchmark_opencl_checks)
+target_link_libraries(benchmark_opencl_checks PRIVATE warpcheck::opencl)
+warpcheck_test_on_pocl(benchmark.opencl_checks $<TARGET_FILE:benchmark_opencl_checks> kernels.cl --small)

@@ -3,68 +3,23 @@
 #undef NDEBUG
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstdio>
-#include <random>
 #include <string>
 #include <vector>
 
 #include <warpcheck/warpcheck.hpp>
 
 #include "kernels.cuh"
+#include "problems.hpp"
 
 namespace {
 
-// The sparse kernel runs on two matrices, because the length of a row decides what checking it costs.
-enum column { kSaxpy, kStencil, kShortRows, kLongRows, kMatmul, kTiledMatmul, kKernels };
-constexpr int kBlock = 256;
-constexpr int kShortRow = 7;
-constexpr int kLongRow = 16;
-constexpr int kBandWidth = 4096;
-using times = std::array<double, kKernels>;
-
-struct sizes {
-  int vector;
-  int grid;
-  int sparse_rows;
-  int matrix;
-  int repeats;
-};
-constexpr sizes kFull{1 << 26, 8192, 1 << 21, 2048, 15};
-constexpr sizes kSmall{1 << 12, 32, 1 << 8, 32, 1};
-
-struct measurement {
-  times milliseconds{};
-  std::array<size_t, kKernels> digests{};
-};
-
-// NOLINTBEGIN(bugprone-random-generator-seed): every run has the same input.
-std::vector<float> small_integers(int count) {
-  std::minstd_rand random;
-  std::vector<float> values(count);
-  for (float& value : values) value = static_cast<float>(random() % 16);
-  return values;
-}
-
 struct sparse_pattern {
+  explicit sparse_pattern(const band& made) : starts(made.starts), columns(made.columns) {}
+
   wc::buffer<int> starts;
   wc::buffer<int> columns;
 };
-
-sparse_pattern random_band(int rows, int row_length) {
-  std::minstd_rand random;
-  std::vector<int> starts{0};
-  std::vector<int> columns;
-  for (int row = 0; row < rows; ++row) {
-    for (int entry = 0; entry < row_length; ++entry) {
-      columns.push_back(static_cast<int>((row + random() % kBandWidth) % rows));
-    }
-    starts.push_back(static_cast<int>(columns.size()));
-  }
-  return {wc::buffer<int>(starts), wc::buffer<int>(columns)};
-}
-// NOLINTEND(bugprone-random-generator-seed)
 
 class workload {
  public:
@@ -134,9 +89,7 @@ class workload {
     WC_CUDA(cudaEventDestroy(stop));
     std::sort(samples.begin(), samples.end());
     result.milliseconds[kernel] = samples[samples.size() / 2];
-    const std::vector<float> output = output_.to_host();
-    result.digests[kernel] =
-        std::hash<std::string_view>{}({reinterpret_cast<const char*>(output.data()), output_.size_bytes()});
+    result.digests[kernel] = digest_of(output_.to_host());
   }
 
   sizes size_;
@@ -145,20 +98,6 @@ class workload {
   sparse_pattern short_rows_;
   sparse_pattern long_rows_;
 };
-
-void print_ratios(const char* name, const times& checked, const times& unchecked) {
-  std::printf("| %s |", name);
-  double product = 1;
-  for (int kernel = 0; kernel < kKernels; ++kernel) {
-    std::printf(" %.2f |", checked[kernel] / unchecked[kernel]);
-    product *= checked[kernel] / unchecked[kernel];
-  }
-  for (const column left_out : {kLongRows, kShortRows}) {
-    std::printf(" %.2f |",
-                std::pow(product / (checked[left_out] / unchecked[left_out]), 1.0 / (kKernels - 1)));
-  }
-  std::printf("\n");
-}
 
 bool time_under_sanitizer(const std::string& program, times& milliseconds) {
   const std::string command = "compute-sanitizer --log-file /dev/null '" + program + "' --unchecked-once";
@@ -199,12 +138,7 @@ int main(int argc, char** argv) {
 
   cudaDeviceProp device{};
   WC_CUDA(cudaGetDeviceProperties(&device, 0));
-  std::printf("%s\n\n", device.name);
-  std::printf("| | saxpy | stencil | sparse, 7 a row | sparse, 16 a row | naive matmul | tiled matmul |");
-  std::printf(" Mean, with 7 | Mean, with 16 |\n| --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
-  std::printf("| unchecked, ms |");
-  for (const double milliseconds : unchecked.milliseconds) std::printf(" %.3f |", milliseconds);
-  std::printf(" | |\n");
+  print_heading(device.name, unchecked.milliseconds);
   for (const auto& [name, form] : forms) print_ratios(name, form.milliseconds, unchecked.milliseconds);
   if (times sanitized{}; time_under_sanitizer(argv[0], sanitized)) {
     print_ratios("compute-sanitizer memcheck", sanitized, unchecked.milliseconds);

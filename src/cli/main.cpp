@@ -5,6 +5,7 @@
 
 #include "cli/output.hpp"
 #include "cli/program.hpp"
+#include "cli/selftest.hpp"
 #include "report/explanations.hpp"
 #include "report/journal.hpp"
 #include "report/json.hpp"
@@ -119,6 +120,7 @@ int main(int argc, char** argv) try {
   const auto parsed = parse_options({argv + 1, argv + argc});
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   const auto& options = std::get<Options>(parsed);
+  if (options.job == Options::Job::selftest) return run_selftest(options.selftest, options.settings);
   return options.job == Options::Job::check   ? check(options)
          : options.job == Options::Job::merge ? merge(options)
                                               : explain(options.operands);

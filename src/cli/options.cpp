@@ -7,6 +7,7 @@
 
 #include "report/journal.hpp"
 #include "report/pattern.hpp"
+#include "selftest/categories.hpp"
 
 namespace warpcheck::cli {
 namespace {
@@ -21,6 +22,7 @@ Examples:
   warpcheck --json report.json ctest   check every program that a command starts
   warpcheck merge a.json b.json        fold several reports into one
   warpcheck explain data-race          what a kind of finding means, and the usual fix
+  warpcheck selftest                   is it the kernel or the device? tests every device
 
 Exit status: 1 with an error finding, 125 if the run could not be checked, and otherwise the program's.)";
 
@@ -197,10 +199,41 @@ void fold_leak_check(std::vector<std::string>& arguments, const CLI::App& app) {
   }
 }
 
+std::variant<Options, int> parse_selftest(Options options, const std::vector<std::string>& arguments) {
+  options.job = Options::Job::selftest;
+  SelftestOptions& chosen = options.selftest;
+  CLI::App app(
+      "Tests ids, sizes, barriers and atomics on every OpenCL device, every CUDA GPU and the CPU device.",
+      "warpcheck selftest");
+  app.add_option("--device", chosen.devices, "Test only the devices whose heading matches")
+      ->type_name("PATTERN");
+  app.add_flag("--strict", chosen.is_strict, "Also check the group size that a driver picks when given none");
+  app.add_option("--timeout", chosen.timeout_seconds, "Fail a device that takes longer")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(CLI::Range(1e-6, 1e6).description(""));
+  const std::vector<std::string> names(selftest::kCategoryNames.begin(), selftest::kCategoryNames.end());
+  std::vector<std::string> faults;
+  app.add_option("--inject", faults, "Make these categories fail, to see that they can")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST")
+      ->check(CLI::IsMember(names).description(""));
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend() - 1));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : report::kUncheckedStatus;
+  }
+  for (const std::string& fault : faults)
+    chosen.faults |= 1U << (std::ranges::find(names, fault) - names.begin());
+  return options;
+}
+
 }  // namespace
 
 std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   Options options{.settings = {.threads = usable_cores()}};
+  if (!arguments.empty() && arguments[0] == "selftest") return parse_selftest(std::move(options), arguments);
   CLI::App app(
       "Runs a CUDA program on a checking CPU device, with no GPU, and reports the faults in its kernels.",
       "warpcheck");

@@ -17,12 +17,20 @@ struct OutputFiles {
   std::string log;  // Takes the place of standard error.
 };
 
+struct SelftestOptions {
+  std::string devices;  // A regular expression.
+  bool is_strict = false;
+  unsigned faults = 0;  // A bit for each category.
+  double timeout_seconds = 600;
+};
+
 struct Options {
-  enum class Job { check, merge, explain };
+  enum class Job { check, merge, explain, selftest };
 
   Job job = Job::check;
   report::Settings settings;
   OutputFiles files;
+  SelftestOptions selftest;
   std::vector<std::string> suppression_files;
   bool reports_api_errors = true;
   bool shows_statistics = false;

@@ -96,8 +96,10 @@ std::string prepare_program(const std::string& given, int arch, const Scratch& s
   return given;
 }
 
+fs::path helper_path(const char* name) { return installed(WARPCHECK_LIBDIR) / "warpcheck" / name; }
+
 Environment device_environment(const Scratch& scratch) {
-  std::string device = installed(WARPCHECK_LIBDIR) / "warpcheck" / WARPCHECK_DEVICE;
+  std::string device = helper_path(WARPCHECK_DEVICE);
   const int descriptor = open(device.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     throw std::system_error(errno, std::generic_category(), "cannot open the CPU device " + device);

@@ -24,6 +24,9 @@ class Scratch {
 // The path of the program to start, compiled first if it is a source file. Throws if it could not be checked.
 std::string prepare_program(const std::string& given, int arch, const Scratch& scratch);
 
+// A part of warpcheck that only the command uses.
+std::filesystem::path helper_path(const char* name);
+
 // What makes a process, and those that it starts, use the CPU device.
 Environment device_environment(const Scratch& scratch);
 

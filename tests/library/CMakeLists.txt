@@ -98,4 +98,11 @@ set_tests_properties(library.install PROPERTIES FIXTURES_SETUP installed_library
 set_tests_properties(library.package PROPERTIES FIXTURES_REQUIRED installed_library)
 set_tests_properties(library.device library.scenarios PROPERTIES TIMEOUT 120)
 
+if(WARPCHECK_COMMAND)
+  set(selftest "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/selftest.py" ${WARPCHECK_RUNNER})
+  add_test(NAME selftest.cpu_device COMMAND ${selftest} "^CPU device")
+  warpcheck_test_on_pocl(selftest.pocl ${selftest} "Portable Computing Language" Device EachFault)
+  warpcheck_test_on_oneapi(selftest.intel ${selftest} "^OpenCL.*Intel" Device)
+endif()
+
 add_subdirectory(backends)
