@@ -18,6 +18,8 @@ foreach(part LIBDIR INCLUDEDIR)
 endforeach()
 target_compile_definitions(warpcheck_command PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}" WARPCHECK_LIBDIR="${LIBDIR}"
                            WARPCHECK_INCLUDEDIR="${INCLUDEDIR}" WARPCHECK_DEVICE="$<TARGET_FILE_NAME:warpcheck_device>")
+set(WARPCHECK_SANITIZER_RUNTIME "" CACHE STRING "In a build with a sanitizer, its library, which programs must load first")
+target_compile_definitions(warpcheck_command PRIVATE WARPCHECK_SANITIZER_RUNTIME="${WARPCHECK_SANITIZER_RUNTIME}")
 set_target_properties(warpcheck_command PROPERTIES OUTPUT_NAME warpcheck EXPORT_NAME command
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
 if(NOT PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)

@@ -69,7 +69,8 @@ bool is_static_executable(const std::string& path) {
 
 std::string prepended(const std::string& entry, const char* variable) {
   const char* rest = std::getenv(variable);
-  return rest != nullptr && *rest != '\0' ? entry + ':' + rest : entry;
+  if (rest == nullptr || *rest == '\0') return entry;
+  return entry.empty() ? rest : entry + ':' + rest;
 }
 
 }  // namespace
@@ -106,8 +107,8 @@ Environment device_environment(const Scratch& scratch) {
   // The loader splits its list at these characters.
   if (device.find_first_of(" :") != std::string::npos)
     device = fmt::format("/proc/{}/fd/{}", getpid(), descriptor);
-  const char* preloaded = std::getenv("LD_PRELOAD");
-  return {{"LD_PRELOAD", preloaded != nullptr ? preloaded + (':' + device) : device},
+  const std::string first = prepended(WARPCHECK_SANITIZER_RUNTIME, "LD_PRELOAD");
+  return {{"LD_PRELOAD", first.empty() ? device : first + ':' + device},
           {"ASAN_OPTIONS", prepended("verify_asan_link_order=0", "ASAN_OPTIONS")},
           {report::kJournalVariable, scratch.path()}};
 }

@@ -42,10 +42,19 @@ inline void wc_fence() {}
 #include <warpcheck/detail/record_writer.h>
 #include <warpcheck/detail/work_item_writer.h>
 
+// Filled in apart from the writer. Compilers for CPUs inline every function that asks for an id, and a copy
+// of the writer for each check would make builds several times slower.
+struct work_item {
+  wc_position position;
+  wc_word dimensions;
+  wc_bits global_id[3];
+  wc_bits global_size[3];
+};
+
 // A range of fewer dimensions appears here with leading sizes of 1.
-inline wc_work_item this_work_item() {
+inline work_item this_work_item() {
   const sycl::nd_item<3> item = sycl::ext::oneapi::this_work_item::get_nd_item<3>();
-  wc_work_item who{};
+  work_item who{};
   who.dimensions = item.get_global_range(0) > 1 ? 3 : (item.get_global_range(1) > 1 ? 2 : 1);
   for (wc_word dimension = 0; dimension < 3; ++dimension) {
     const int axis = static_cast<int>((dimension + 3 - who.dimensions) % 3);
@@ -60,10 +69,20 @@ inline wc_work_item this_work_item() {
 }
 
 // Never run by a correct kernel, so not worth a compiler's time.
-__attribute__((noinline, optnone)) inline void record_for(wc_queue_log* log, const wc_work_item& who,
+__attribute__((noinline, optnone)) inline void record_for(wc_queue_log* log, const work_item& who,
                                                           wc_word kind, wc_word line, const wc_item* items,
                                                           wc_word item_count) {
-  wc_record_work_item(log, &who, kind, line, items, item_count);
+  wc_record* record = wc_claim_record(log, kind, line, items, item_count);
+  if (record == nullptr) return;
+  record->position = who.position;
+  for (wc_word dimension = 0; dimension < who.dimensions; ++dimension) {
+    const wc_item range[] = {
+        wc_make_item(WC_ROLE_GLOBAL_ID, WC_TYPE_UNSIGNED, 0, who.global_id[dimension]),
+        wc_make_item(WC_ROLE_GLOBAL_SIZE, WC_TYPE_UNSIGNED, 0, who.global_size[dimension]),
+        wc_make_item(WC_ROLE_WORK_OFFSET, WC_TYPE_UNSIGNED, 0, 0)};
+    wc_write_items_at(record, record->payload_size, range, 3);
+  }
+  wc_write_items_at(record, record->payload_size, items, item_count);
 }
 
 inline void record_on_device(wc_word kind, wc_word line, const wc_item* items, wc_word item_count) {

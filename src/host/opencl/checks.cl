@@ -50,7 +50,7 @@ WC_DETAIL_OVERLOAD int* wc_flag(int* __private* of_helper) { return *of_helper; 
 #define WC_DETAIL_TEST(kind, category, text, condition, ...)                                      \
   wc_result(({                                                                                    \
     const bool wc_holds = (condition);                                                            \
-    WC_DETAIL_UNLESS_HELD(kind, category, (wc_text(WC_ROLE_EXPRESSION, text)), __VA_ARGS__) \
+    WC_DETAIL_UNLESS_HELD(kind, category, text, , __VA_ARGS__)                                    \
     wc_holds;                                                                                     \
   }))
 
@@ -64,9 +64,8 @@ WC_DETAIL_OVERLOAD int* wc_flag(int* __private* of_helper) { return *of_helper; 
     const bool wc_holds = wc_wraps_against(wc_left_item, wc_right_item)   ? 0 op 1           \
                           : wc_wraps_against(wc_right_item, wc_left_item) ? 1 op 0           \
                           : WC_DETAIL_KEPT(left, wc_left) op WC_DETAIL_KEPT(right, wc_right); \
-    WC_DETAIL_UNLESS_HELD(kind, category,                                                    \
-                          (wc_text(WC_ROLE_EXPRESSION, text), wc_format(WC_ROLE_VALUES, 3),  \
-                           wc_text(WC_ROLE_NONE, "{} " #op " {}"), wc_left_item, wc_right_item), \
+    WC_DETAIL_UNLESS_HELD(kind, category, text,                                              \
+                          wc_add_values(wc_entry, "{} " #op " {}", wc_left_item, wc_right_item), \
                           __VA_ARGS__)                                                       \
     wc_holds;                                                                                \
   }))
@@ -74,20 +73,23 @@ WC_DETAIL_OVERLOAD int* wc_flag(int* __private* of_helper) { return *of_helper; 
 // A constant stays as it was written, since 0 and NULL are null pointers and their copies are not.
 #define WC_DETAIL_KEPT(written, copy) __builtin_choose_expr(__builtin_constant_p(written), (written), copy)
 
-#define WC_DETAIL_UNLESS_HELD(kind, category, condition_items, ...)                          \
-  if (WC_DETAIL_ENABLED && __builtin_expect(!wc_holds, 0) && !*WC_DETAIL_STOPPED) {          \
-    const wc_item wc_items[] = {wc_text(WC_ROLE_FILE, __FILE__),                             \
-                                wc_text(WC_ROLE_FUNCTION, __func__),                         \
-                                wc_number(WC_ROLE_ORIGIN, wc_launch),                        \
-                                wc_text(WC_ROLE_CATEGORY, category),                         \
-                                WC_DETAIL_LIST condition_items,                              \
-                                wc_format(WC_ROLE_MESSAGE, WC_DETAIL_COUNT(__VA_ARGS__) - 1) \
-                                    WC_DETAIL_EACH(WC_DETAIL_ARGUMENT, __VA_ARGS__)};        \
-    wc_record_check(wc_log, kind, __LINE__, wc_items, sizeof wc_items / sizeof(wc_item));    \
-    if (kind == WC_KIND_ASSERTION) *WC_DETAIL_STOPPED = 1;                                   \
+#define WC_DETAIL_UNLESS_HELD(kind, category, text, add_values, ...)                           \
+  if (WC_DETAIL_ENABLED && __builtin_expect(!wc_holds, 0) && !*WC_DETAIL_STOPPED) {            \
+    __global wc_record* wc_entry =                                                             \
+        wc_identify(wc_fail(wc_log, kind, __FILE__, __func__, __LINE__, wc_launch, category, text)); \
+    add_values;                                                                                \
+    wc_add(wc_entry, wc_format(WC_ROLE_MESSAGE, WC_DETAIL_COUNT(__VA_ARGS__) - 1));            \
+    WC_DETAIL_EACH(WC_DETAIL_ADD, __VA_ARGS__)                                                 \
+    if (kind == WC_KIND_ASSERTION) *WC_DETAIL_STOPPED = 1;                                     \
   }
-#define WC_DETAIL_LIST(...) __VA_ARGS__
-#define WC_DETAIL_ARGUMENT(value) , wc_item_of(value)
+#define WC_DETAIL_ADD(value) wc_add(wc_entry, wc_item_of(value));
+
+WC_WRITER_FUNCTION void wc_add_values(__global wc_record* record, __constant const char* pattern, wc_item left, wc_item right) {
+  wc_add(record, wc_format(WC_ROLE_VALUES, 3));
+  wc_add(record, wc_text(WC_ROLE_NONE, pattern));
+  wc_add(record, left);
+  wc_add(record, right);
+}
 
 // A call's result may go unused without a warning.
 WC_WRITER_FUNCTION bool wc_result(bool holds) { return holds; }

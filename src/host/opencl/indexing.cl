@@ -88,27 +88,18 @@ WC_DETAIL_OVERLOAD __constant void* wc_stand_in(__constant const volatile void* 
   return (__constant void*)buffer;
 }
 
-// `origin` is a view_origin's tag: the launch, and above it the argument's place.
-WC_DETAIL_WRITER void wc_record_buffer_index(__global wc_queue_log* log, const struct wc_work_item* who,
-                                             __constant const char* file, __constant const char* function,
-                                             uint line, wc_bits origin, unsigned char type, long index,
-                                             ulong extent, ulong bytes) {
-  const wc_item items[] = {wc_text(WC_ROLE_FILE, file),
-                           wc_text(WC_ROLE_FUNCTION, function),
-                           wc_number(WC_ROLE_ORIGIN, origin),
-                           wc_make_item(WC_ROLE_INDEX, type, 0, (wc_bits)index),
-                           wc_number(WC_ROLE_EXTENT, extent),
-                           wc_number(WC_ROLE_BUFFER_BYTES, bytes)};
-  wc_record_work_item(log, who, WC_KIND_INDEX, line, items, sizeof items / sizeof(wc_item));
+WC_WRITER_FUNCTION void wc_add_index(__global wc_record* record, wc_index index, ulong extent) {
+  wc_add(record, wc_make_item(WC_ROLE_INDEX, index.type, 0, (wc_bits)index.wc_value));
+  wc_add(record, wc_number(WC_ROLE_EXTENT, extent));
 }
 
 WC_WRITER_FUNCTION bool wc_buffer_admits(WC_DETAIL_HERE_PARAMETERS, wc_index index, ulong extent, ulong2 buffer) {
   if (__builtin_expect(wc_is_within(index, extent), 1)) return true;
   if (!*stopped) {
-    struct wc_work_item who;
-    wc_identify(&who);
-    wc_record_buffer_index(log, &who, file, function, line, launch | buffer.s1 << 32, index.type,
-                           index.wc_value, extent, buffer.s0);
+    __global wc_record* record =
+        wc_identify(wc_fail(log, WC_KIND_INDEX, file, function, line, launch | buffer.s1 << 32, "", ""));
+    wc_add_index(record, index, extent);
+    wc_add(record, wc_number(WC_ROLE_BUFFER_BYTES, buffer.s0));
   }
   *stopped = 1;
   return false;
@@ -126,17 +117,11 @@ WC_WRITER_FUNCTION void wc_check_array(WC_DETAIL_HERE_PARAMETERS, __constant con
   *stopped = !(was_running & !fails);
   if (__builtin_expect(was_running & fails, 0)) {
     const wc_bits no_argument = 0x7FFFFFUL << 32;
-    const wc_item items[] = {wc_text(WC_ROLE_FILE, file),
-                             wc_text(WC_ROLE_FUNCTION, function),
-                             wc_number(WC_ROLE_ORIGIN, launch | no_argument),
-                             wc_text(WC_ROLE_LABEL, name),
-                             wc_make_item(WC_ROLE_INDEX, i->type, 0, (wc_bits)i->wc_value),
-                             wc_number(WC_ROLE_EXTENT, first),
-                             wc_make_item(WC_ROLE_INDEX, j->type, 0, (wc_bits)j->wc_value),
-                             wc_number(WC_ROLE_EXTENT, second),
-                             wc_make_item(WC_ROLE_INDEX, k->type, 0, (wc_bits)k->wc_value),
-                             wc_number(WC_ROLE_EXTENT, third)};
-    wc_record_check(log, WC_KIND_INDEX, line, items, 4 + 2 * rank);
+    __global wc_record* record =
+        wc_identify(wc_fail(log, WC_KIND_INDEX, file, function, line, launch | no_argument, "", name));
+    wc_add_index(record, *i, first);
+    if (rank > 1) wc_add_index(record, *j, second);
+    if (rank > 2) wc_add_index(record, *k, third);
   }
   i->wc_value = has_i ? i->wc_value : 0;
   j->wc_value = has_j ? j->wc_value : 0;

@@ -251,6 +251,17 @@ TEST(Build, TakesAwkwardFilesAndOptions) {
   EXPECT_CONTAINS(found.report, "   4 |   WC_ASSERT(");
 }
 
+TEST(OpenCl, RunsManyChecksInTheLargestGroup) {
+  std::string source = "kernel void k(global int* x, WC_CHECKS(x)) { const int i = get_global_id(0);\n";
+  for (int check = 0; check < 12; ++check)
+    source += "WC_EXPECT(WC_AT(x, i) != " + std::to_string(check) +
+              ", \"at {}\", i); barrier(CLK_GLOBAL_MEM_FENCE);\n";
+  const cl::Kernel kernel = kernel_from(source + '}');
+  const auto members = static_cast<size_t>(ocl::limits_of(the().queue, kernel).threads);
+  ocl::launch(the().queue, kernel, {members, members}, buffer_of(ints(members, 11)));
+  EXPECT_EQ(only_finding().count, members);
+}
+
 TEST(Build, CanDisableChecks) {
   const cl::Kernel kernel = kernel_from(
       "kernel void k(global int* x, WC_CHECKS(x)) { WC_ASSERT(++x[0] < 0); WC_AT(x, 1) = WC_EXPECT(x[0] < 0) "
