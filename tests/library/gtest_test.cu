@@ -118,7 +118,7 @@ class Buffers : public testing::Test {
   views kernel_data() { return {numbers_}; }
 
  private:
-  wc::managed_buffer<int> numbers_{std::vector{0, 10, 20}};
+  wc::pinned_buffer<int> numbers_{std::vector{0, 10, 20}};
 };
 
 CUDA_TEST_F(Buffers, AreHandedOver) { EXPECT_EQ(numbers[2], 20); }
