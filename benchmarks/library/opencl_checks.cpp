@@ -84,11 +84,14 @@ int main(int argc, char** argv) {
   workload work(is_small ? kSmall : kFull);
   const measurement unchecked = work.run(argv[1], "-DWC_DISABLE_CHECKS");
   const measurement checked = work.run(argv[1], "");
-  if (checked.digests != unchecked.digests) {
+  // A macro that could hide a `return` has the effect of an #include.
+  const measurement at_once = work.run(argv[1], "-DLEAVE=return");
+  if (checked.digests != unchecked.digests || at_once.digests != unchecked.digests) {
     std::fprintf(stderr, "the results differ from the unchecked kernels'\n");
     return 1;
   }
   if (is_small) return 0;
   print_heading(work.device_name().c_str(), unchecked.milliseconds);
   print_ratios("checked", checked.milliseconds, unchecked.milliseconds);
+  print_ratios("checked, reporting at once", at_once.milliseconds, unchecked.milliseconds);
 }

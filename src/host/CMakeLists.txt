@@ -2,7 +2,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 # What reads records. It holds no state, so tests can link it beside the library.
-warpcheck_layer(warpcheck_records payload.cpp spelling.cpp opencl/source.cpp)
+warpcheck_layer(warpcheck_records payload.cpp spelling.cpp opencl/exits.cpp opencl/source.cpp opencl/tokens.cpp)
 target_include_directories(warpcheck_records PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(warpcheck_records PRIVATE fmt::fmt-header-only)
 
@@ -11,7 +11,7 @@ set(headers "${PROJECT_SOURCE_DIR}/include/warpcheck/detail")
 set(prelude "")
 foreach(part "${headers}/record.h" "${headers}/queue_log.h" opencl/language.cl "${headers}/payload_writer.h"
              "${headers}/record_writer.h" "${headers}/work_item_writer.h" opencl/each.cl opencl/values.cl
-             opencl/recording.cl opencl/checks.cl opencl/indexing.cl)
+             opencl/recording.cl opencl/checks.cl opencl/keeping.cl opencl/indexing.cl)
   file(READ "${part}" text)
   string(APPEND prelude "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${part}")

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "host/opencl/source.hpp"
 #include "host/payload.hpp"
 #include "host/spelling.hpp"
 
@@ -71,6 +72,32 @@ TEST(RecordWriter, CountsPast32Bits) {
   EXPECT_EQ(slots[0].count[0], 1U);
   EXPECT_EQ(slots[0].count[1], 1U);
   EXPECT_EQ(header.claimed, 1U) << "a count that wraps to 1 is not a first failure";
+}
+
+TEST(SingleExits, ReplaceEachReturn) {
+  EXPECT_EQ(opencl::with_single_exits(
+                "k(WC_CHECKS(a,\n b)) { if (c) { return; }\n#if D\n{}\n#endif\n} f() { return; }", ""),
+            "k(WC_CHECKS(a,\n b)) { WC_DETAIL_ENTER  if (c) { goto wc_exit; }\n#if D\n{}\n#endif\n"
+            " WC_DETAIL_EXIT(a,b) } f() { return; }");
+}
+
+TEST(SingleExits, AreNotMadeWhereControlFlowMayBeHidden) {
+  for (const char* source :
+       {"#include \"a.h\"\nk(WC_CHECKS(a)) {}", "#define LEAVE \\\r\n return\nk(WC_CHECKS(a)) { LEAVE; }",
+        "#define EACH for (;;) {\nk(WC_CHECKS(a)) { EACH } }", "k(WC_CHECKS(a)) { return f(); }",
+        "k(WC_CHECKS(a)) {\n#if A\n}\n#else\n}\n#endif", "#if A\nk(WC_CHECKS(a)) {\n#else\nk() {\n#endif\n}",
+        "k(WC_CHECKS(a)) {\n#line 9 \"b\"\n}", "k(WC_CHECKS(a));", "k(WC_CHECKS(a)) {", "WC_CHECKS("}) {
+    EXPECT_EQ(opencl::with_single_exits(source, ""), source);
+  }
+  EXPECT_EQ(opencl::with_single_exits("k(WC_CHECKS()) { LEAVE; }", "-DLEAVE=return"),
+            "k(WC_CHECKS()) { LEAVE; }");
+}
+
+TEST(BuildLog, CountsFromTheUsersFirstLineWhereTheCompilerDoesNot) {
+  EXPECT_EQ(opencl::with_place_in_file("<kernel>:683:12: error: x", 679, "my.cl"), "my.cl:4:12: error: x");
+  EXPECT_EQ(opencl::with_place_in_file("<kernel>:679:1: note", 679, "my.cl"), "<warpcheck>:679:1: note");
+  EXPECT_EQ(opencl::with_place_in_file("included from <kernel>:680:", 679, "$&"), "included from $&:1:");
+  EXPECT_EQ(opencl::with_place_in_file("my.cl:683:12: error", 679, "my.cl"), "my.cl:683:12: error");
 }
 
 }  // namespace

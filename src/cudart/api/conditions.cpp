@@ -37,7 +37,9 @@ Node conditional_node(Call& call, cudaConditionalNodeParams& parameters) {
   }
   parameters.phGraph_out = condition.bodies.data();
   const CopyWork read{{address_of(&condition.value_read)}, {parameters.handle}, {sizeof(uint32_t)}};
-  return {.type = cudaGraphNodeTypeConditional, .work = call.work(read), .child = bodies};
+  Work work = call.work(read);
+  work.call = "a conditional node";
+  return {.type = cudaGraphNodeTypeConditional, .work = std::move(work), .child = bodies};
 }
 
 void find_resets(Call& call, const Graph& graph, std::vector<Work>& resets) {

@@ -13,7 +13,7 @@
 #define WC_AT(buffer, index)                                                                      \
   (*({                                                                                            \
     const wc_index wc_i = wc_index_of(index);                                                     \
-    wc_buffer_admits(WC_DETAIL_HERE, wc_i, WC_SIZE(buffer), wc_buffer_##buffer)                   \
+    wc_buffer_admits(WC_DETAIL_HERE, wc_i, sizeof *(buffer), wc_buffer_##buffer)                  \
         ? (buffer) + wc_i.wc_value                                                                   \
         : (__typeof__((buffer) + 0))wc_stand_in(buffer, sizeof *(buffer), wc_log);                \
   }))
@@ -46,17 +46,10 @@
     sizeof(array) / sizeof((array)[0]); \
   })
 
-#define WC_DETAIL_HERE wc_log, wc_launch, WC_DETAIL_STOPPED, __FILE__, __func__, __LINE__
+#define WC_DETAIL_HERE wc_log, wc_launch, WC_DETAIL_STOPPED, wc_kept, __FILE__, __func__, __LINE__
 #define WC_DETAIL_HERE_PARAMETERS                                                                      \
-  __global wc_queue_log *log, uint launch, int *stopped, __constant const char *file, \
-      __constant const char *function, uint line
-
-// An integer of any type, as it was written. Its type is known once this is inlined.
-typedef struct {
-  long wc_value;  // Macros name this one, where the user may have defined `value`.
-  unsigned char type;
-  bool is_narrow;
-} wc_index;
+  __global wc_queue_log *log, uint launch, int *stopped, wc_keeper *kept, \
+      __constant const char *file, __constant const char *function, uint line
 
 #define WC_DETAIL_INDEX_OF(T, type)                        \
   WC_DETAIL_OVERLOAD wc_index wc_index_of(T value) {       \
@@ -93,8 +86,16 @@ WC_WRITER_FUNCTION void wc_add_index(__global wc_record* record, wc_index index,
   wc_add(record, wc_number(WC_ROLE_EXTENT, extent));
 }
 
-WC_WRITER_FUNCTION bool wc_buffer_admits(WC_DETAIL_HERE_PARAMETERS, wc_index index, ulong extent, ulong2 buffer) {
-  if (__builtin_expect(wc_is_within(index, extent), 1)) return true;
+WC_WRITER_FUNCTION bool wc_buffer_admits(WC_DETAIL_HERE_PARAMETERS, wc_index index, ulong element_size, ulong2 buffer) {
+  const ulong extent = buffer.s0 / element_size;
+  const bool holds = wc_is_within(index, extent);
+  if (kept != 0 && line < WC_KEPT_LINES) {
+    const bool was_running = !*stopped;
+    *stopped = !(was_running & holds);
+    if (was_running) wc_keep_access(kept, line, index, element_size, buffer);
+    return holds;
+  }
+  if (__builtin_expect(holds, 1)) return true;
   if (!*stopped) {
     __global wc_record* record =
         wc_identify(wc_fail(log, WC_KIND_INDEX, file, function, line, launch | buffer.s1 << 32, "", ""));
@@ -105,23 +106,30 @@ WC_WRITER_FUNCTION bool wc_buffer_admits(WC_DETAIL_HERE_PARAMETERS, wc_index ind
   return false;
 }
 
-// The indices are replaced without a branch, and the flag is set without one. The compiler can then see that
-// a check which comes again has nothing to report, and can still merge the loads of adjacent elements.
+// The indices are replaced without a branch, and the flag is set without one, a dimension at a time. The compiler
+// can then see that a check which comes again has nothing to report, and can merge the loads of adjacent elements.
 WC_WRITER_FUNCTION void wc_check_array(WC_DETAIL_HERE_PARAMETERS, __constant const char* name, uint rank,
                                        wc_index* i, wc_index* j, wc_index* k, ulong first, ulong second, ulong third) {
   const bool has_i = wc_is_within(*i, first);
   const bool has_j = wc_is_within(*j, second);
   const bool has_k = wc_is_within(*k, third);
-  const bool fails = !(has_i & has_j & has_k);
-  const bool was_running = !*stopped;
-  *stopped = !(was_running & !fails);
-  if (__builtin_expect(was_running & fails, 0)) {
-    const wc_bits no_argument = 0x7FFFFFUL << 32;
-    __global wc_record* record =
-        wc_identify(wc_fail(log, WC_KIND_INDEX, file, function, line, launch | no_argument, "", name));
-    wc_add_index(record, *i, first);
-    if (rank > 1) wc_add_index(record, *j, second);
-    if (rank > 2) wc_add_index(record, *k, third);
+  const bool reaches_i = !*stopped;
+  const bool reaches_j = reaches_i & has_i;
+  const bool reaches_k = reaches_j & has_j;
+  *stopped = !(reaches_k & has_k);
+  if (__builtin_expect((reaches_i & !has_i) | (reaches_j & !has_j) | (reaches_k & !has_k), 0)) {
+    if (kept != 0) {
+      wc_keep_element(kept, line, name, rank);
+      wc_keep_dimension(kept, 0, *i, first);
+      if (rank > 1) wc_keep_dimension(kept, 1, *j, second);
+      if (rank > 2) wc_keep_dimension(kept, 2, *k, third);
+    } else {
+      __global wc_record* record = wc_identify(
+          wc_fail(log, WC_KIND_INDEX, file, function, line, launch | (wc_bits)WC_NO_ARGUMENT << 32, "", name));
+      wc_add_index(record, *i, first);
+      if (rank > 1) wc_add_index(record, *j, second);
+      if (rank > 2) wc_add_index(record, *k, third);
+    }
   }
   i->wc_value = has_i ? i->wc_value : 0;
   j->wc_value = has_j ? j->wc_value : 0;

@@ -71,7 +71,8 @@ std::string opencl::with_checks(std::string_view source, const std::string& name
     restored += fmt::format("#pragma pop_macro(\"{}\")\n", macro);
   }
   return fmt::format("{}#line 1 \"<warpcheck>\"\n{}{}#line 1 {}\n{}\n", hidden, kPrelude, restored,
-                     as_literal(name), with_comparisons_split(without_mark(source)));
+                     as_literal(name),
+                     with_single_exits(with_comparisons_split(without_mark(source)), options));
 }
 
 _cl_program* detail::build_opencl_source(opencl_caller caller, _cl_context* context, std::string_view source,
@@ -88,6 +89,12 @@ _cl_program* detail::build_opencl_source(opencl_caller caller, _cl_context* cont
   report::Finding finding = describe_error(error, "clBuildProgram", caller.place);
   finding.message += " for " + name;
   add_logs(caller, program.get(), finding);
+  const size_t prelude_lines = std::ranges::count(text, '\n') - std::ranges::count(source, '\n') - 1;
+  for (std::string& line : finding.notes) {
+    line = with_place_in_file(line, prelude_lines, name);
+    if (line.find("variadic macros not supported") != std::string::npos)
+      finding.help = "the checks are variadic macros: leave out -cl-std, or pass -cl-std=CL3.0";
+  }
   throw_error(error, std::move(finding));
 }
 

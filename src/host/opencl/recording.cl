@@ -32,15 +32,20 @@ WC_DETAIL_WRITER __global wc_record* wc_fail(__global wc_queue_log* log, uint ki
   return record;
 }
 
-// Apart from the writer, because compilers for CPUs inline every function that asks for an id.
-WC_DETAIL_OUT_OF_LINE __global wc_record* wc_identify(__global wc_record* record) {
-  if (record == 0) return 0;
+WC_WRITER_FUNCTION void wc_write_position(__global wc_record* record) {
   WC_WRITER_ROLLED for (wc_word dimension = 0; dimension < 3; ++dimension) {
     record->position.block[dimension] = (wc_word)get_group_id(dimension);
     record->position.thread[dimension] = (wc_word)get_local_id(dimension);
     record->position.grid_size[dimension] = (wc_word)get_num_groups(dimension);
     record->position.block_size[dimension] = (wc_word)get_local_size(dimension);
-    if (dimension >= get_work_dim()) continue;
+  }
+}
+
+// Apart from the writer, because compilers for CPUs inline every function that asks for an id.
+WC_DETAIL_OUT_OF_LINE __global wc_record* wc_identify(__global wc_record* record) {
+  if (record == 0) return 0;
+  wc_write_position(record);
+  WC_WRITER_ROLLED for (wc_word dimension = 0; dimension < get_work_dim(); ++dimension) {
     wc_add(record, wc_number(WC_ROLE_GLOBAL_ID, get_global_id(dimension)));
     wc_add(record, wc_number(WC_ROLE_GLOBAL_SIZE, get_global_size(dimension)));
     wc_add(record, wc_number(WC_ROLE_WORK_OFFSET, get_global_offset(dimension)));

@@ -1,59 +1,12 @@
 #include "host/opencl/source.hpp"
 
-#include <algorithm>
-#include <cctype>
-#include <map>
 #include <optional>
-#include <span>
-#include <vector>
+#include <regex>
+
+#include "host/opencl/tokens.hpp"
 
 namespace warpcheck::host::opencl {
 namespace {
-
-using Token = std::string_view;  // A part of the source.
-using Tokens = std::span<const Token>;
-using Replacements = std::map<const char*, std::pair<size_t, std::string>>;  // Where, how much, with what.
-
-bool is_word_character(char character) {
-  const auto code = static_cast<unsigned char>(character);
-  return std::isalnum(code) != 0 || character == '_' || code >= 0x80;
-}
-
-bool is_any_of(Token token, std::initializer_list<Token> choices) {
-  return std::ranges::find(choices, token) != choices.end();
-}
-
-// The length up to and with the closer or the line's end, whichever is first and follows no backslash.
-size_t length_until(std::string_view text, char closer) {
-  size_t at = 1;
-  while (at < text.size() && text[at] != closer && text[at] != '\n') {
-    at += text.substr(at).starts_with("\\\r\n") ? 3 : (text[at] == '\\' ? 2 : 1);
-  }
-  return std::min(at + 1, text.size());
-}
-
-size_t length_of_gap(std::string_view text) {
-  if (text.starts_with("//")) return length_until(text, '\n');
-  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
-  return std::isspace(static_cast<unsigned char>(text[0])) != 0 || text[0] == '\\' ? 1 : 0;
-}
-
-size_t length_of_token(std::string_view text) {
-  if (text[0] == '"' || text[0] == '\'') return length_until(text, text[0]);
-  if (is_word_character(text[0])) return std::ranges::find_if_not(text, is_word_character) - text.begin();
-  return is_any_of(text.substr(0, 2), {"->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--"}) ? 2
-                                                                                                          : 1;
-}
-
-std::vector<Token> tokens_of(std::string_view text) {
-  std::vector<Token> tokens;
-  while (!text.empty()) {
-    const size_t gap = length_of_gap(text);
-    if (gap == 0) tokens.push_back(text.substr(0, length_of_token(text)));
-    text.remove_prefix(gap == 0 ? tokens.back().size() : gap);
-  }
-  return tokens;
-}
 
 // The tokens of a macro's argument that are outside brackets. The brackets themselves are among them.
 std::vector<Token> outer_tokens(Tokens arguments, int wanted) {
@@ -86,20 +39,6 @@ std::optional<Token> only_comparison(Tokens condition) {
   return found ? std::optional(condition[*found]) : std::nullopt;
 }
 
-std::string replaced(std::string_view source, const Replacements& replacements) {
-  std::string result;
-  const char* copied = source.data();
-  for (const auto& [start, replacement] : replacements) {
-    result.append(copied, start).append(replacement.second);
-    copied = start + replacement.first;
-  }
-  return result.append(copied, source.data() + source.size());
-}
-
-void replace(Replacements& replacements, Token token, std::string text) {
-  replacements[&token.front()] = {token.size(), std::move(text)};
-}
-
 }  // namespace
 
 std::string with_comparisons_split(std::string_view source) {
@@ -130,6 +69,17 @@ std::string with_includes_found(std::string_view source, const std::filesystem::
       replace(replacements, quoted, '"' + path + '"');
   }
   return replaced(source, replacements);
+}
+
+std::string with_place_in_file(const std::string& log_line, size_t prelude_lines, std::string_view name) {
+  static const std::regex kPlace(R"(<kernel>:(\d{1,9}))");
+  std::smatch place;
+  if (!std::regex_search(log_line, place, kPlace)) return log_line;
+  const size_t line = std::stoul(place[1]);
+  const std::string in_file = line > prelude_lines
+                                  ? std::string(name) + ':' + std::to_string(line - prelude_lines)
+                                  : "<warpcheck>:" + place[1].str();
+  return place.prefix().str() + in_file + place.suffix().str();
 }
 
 }  // namespace warpcheck::host::opencl

@@ -174,6 +174,27 @@ CASE(graph_with_a_loop) {
   return ends_with(values, 10);
 }
 
+__global__ void decide(cudaGraphConditionalHandle condition) { cudaGraphSetConditional(condition, 0); }
+
+CASE(conditional_node_without_its_edge) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t deciding = nullptr;
+  cudaGraphNode_t node = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphNodeParams branch{cudaGraphNodeTypeConditional};
+  cudaGraphCreate(&graph, 0);
+  cudaGraphConditionalHandleCreate(&branch.conditional.handle, graph, 0, cudaGraphCondAssignDefault);
+  branch.conditional.size = 1;
+  void* argument = &branch.conditional.handle;
+  const cudaKernelNodeParams kernel{reinterpret_cast<void*>(decide), {1}, {1}, 0, &argument, nullptr};
+  cudaGraphAddKernelNode(&deciding, graph, nullptr, 0, &kernel);
+  // expect: stream-race "a conditional node"
+  cudaGraphAddNode(&node, graph, &deciding, nullptr, fixed ? 1 : 0, &branch);
+  cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, nullptr);
+  return cudaDeviceSynchronize() == cudaSuccess;
+}
+
 __global__ void copy_from_pool(int* to, const int* from) {
   // expect: use-after-free
   to[threadIdx.x] = from[threadIdx.x];

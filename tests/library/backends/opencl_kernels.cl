@@ -18,7 +18,7 @@ kernel void find_end(global const int* text, global int* length, WC_CHECKS(text)
 
 kernel void spell(global const int* three, global int* null, WC_CHECKS()) {
   WC_EXPECT(null != 0);
-  WC_EXPECT(&null[0] != NULL);
+  WC_EXPECT(&null[0] != (global void*)0);
   WC_EXPECT(*three << 1 /* > */ < 1, "a > b, {}", '<');
   WC_EXPECT((three[0 > 1] & 1) == 0);
   WC_EXPECT(*three & 2 == 2 ^ 1);

@@ -137,6 +137,54 @@ TEST(OpenCl, ComparesPointersAndSplitsOnlyTheLastOperator) {
             (strings{"nullptr != 0", "nullptr != nullptr", "6 < 1", "1 == 0", "", "", "3 > 4", "3 >= 5"}));
 }
 
+// The second build has a macro that could hide a `return`, so it reports each bad index where it happens.
+TEST(OpenCl, ReportsTheSameAtTheExitAsAtOnce) {
+  const char* source = R"(
+    int fetch(global int* x, int i, WC_HELPER_CHECKS(x)) { return WC_AT(x, i); }
+    kernel void k(int which, global int* x, global int* y, WC_CHECKS(x, y)) {
+      local int cube[2][3][4];
+      WC_AT(y, 0) = 1;
+      if (which == 1) WC_AT(x, -1) = 1;
+      if (which == 2) WC_AT(x, 0xFFFFFFFFU) = 1;
+      if (which == 3) WC_AT(y, -5000000000L) = 1;
+      if (which == 4) WC_AT(y, 1UL << 63) = 1;
+      if (which == 5) WC_ARRAY_AT(cube, 1, 3U, -2) = 1;
+      if (which == 6) fetch(x, 4, WC_PASS(x));
+      WC_ASSERT(which != 7);
+      if (which == 8) {
+        global int2* pairs = (global int2*)x;
+        { global int2* x = pairs; WC_AT(x, 2) = 1; }
+        return;
+      }
+      WC_AT(x, which == 0 ? 3 : 9) = 1;
+    })";
+  const cl::Kernel at_exit = kernel_from(source);
+  const cl::Kernel at_once = kernel_from(source, "-DLEAVE=return");
+  const strings expected = {"index -1, extent 4",
+                            "index 4294967295,",
+                            "index -5000000000, extent 1",
+                            "index 9223372036854775808,",
+                            "cube",
+                            "index 4, extent 4",
+                            "which != 7",
+                            "index 2, extent 2",
+                            "index 9, extent 4"};
+  const auto run = [](const cl::Kernel& kernel, int which) {
+    ocl::launch(the().queue, kernel, {3}, which, buffer_of(ints(4)), buffer_of({0}));
+  };
+  run(at_exit, 0);
+  EXPECT_TRUE(wc::take_findings().empty());
+  for (int which = 1; which <= static_cast<int>(expected.size()); ++which) {
+    run(at_exit, which);
+    const wc::finding kept = only_finding();
+    run(at_once, which);
+    const wc::finding direct = only_finding();
+    EXPECT_CONTAINS(kept.message, expected[which - 1]);
+    EXPECT_EQ(std::tie(kept.message, kept.line, kept.count),
+              std::tie(direct.message, direct.line, direct.count));
+  }
+}
+
 TEST(OpenCl, KeepsQueuesApart) {
   const cl::CommandQueue other(the().context, the().device);
   ocl::launch(other, own("store"), {1}, 5, buffer_of({0}));
