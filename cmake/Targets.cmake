@@ -13,8 +13,25 @@ function(warpcheck_configure target)
                                              CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# Most of a file's compile time goes on headers, so the files of a folder are compiled as one. Their private
+# names must therefore differ. -DCMAKE_UNITY_BUILD=OFF compiles each alone.
+function(warpcheck_compile_by_folder target)
+  if(DEFINED CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 # One folder of src/ as a static library.
 function(warpcheck_layer target)
   add_library(${target} STATIC ${ARGN})
   warpcheck_configure(${target})
+  warpcheck_compile_by_folder(${target})
 endfunction()

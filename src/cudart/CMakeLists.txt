@@ -21,6 +21,7 @@ list_names(driver_names.inc WARPCHECK_DRIVER_CALL cuda.h "[ (](cu[A-Z][A-Za-z0-9
 file(GLOB sources CONFIGURE_DEPENDS *.cpp api/*.cpp)
 add_library(warpcheck_device MODULE ${sources})
 warpcheck_configure(warpcheck_device)
+warpcheck_compile_by_folder(warpcheck_device)
 target_include_directories(warpcheck_device SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(warpcheck_device PRIVATE warpcheck_detect fmt::fmt-header-only PkgConfig::ELFUTILS)
 # A program may bring an older C++ library of its own.

@@ -15,7 +15,7 @@ using machine::kWarpSize;
 // Deeper recursion adds nothing to what tells faults apart.
 constexpr int kCallsThatMatter = 8;
 
-uint64_t line_of(const machine::Site& site) {
+uint64_t line_of_site(const machine::Site& site) {
   return hash_of(hash_of_pointer(site.code), site.instruction != nullptr ? site.instruction->location : 0);
 }
 
@@ -99,10 +99,10 @@ uint64_t hash_of_stack(const machine::CallStack& stack) {
 }
 
 uint64_t line_of(const Place& place) {
-  uint64_t hash = line_of(*place.op.site);
+  uint64_t hash = line_of_site(*place.op.site);
   const machine::Frame* frame = &place.frame;
   for (int calls = 0; frame->caller != nullptr && calls < kCallsThatMatter; ++calls, frame = frame->caller) {
-    if (frame->caller->code != frame->code) hash = hash_of(hash, line_of(*frame->call->site));
+    if (frame->caller->code != frame->code) hash = hash_of(hash, line_of_site(*frame->call->site));
   }
   return hash;
 }

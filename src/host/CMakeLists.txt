@@ -28,6 +28,7 @@ add_library(warpcheck SHARED
   sycl/queues.cpp)
 add_library(warpcheck::warpcheck ALIAS warpcheck)
 warpcheck_configure(warpcheck)
+warpcheck_compile_by_folder(warpcheck)
 target_compile_features(warpcheck INTERFACE cxx_std_17 cuda_std_17)
 target_include_directories(warpcheck PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

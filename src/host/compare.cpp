@@ -11,6 +11,7 @@
 
 #include "host/categories.hpp"
 #include "host/delivery.hpp"
+#include "host/extents.hpp"
 #include "host/spelling.hpp"
 #include "host/sycl/queues.hpp"
 #include "report/text.hpp"
@@ -18,20 +19,13 @@
 namespace warpcheck::detail {
 namespace {
 
-using Extents = std::span<const index_t>;
 using report::grouped;
 
 constexpr index_t kElementsPerRead = index_t{1} << 20;
 constexpr index_t kMapRows = 16;
 constexpr index_t kMapColumns = 64;
 
-Extents extents_of(const array_source& array) {
-  return {array.extents.values, static_cast<size_t>(array.extents.rank)};
-}
-
-index_t size_of(Extents extents) {
-  return std::accumulate(extents.begin(), extents.end(), index_t{1}, std::multiplies());
-}
+Extents extents_of(const array_source& array) { return span_of(array.extents); }
 
 bool extents_match(const array_pair& pair) {
   const Extents a = extents_of(pair.actual);

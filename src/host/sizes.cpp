@@ -6,19 +6,12 @@
 
 #include <warpcheck/detail/sizes.hpp>
 
+#include "host/extents.hpp"
 #include "host/failure.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::detail {
 namespace {
-
-using Extents = std::span<const index_t>;
-
-Extents span_of(const extent_list& extents) { return {extents.values, static_cast<size_t>(extents.rank)}; }
-
-index_t size_of(Extents extents) {
-  return std::accumulate(extents.begin(), extents.end(), index_t{1}, std::multiplies());
-}
 
 std::string text_of(Extents extents) {
   std::string text;

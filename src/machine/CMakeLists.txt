@@ -1,7 +1,10 @@
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp isa/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 warpcheck_layer(warpcheck_machine ${sources})
+# Added afterwards, so that each is compiled alone: together they would make one long job.
+file(GLOB instructions CONFIGURE_DEPENDS isa/*.cpp)
+target_sources(warpcheck_machine PRIVATE ${instructions})
 target_link_libraries(warpcheck_machine PUBLIC warpcheck_ptx Threads::Threads)
 # Registers are untyped, and only the PTX may fuse a multiply with an add. The last two let float loops vectorise.
 target_compile_options(warpcheck_machine PUBLIC -fno-strict-aliasing

@@ -25,3 +25,5 @@ foreach(file IN LISTS tests)
   string(REPLACE "test_" "" name ${name})
   add_command_test(${name} "${file}")
 endforeach()
+# The longest starts first.
+set_tests_properties(command.package PROPERTIES COST 100)

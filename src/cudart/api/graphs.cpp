@@ -7,7 +7,7 @@
 namespace warpcheck::cudart {
 namespace {
 
-using Nodes = std::vector<cudaGraphNode_t>;
+using NodeList = std::vector<cudaGraphNode_t>;
 
 struct Executables : Handles<Executable, cudaGraphExec_t> {
   Executables() : Handles(cudaErrorInvalidValue) {}
@@ -133,7 +133,7 @@ cudaGraphExecUpdateResult update(Executable& executable, Graph& source) {
 cudaGraph_t clone(Call& call, const Graph& original) {
   require(!owns_memory(original), cudaErrorNotSupported);
   Graph copy = deep_copy(original);
-  Nodes handles;
+  NodeList handles;
   for (size_t index = 0; index < copy.nodes.size(); ++index)
     handles.push_back(reinterpret_cast<cudaGraphNode_t>(++call.context().last_id * 16));
   for (Node& node : copy.nodes) {
@@ -145,15 +145,15 @@ cudaGraph_t clone(Call& call, const Graph& original) {
 }
 
 // With no array, only counts. The count is the array's size, and then how much of it was filled.
-void give_nodes(const Nodes& nodes, cudaGraphNode_t* out, size_t* count) {
+void give_nodes(const NodeList& nodes, cudaGraphNode_t* out, size_t* count) {
   for (size_t index = 0; out != nullptr && index < given(count); ++index)
     out[index] = index < nodes.size() ? nodes[index] : nullptr;
   given(count) = out != nullptr ? std::min(*count, nodes.size()) : nodes.size();
 }
 
 template <class Predicate>
-Nodes nodes_where(const Graph& graph, Predicate predicate) {
-  Nodes nodes;
+NodeList nodes_where(const Graph& graph, Predicate predicate) {
+  NodeList nodes;
   for (const Node& node : graph.nodes) {
     if (predicate(node)) nodes.push_back(node.handle);
   }
@@ -182,7 +182,7 @@ struct ChangeEdges {
                   size_t count) const {
     Graph& graph = graph_at(call, handle);
     for (size_t index = 0; index < count; ++index) {
-      Nodes& dependencies = graph[(&given(to))[index]].dependencies;
+      NodeList& dependencies = graph[(&given(to))[index]].dependencies;
       const cudaGraphNode_t source = graph[(&given(from))[index]].handle;
       require(source != to[index] && (std::ranges::count(dependencies, source) == 0) == Adds);
       std::erase(dependencies, source);
@@ -195,8 +195,8 @@ struct GetEdges {
   using Count = size_t*;
   void operator()(Call& call, cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
                   size_t* count) const {
-    Nodes sources;
-    Nodes targets;
+    NodeList sources;
+    NodeList targets;
     for (const Node& node : graph_at(call, graph).nodes) {
       std::ranges::copy(node.dependencies, std::back_inserter(sources));
       targets.resize(sources.size(), node.handle);
@@ -235,7 +235,7 @@ void add_shape_calls(Calls& calls) {
   });
   calls.add("cudaGraphNodeFindInClone",
             [](Call& call, cudaGraphNode_t* out, cudaGraphNode_t original, cudaGraph_t graph) {
-              const Nodes found = nodes_where(graph_at(call, graph),
+              const NodeList found = nodes_where(graph_at(call, graph),
                                               [&](const Node& node) { return node.original == original; });
               require(found.size() == 1);
               given(out) = found[0];
