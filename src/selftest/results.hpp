@@ -13,7 +13,7 @@ class Results {
  public:
   // A finding with no category of its own counts under `fallback`.
   void add(const finding& failure, Category fallback, const std::string& occasion);
-  void skip(Category category, std::string reason);
+  void skip(Category category, const std::string& reason);
 
   uint64_t failures() const;
   std::string text() const;

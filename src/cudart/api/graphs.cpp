@@ -236,7 +236,7 @@ void add_shape_calls(Calls& calls) {
   calls.add("cudaGraphNodeFindInClone",
             [](Call& call, cudaGraphNode_t* out, cudaGraphNode_t original, cudaGraph_t graph) {
               const NodeList found = nodes_where(graph_at(call, graph),
-                                              [&](const Node& node) { return node.original == original; });
+                                                 [&](const Node& node) { return node.original == original; });
               require(found.size() == 1);
               given(out) = found[0];
             });
