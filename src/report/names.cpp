@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -64,6 +65,33 @@ std::vector<std::string> split_parameters(std::string_view list) {
   return parameters;
 }
 
+// The demangler refuses symbols past 1,024 characters, but their leading names are easy to read.
+std::string leading_names(std::string_view symbol) {
+  const bool is_local = symbol.starts_with("_ZZ");
+  std::string_view rest = symbol.substr(std::min(symbol.find_first_not_of("_ZNK"), symbol.size()));
+  std::string names;
+  for (size_t length = 0;; rest.remove_prefix(length)) {
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
+    rest.remove_prefix(end - rest.data());
+    if (error != std::errc() || length > rest.size()) break;
+    names.append(names.empty() ? "" : "::").append(rest.substr(0, length));
+  }
+  if (names.empty()) return std::string(symbol.substr(0, kLongestName)) + "...";
+  return names + (rest.starts_with('I') ? "<...>" : "") + (is_local ? "::..." : "");
+}
+
+std::string with_lists_elided(std::string_view name, char opener, char closer) {
+  std::string shortened;
+  int depth = 0;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const bool is_empty = at + 1 < name.size() && name[at + 1] == closer;
+    if (name[at] == opener && depth++ == 0) shortened.append(1, opener).append(is_empty ? "" : "...");
+    if (name[at] == closer && depth > 0) --depth;
+    if (depth == 0) shortened += name[at];
+  }
+  return shortened;
+}
+
 }  // namespace
 
 Signature signature_of(std::string_view symbol) {
@@ -87,14 +115,10 @@ std::string variable_name(std::string_view symbol) {
 
 std::string short_name(std::string_view name) {
   if (name.size() <= kLongestName) return std::string(name);
-  std::string shortened;
-  int depth = 0;
-  for (const char character : name) {
-    if (character == '<' && depth++ == 0) shortened += "<...";
-    if (character == '>' && depth > 0) --depth;
-    if (depth == 0) shortened += character;
-  }
-  return shortened;
+  if (name.starts_with("_Z")) return leading_names(name);
+  // A lambda's name holds the parameters of the functions around it.
+  const std::string shortened = with_lists_elided(name, '<', '>');
+  return shortened.size() <= kLongestName ? shortened : with_lists_elided(shortened, '(', ')');
 }
 
 }  // namespace warpcheck::report

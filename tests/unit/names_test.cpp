@@ -23,5 +23,16 @@ TEST(Names, ShortensOnlyLongTemplates) {
   EXPECT_EQ(short_name("sort<" + std::string(80, 'x') + "<int>>"), "sort<...>");
 }
 
+TEST(Names, ShortensWhatSurroundsALambda) {
+  EXPECT_EQ(short_name("each<int>(" + std::string(80, 'x') + ")::{lambda(int)#1}::operator()"),
+            "each<...>(...)::{lambda(...)#1}::operator()");
+}
+
+TEST(Names, ReadsTheStartOfASymbolTooLongToDemangle) {
+  const std::string arguments = "I" + std::string(3000, 'i') + "EEvv";
+  EXPECT_EQ(short_name(signature_of("_ZN3lib4each" + arguments).name), "lib::each<...>");
+  EXPECT_EQ(short_name("_ZZN3lib4each" + arguments + "ENKUliE_clEi"), "lib::each<...>::...");
+}
+
 }  // namespace
 }  // namespace warpcheck::report

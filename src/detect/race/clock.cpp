@@ -1,14 +1,48 @@
 #include "detect/race/clock.hpp"
 
 #include <array>
+#include <atomic>
 #include <bit>
 
 namespace warpcheck::detect {
+namespace {
+
+// SplitMix64, since a sum of these must not repeat by any pattern in keys and times.
+uint64_t scrambled(uint64_t value) {
+  value += 0x9E3779B97F4A7C15U;
+  value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9U;
+  value = (value ^ value >> 27) * 0x94D049BB133111EBU;
+  return value ^ value >> 31;
+}
+
+// Remembers lately seen pairs of subtrees of which the first says all that the second does. A lock's clock is
+// old and its taker's is new, and they differ in every thread that has run on meanwhile.
+class Coverings {
+ public:
+  bool has(uint64_t newer, uint64_t older) const {
+    const uint64_t pair = pair_of(newer, older);
+    return pairs_[pair % pairs_.size()].load(std::memory_order_relaxed) == pair;
+  }
+  void add(uint64_t newer, uint64_t older) {
+    const uint64_t pair = pair_of(newer, older);
+    pairs_[pair % pairs_.size()].store(pair, std::memory_order_relaxed);
+  }
+
+ private:
+  static uint64_t pair_of(uint64_t newer, uint64_t older) { return scrambled(newer) + older; }
+
+  std::array<std::atomic<uint64_t>, size_t{1} << 18> pairs_{};
+};
+
+Coverings coverings;
+
+}  // namespace
 
 struct Clock::Node {
   uint64_t prefix = 0;  // A leaf's whole key, or the bits above the fork that all keys below share.
   uint64_t fork = 0;    // The bit that chooses a child; 0 in a leaf.
   uint32_t time = 0;
+  uint64_t digest = 0;  // Of the leaves below. Threads build equal subtrees apart, and these need no walk.
   std::array<Link, 2> children;
 
   bool covers(uint64_t key) const { return (key & (0 - 2 * fork)) == prefix; }
@@ -22,14 +56,18 @@ uint32_t Clock::at(uint64_t key) const {
 }
 
 void Clock::raise(uint64_t key, uint32_t time) {
-  if (time > at(key)) root_ = merged(root_, std::make_shared<const Node>(Node{.prefix = key, .time = time}));
+  if (time <= at(key)) return;
+  root_ = merged(root_, std::make_shared<const Node>(
+                            Node{.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)}));
 }
 
 // Returns one of the two itself wherever that says as much, so that sharing lasts.
 Clock::Link Clock::merged(const Link& first, const Link& second) {
-  if (first == nullptr || first == second) return second;
+  if (first == nullptr || first->digest == second->digest) return second;
   if (first->fork < second->fork) return merged(second, first);
   if (first->fork == 0 && first->prefix == second->prefix) return first->time > second->time ? first : second;
+  if (coverings.has(first->digest, second->digest)) return first;
+  if (first->fork == second->fork && coverings.has(second->digest, first->digest)) return second;
   Node node = *first;
   if (first->fork == 0 || !first->covers(second->prefix)) {
     node.fork = std::bit_floor(first->prefix ^ second->prefix);
@@ -42,9 +80,12 @@ Clock::Link Clock::merged(const Link& first, const Link& second) {
   } else {
     node.children = {merged(first->children[0], second->children[0]),
                      merged(first->children[1], second->children[1])};
-    if (node.children == second->children) return second;
   }
-  return node.children == first->children ? first : std::make_shared<const Node>(std::move(node));
+  node.digest = node.children[0]->digest + node.children[1]->digest;
+  coverings.add(node.digest, first->digest);
+  coverings.add(node.digest, second->digest);
+  if (node.digest == second->digest) return second;
+  return node.digest == first->digest ? first : std::make_shared<const Node>(std::move(node));
 }
 
 }  // namespace warpcheck::detect
