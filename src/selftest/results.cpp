@@ -24,9 +24,7 @@ void Results::add(const finding& failure, Category fallback, const std::string& 
   if (details_.size() < kMostDetails) details_.push_back(failure.report + "  while " + occasion + '\n');
 }
 
-void Results::skip(Category category, const std::string& reason) {
-  skipped_.try_emplace(category, reason);
-}
+void Results::skip(Category category, const std::string& reason) { skipped_.try_emplace(category, reason); }
 
 uint64_t Results::failures() const { return std::reduce(counts_.begin(), counts_.end()); }
 
