@@ -1,7 +1,6 @@
 // Finds and describes the elements in which two arrays differ.
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <span>
 
 #include <fmt/format.h>

@@ -1,6 +1,5 @@
 // The checks of a buffer's size and of its copies.
 #include <algorithm>
-#include <numeric>
 #include <span>
 #include <stdexcept>
 

@@ -34,6 +34,7 @@ WC_DETAIL_OVERLOAD wc_keeper* wc_keeper_of(int none) { return 0; }
 WC_DETAIL_OVERLOAD wc_keeper* wc_keeper_of(__private wc_keeper* keeper) { return keeper; }
 
 #define WC_DETAIL_ENTER wc_keeper wc_keeper_here[1]; wc_keep_nothing(wc_keeper_here);
+// The jump keeps the label in use in a kernel that has no `return`.
 #define WC_DETAIL_EXIT(...)                                                        \
   goto wc_exit;                                                                    \
   wc_exit:                                                                         \
@@ -82,9 +83,7 @@ WC_WRITER_FUNCTION wc_item* wc_list_index(wc_item* next, unsigned char type, lon
 
 WC_DETAIL_WRITER __global wc_record* wc_record_index(__global wc_queue_log* log, uint line, const wc_item* items,
                                                      uint count) {
-  __global wc_record* record = wc_claim_record(log, WC_KIND_INDEX, line, items, count);
-  if (record != 0) wc_write_items(record, items, count);
-  return record;
+  return wc_record_items(log, WC_KIND_INDEX, line, items, count);
 }
 
 // Makes one call, because NVIDIA's assembler gives each function that a kernel calls registers of its own.

@@ -19,6 +19,13 @@ WC_WRITER_FUNCTION void wc_add(__global wc_record* record, wc_item item) {
   wc_append(record, item.type, item.role, item.size, item.bits);
 }
 
+WC_WRITER_FUNCTION __global wc_record* wc_record_items(__global wc_queue_log* log, uint kind, uint line,
+                                                       const wc_item* items, uint count) {
+  __global wc_record* record = wc_claim_record(log, kind, line, items, count);
+  if (record != 0) wc_write_items(record, items, count);
+  return record;
+}
+
 // `origin` is a view_origin's tag: the launch, and above it the argument's place. `text` is a condition or a label.
 WC_DETAIL_WRITER __global wc_record* wc_fail(__global wc_queue_log* log, uint kind, __constant const char* file,
                                              __constant const char* function, uint line, wc_bits origin,
@@ -26,10 +33,7 @@ WC_DETAIL_WRITER __global wc_record* wc_fail(__global wc_queue_log* log, uint ki
   const wc_item items[] = {wc_text(WC_ROLE_FILE, file), wc_text(WC_ROLE_FUNCTION, function),
                            wc_number(WC_ROLE_ORIGIN, origin), wc_text(WC_ROLE_CATEGORY, category),
                            wc_text(kind == WC_KIND_INDEX ? WC_ROLE_LABEL : WC_ROLE_EXPRESSION, text)};
-  const wc_word item_count = sizeof items / sizeof(wc_item);
-  __global wc_record* record = wc_claim_record(log, kind, line, items, item_count);
-  if (record != 0) wc_write_items(record, items, item_count);
-  return record;
+  return wc_record_items(log, kind, line, items, sizeof items / sizeof(wc_item));
 }
 
 WC_WRITER_FUNCTION void wc_write_position(__global wc_record* record) {
