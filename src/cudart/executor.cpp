@@ -47,7 +47,7 @@ void start_service(Body body) {
 OperationPtr Executor::issue(Operation operation, std::span<const OperationPtr> predecessors) {
   auto issued = std::make_shared<Operation>(std::move(operation));
   place_on_timeline(*issued, predecessors);
-  ++unfinished_;
+  issued->among_unfinished = unfinished_.insert(unfinished_.end(), host_clock_);
   for (const OperationPtr& predecessor : predecessors) {
     if (predecessor == nullptr || predecessor->ended_at) continue;
     predecessor->successors.push_back(issued);
@@ -131,6 +131,7 @@ void Executor::start_kernel(Operation& operation, KernelWork& work) {
     std::memcpy(workspace->region.data, &kWorkspace, sizeof kWorkspace);
     work.config.grid_workspace = operation.workspace = workspace->region.address;
   }
+  if (checker_.stream_races) checker_.stream_races->release_records(common_past());
   operation.launch = std::make_unique<machine::Launch>(machine_, *work.kernel, std::move(work.config));
   ++kernels_in_flight_;
   report::JournalWriter::of_this_process()->count_launch();
@@ -158,25 +159,25 @@ void Executor::end_kernel(const OperationPtr& operation) {
   const machine::Launch& launch = *operation->launch;
   if (launch.failure() == Failure::unsupported) exit_unchecked();
   if (failure_on(operation->device) == Failure::none) failure_on(operation->device) = launch.failure();
-  detect::Footprint footprint =
-      checker_.data_races ? checker_.data_races->footprint_of(launch) : detect::Footprint();
+  auto records = checker_.data_races ? checker_.data_races->records_of(launch) : nullptr;
   if (operation->workspace != 0) machine_.memory.free(*machine_.memory.find(operation->workspace), {});
   operation->launch.reset();
   --kernels_in_flight_;
-  end(operation, std::move(footprint));
+  end(operation, {}, std::move(records));
 }
 
-void Executor::end(const OperationPtr& operation, detect::Footprint footprint) {
+void Executor::end(const OperationPtr& operation, detect::Footprint footprint,
+                   std::shared_ptr<const detect::LaunchRecords> records) {
   Work work = std::exchange(operation->work, {});
-  if (checker_.stream_races && footprint.size() != 0) {
+  unfinished_.erase(operation->among_unfinished);
+  if (checker_.stream_races && (footprint.size() != 0 || records != nullptr)) {
     const auto* kernel = std::get_if<KernelWork>(&work.what);
     checker_.stream_races->add(
         {operation->position, operation->stream, work.call, kernel != nullptr ? kernel->kernel : nullptr,
-         std::move(work.issued_at), std::move(footprint)},
-        host_clock_);
+         std::move(work.issued_at), std::move(footprint), std::move(records)},
+        common_past());
   }
   operation->ended_at = WallClock::now();
-  --unfinished_;
   for (const OperationPtr& successor : std::exchange(operation->successors, {})) {
     if (--successor->awaited == 0) make_ready(successor);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 
 #include "cudart/registry.hpp"
 #include "cudart/work.hpp"
@@ -23,6 +24,7 @@ struct Operation {
   std::optional<WallClock::time_point> ended_at;
 
   // The executor's own.
+  std::list<detect::StreamClock>::iterator among_unfinished;
   size_t awaited = 0;
   std::vector<std::shared_ptr<Operation>> successors;
   std::unique_ptr<machine::Launch> launch;
@@ -53,7 +55,7 @@ class Executor {
   void note_seen(const Operation& operation);
   bool is_seen(const Operation& operation) const { return operation.position.is_before(host_clock_); }
 
-  bool is_idle() const { return unfinished_ == 0; }
+  bool is_idle() const { return unfinished_.empty(); }
   // What ended a launch on the device. Its later operations are dropped.
   machine::Failure& failure_on(int device) { return failures_.at(device); }
   // Gives back freed memory, unless a kernel might be using it.
@@ -66,7 +68,12 @@ class Executor {
   void step(Lock& lock, WallClock::duration slice);
   bool advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice);
   void start_kernel(Operation& operation, KernelWork& work);
-  void end(const OperationPtr& operation, detect::Footprint footprint = {});
+  void end(const OperationPtr& operation, detect::Footprint footprint = {},
+           std::shared_ptr<const detect::LaunchRecords> records = nullptr);
+  // What comes before every operation that has yet to end, or to be issued.
+  const detect::StreamClock& common_past() const {
+    return unfinished_.empty() ? host_clock_ : unfinished_.front();
+  }
   void end_kernel(const OperationPtr& operation);
   bool is_everything_stuck() const;
   void retry_or_give_up(Lock& lock, bool is_host_blocked);
@@ -85,7 +92,7 @@ class Executor {
   std::condition_variable has_callback_;
   std::deque<OperationPtr> ready_;
   std::deque<OperationPtr> callbacks_;
-  size_t unfinished_ = 0;
+  std::list<detect::StreamClock> unfinished_;  // For each, what the host had waited for when it was issued.
   size_t kernels_in_flight_ = 0;
   unsigned waiters_ = 0;
   bool is_stepping_ = false;

@@ -129,8 +129,19 @@ void take_over_new_objects() {
 }  // namespace
 }  // namespace warpcheck::cudart
 
-// Every object's start-up code calls this profiling hook, if it is defined, before its constructors.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" [[gnu::visibility("default"), gnu::constructor]] void __gmon_start__() {
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" void __asan_init();
+extern "C" void __tsan_init();
+
+// Every object's start-up code calls this profiling hook, if it is defined, before its constructors. That may
+// be before this library's too, which would have started the sanitizer of a build that has one.
+extern "C" [[gnu::visibility("default"), gnu::constructor, gnu::no_sanitize("address", "thread")]] void
+__gmon_start__() {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_init();
+#elif defined(__SANITIZE_THREAD__)
+  __tsan_init();
+#endif
   warpcheck::cudart::take_over_new_objects();
 }
+// NOLINTEND(bugprone-reserved-identifier)

@@ -118,7 +118,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   void take_update(Access& access, const Bytes& bytes, uint64_t start) {
     const Lanes earlier = access.undefined.lanes;
     take_read(access, bytes, start);
-    if (access.mode.replaces) return;
+    if (access.mode.effect == machine::Effect::replaces) return;
     const uint32_t whole = UINT32_MAX >> (32 - access.mode.size);
     const Lanes lanes = machine::lanes_where(access.undefined.lanes & ~earlier,
                                              [&](int lane) { return access.undefined.bytes[lane] == whole; });

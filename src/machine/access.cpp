@@ -80,19 +80,6 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   return std::nullopt;
 }
 
-template <class T>
-struct Vector {
-  using Of [[gnu::vector_size(32)]] = T;
-  using Unaligned [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = T;
-  static constexpr int kLanes = 32 / sizeof(T);
-
-  static T any_bits(const Of& vector) {
-    const auto& words = reinterpret_cast<const Vector<uint64_t>::Of&>(vector);
-    const uint64_t bits = words[0] | words[1] | words[2] | words[3];
-    return static_cast<T>(bits | (sizeof(T) == 4 ? bits >> 32 : 0));
-  }
-};
-
 // Fills in the offsets and the patterns if every lane is aligned and inside the region. It works in the
 // addresses' own width, where an offset that is out of range sets the top bit of itself or of `last -
 // offset`.
@@ -191,14 +178,6 @@ void with_size(uint32_t size, Function function) {
 }
 
 }  // namespace
-
-uint32_t Access::used_bytes() const {
-  const uint32_t all = UINT32_MAX >> (32 - mode.size);
-  const ptx::Instruction* instruction = op.site->instruction;
-  const bool is_widened =
-      mode.action == Action::read && instruction != nullptr && (instruction->used_bytes & all) != 0;
-  return is_widened ? instruction->used_bytes & all : all;
-}
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
   lanes = wanted;

@@ -10,6 +10,14 @@ namespace warpcheck::machine {
 enum class Action : uint8_t { read, write, update };
 enum class Ordering : uint8_t { weak, volatile_, relaxed, acquire, release, acquire_release };
 
+// Of an update.
+enum class Effect : uint8_t {
+  replaces,  // The new value does not depend on the old.
+  compares,
+  commutes,  // Exactly, with others of its kind; and its result is not used.
+  other,
+};
+
 struct AccessMode {
   Action action = Action::read;
   Space space = Space::generic;
@@ -18,7 +26,7 @@ struct AccessMode {
   uint8_t size = 0;                // For each lane: a power of two up to 32, and the alignment required.
   bool is_narrow_address = false;  // 32 bits.
   bool is_result_used = true;
-  bool replaces = false;  // An update whose new value does not depend on the old.
+  Effect effect = Effect::other;
 
   bool is_strong() const { return ordering != Ordering::weak; }
 };
@@ -66,7 +74,13 @@ struct Access {
   }
   std::byte* value(int lane) const { return values + size_t{stride} * lane; }
   // A bit for each byte of a lane's that the program needs.
-  uint32_t used_bytes() const;
+  uint32_t used_bytes() const {
+    const uint32_t all = UINT32_MAX >> (32 - mode.size);
+    if (mode.action != Action::read) return all;
+    const ptx::Instruction* instruction = op.site->instruction;
+    return instruction != nullptr && (instruction->used_bytes & all) != 0 ? instruction->used_bytes & all
+                                                                          : all;
+  }
 
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.
   template <class Perform>

@@ -6,7 +6,7 @@
 namespace warpcheck::machine {
 
 // NOLINTNEXTLINE(bugprone-random-generator-seed): start() seeds it.
-Block::Block(Launch& launch)
+Block::Block(Launch& launch, PendingUpdates& pending)
     : launch_(launch),
       warps_(launch.warps_per_block()),
       turn_order_(warps_.size()),
@@ -21,6 +21,9 @@ Block::Block(Launch& launch)
   for (Observer* observer : launch.machine().observers) {
     if (auto watcher = observer->watch(*this)) observers_.push_back(std::move(watcher));
   }
+  const Abilities& abilities = launch.kernel().abilities();
+  if (abilities.has_commuting_updates && !abilities.orders_memory && launch.has_rivals())
+    access_observers_.push_back(pending_ = &pending);
   for (const auto& observer : observers_) {
     if (observer->watches_accesses()) access_observers_.push_back(observer.get());
   }

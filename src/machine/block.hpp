@@ -5,6 +5,7 @@
 
 #include "machine/barriers.hpp"
 #include "machine/launch.hpp"
+#include "machine/pending_updates.hpp"
 
 namespace warpcheck::machine {
 
@@ -17,7 +18,8 @@ class Block {
  public:
   enum class Status { finished, busy, spinning, stuck };
 
-  explicit Block(Launch& launch);
+  // `pending` belongs to the worker that runs the block.
+  Block(Launch& launch, PendingUpdates& pending);
 
   Launch& launch() const { return launch_; }
   uint64_t linear_index() const { return linear_index_; }
@@ -55,6 +57,8 @@ class Block {
   }
 
   const std::vector<BlockObserver*>& access_observers() const { return access_observers_; }
+  // Null if updates must be made at once, as they must for a probe to see them.
+  PendingUpdates* pending_updates() const { return probe_ == nullptr ? pending_ : nullptr; }
   // An observer of accesses for a while; null to remove it.
   void set_probe(BlockObserver* probe);
   template <class... Parameters, class... Arguments>
@@ -79,6 +83,7 @@ class Block {
   std::vector<std::unique_ptr<BlockObserver>> observers_;
   std::vector<BlockObserver*> access_observers_;
   BlockObserver* probe_ = nullptr;
+  PendingUpdates* pending_ = nullptr;
 };
 
 }  // namespace warpcheck::machine

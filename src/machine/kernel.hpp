@@ -20,6 +20,7 @@ struct Abilities {
   bool orders_memory = false;      // Other than by barriers of a whole block or of lanes.
   bool orders_some_lanes = false;  // By a mask that may not be the whole warp's.
   bool reads_clock = false;
+  bool has_commuting_updates = false;
 };
 
 class Kernel {

@@ -67,6 +67,8 @@ class Launch {
   const Kernel& kernel() const { return kernel_; }
   const LaunchConfig& config() const { return config_; }
   uint32_t warps_per_block() const { return warps_per_block_; }
+  // Whether several workers may be running its blocks at once.
+  bool has_rivals() const { return machine_.pool.workers() > 1 && config_.grid.count() > 1; }
   bool watches_floats() const { return watches_floats_; }
   // One coordinate of each thread of a warp.
   const uint32_t* thread_coordinates(uint32_t warp, size_t axis) const {

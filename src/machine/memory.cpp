@@ -72,7 +72,7 @@ Allocation* Memory::allocate(AllocationRequest request) {
       if (!map_pages(region, PROT_READ | PROT_WRITE)) return nullptr;
       region.data = reinterpret_cast<std::byte*>(region.address);
     } else {
-      allocation->storage = ZeroedBuffer(region.size + kRegionSlack);
+      allocation->storage = ZeroedBuffer(region.size + kRegionSlack, ZeroedBuffer::Use::dense);
       region.data = allocation->storage.data();
     }
     Allocation* added = add(allocations_, std::move(allocation), std::move(request));

@@ -34,7 +34,10 @@ bool lets_others_go_on(Failure failure) { return failure == Failure::assertion |
 
 }  // namespace
 
-Scheduler::Scheduler(Launch& launch) : launch_(launch), block_count_(launch.config().grid.count()) {
+Scheduler::Scheduler(Launch& launch)
+    : launch_(launch),
+      block_count_(launch.config().grid.count()),
+      runs_(block_count_, launch.machine().pool.workers()) {
   workers_.push_back(std::make_unique<Worker>(changes_));
 }
 
@@ -48,8 +51,8 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   if (has_recruited_) launch_.machine().pool.wait();
   if (error_) std::rethrow_exception(error_);
 
-  const bool is_done = next_block_ >= block_count_ && std::ranges::all_of(workers_, [](const auto& worker) {
-                         return worker->resident.empty();
+  const bool is_done = runs_.left() == 0 && std::ranges::all_of(workers_, [](const auto& worker) {
+                         return worker->resident.empty() && worker->run.empty();
                        });
   if (is_done || is_abandoned_) return Launch::Progress::finished;
   return is_stalled_ ? Launch::Progress::stalled : Launch::Progress::paused;
@@ -57,8 +60,7 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
 
 void Scheduler::recruit() {
   has_recruited_ = true;
-  const uint64_t unstarted = block_count_ - std::min<uint64_t>(next_block_, block_count_);
-  while (workers_.size() < std::min<uint64_t>(launch_.machine().pool.workers(), unstarted + 1)) {
+  while (workers_.size() < std::min<uint64_t>(launch_.machine().pool.workers(), runs_.left() + 1)) {
     workers_.push_back(std::make_unique<Worker>(changes_));
   }
   if (workers_.size() == 1) return;
@@ -69,6 +71,7 @@ void Scheduler::work(Worker& worker) {
   try {
     const DefaultFloatEnvironment environment;
     run_rounds(worker);
+    worker.pending.flush();
   } catch (...) {
     const std::lock_guard lock(error_mutex_);
     error_ = std::current_exception();
@@ -78,9 +81,14 @@ void Scheduler::work(Worker& worker) {
 
 void Scheduler::run_rounds(Worker& worker) {
   while (!must_stop_.load(std::memory_order_relaxed)) {
-    if (worker.resident.empty() && !admit(worker, 1)) return worker.watch.retire();
+    if (worker.resident.empty() && !admit(worker, 1)) {
+      worker.pending.flush();
+      return worker.watch.retire();
+    }
     const Round round = run_round(worker);
     const bool all_wait = !round.any_finished && !round.any_busy;
+    if (!round.any_finished) worker.pending.flush();
+    if (all_wait) runs_.end_long_runs();
     if (const Failure failure = launch_.failure(); failure != Failure::none) {
       if (!lets_others_go_on(failure) || all_wait) must_stop_ = is_abandoned_ = true;
     }
@@ -133,18 +141,19 @@ Scheduler::Round Scheduler::run_round(Worker& worker) {
 
 bool Scheduler::admit(Worker& worker, uint64_t count) {
   uint64_t admitted = 0;
-  for (; admitted < count && next_block_.load(std::memory_order_relaxed) < block_count_; ++admitted) {
+  for (; admitted < count; ++admitted) {
     const bool is_extra = !worker.resident.empty();
     if (is_extra && extra_resident_ + 1 >= launch_.config().most_resident_blocks) break;
-    uint64_t index = next_block_++;
-    if (index >= block_count_) break;
+    const std::optional<uint64_t> taken = runs_.take(worker.run);
+    if (!taken) break;
+    uint64_t index = *taken;
     if (is_extra) ++extra_resident_;
     if (const uint64_t seed = launch_.machine().seed;
         seed != 0 && (index | (kShuffledGroup - 1)) < block_count_) {
       index ^= (mix(mix(seed, index / kShuffledGroup), 0) >> 40) % kShuffledGroup;
     }
     worker.watch.reset(worker.resident);
-    if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_));
+    if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_, worker.pending));
     worker.resident.push_back(std::move(worker.spare.back()));
     worker.spare.pop_back();
     worker.resident.back()->start(index);

@@ -2,6 +2,7 @@
 // that it has are waiting, up to as many as a GPU would hold.
 #pragma once
 
+#include "machine/block_runs.hpp"
 #include "machine/stall_watch.hpp"
 
 namespace warpcheck::machine {
@@ -14,7 +15,7 @@ class Scheduler {
   // In order of index.
   std::vector<const Block*> resident_blocks() const;
   bool waits_on_host() const;
-  uint64_t blocks_started() const { return std::min<uint64_t>(next_block_, block_count_); }
+  uint64_t blocks_started() const { return runs_.handed_out(); }
   bool has_moved() const { return changes_ != changes_at_start_; }
 
  private:
@@ -23,6 +24,8 @@ class Scheduler {
 
     std::vector<std::unique_ptr<Block>> resident;
     std::vector<std::unique_ptr<Block>> spare;
+    BlockRuns::Run run;
+    PendingUpdates pending;
     StallWatch watch;
   };
 
@@ -54,7 +57,7 @@ class Scheduler {
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_stalled_ = false;
   std::atomic<uint64_t> extra_resident_ = 0;  // Beyond one for each worker.
-  alignas(64) std::atomic<uint64_t> next_block_ = 0;
+  alignas(64) BlockRuns runs_;
 };
 
 }  // namespace warpcheck::machine

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "machine/access.hpp"
+#include "machine/vector_isa.hpp"
 
 namespace warpcheck::machine {
 
@@ -45,11 +46,16 @@ void copy_eight(std::byte* to, const std::byte* from) {
 
 template <size_t Size>
 void repeat_eight(std::byte* to, const std::byte* from) {
-  std::conditional_t<Size == 4, uint32_t,
-                     std::conditional_t<Size == 8, uint64_t, std::array<std::byte, Size>>>
-      value;
-  std::memcpy(&value, from, Size);
-  std::fill_n(reinterpret_cast<decltype(value)*>(to), kEight, value);
+  if constexpr (Size == 4 || Size == 8) {
+    using Element = std::conditional_t<Size == 4, uint32_t, uint64_t>;
+    Element value;
+    std::memcpy(&value, from, Size);
+    const auto repeated = typename Vector<Element>::Of{} + value;
+    for (size_t at = 0; at < Size * kEight; at += sizeof repeated)
+      std::memcpy(to + at, &repeated, sizeof repeated);
+  } else {
+    for (size_t lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, from, Size);
+  }
 }
 
 template <size_t Size>

@@ -13,13 +13,14 @@ constexpr std::align_val_t kAlignment{64};
 
 }  // namespace
 
-ZeroedBuffer::ZeroedBuffer(size_t size) : size_(size) {
+ZeroedBuffer::ZeroedBuffer(size_t size, Use use) : size_(size) {
   if (size < kSmallestMapping) {
     data_ = std::memset(operator new(size, kAlignment), 0, size);
     return;
   }
   data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data_ == MAP_FAILED) throw std::bad_alloc();
+  if (use == Use::dense) madvise(data_, size, MADV_HUGEPAGE);
 }
 
 ZeroedBuffer::~ZeroedBuffer() {

@@ -8,8 +8,11 @@ namespace warpcheck::machine {
 // Zero bytes, aligned for any vector. The pages of a large one cost nothing until they are written.
 class ZeroedBuffer {
  public:
+  // Dense use gets huge pages, which are several times quicker to bring in.
+  enum class Use : bool { sparse, dense };
+
   ZeroedBuffer() = default;
-  explicit ZeroedBuffer(size_t size);  // Throws std::bad_alloc.
+  explicit ZeroedBuffer(size_t size, Use use = Use::sparse);  // Throws std::bad_alloc.
   ZeroedBuffer(ZeroedBuffer&& other) noexcept { swap(other); }
   ZeroedBuffer& operator=(ZeroedBuffer&& other) noexcept {
     swap(other);

@@ -44,7 +44,7 @@ std::string where(const Finding& finding) {
   // The outermost frame of a device stack is the kernel, unless that frame was folded away.
   const std::string outermost = short_name(finding.stack.back().function);
   const bool ends_in_kernel =
-      finding.first_thread && (outermost.empty() || outermost == short_name(finding.kernel));
+      outermost.empty() ? finding.first_thread.has_value() : outermost == short_name(finding.kernel);
   const auto function_at = [&](size_t depth) {
     return ends_in_kernel && depth + 1 == finding.stack.size() ? launch
                                                                : short_name(finding.stack[depth].function);

@@ -67,7 +67,7 @@ TEST(Records, ComeFromSharedLibrariesEvenUnloadedOnes) {
   fail_in_library(3);
   EXPECT_EQ(only_finding().count, 3U);
 
-  void* plugin = dlopen("liblibrary_plugin.so", RTLD_NOW);  // Beside the linked one, on the run path.
+  void* plugin = dlopen(WARPCHECK_TEST_PLUGIN, RTLD_NOW);
   ASSERT_NE(plugin, nullptr) << dlerror();
   reinterpret_cast<void (*)(int)>(dlsym(plugin, "fail_in_library"))(5);
   dlclose(plugin);

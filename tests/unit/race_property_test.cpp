@@ -1,11 +1,7 @@
 // Grows random kernels a step at a time. After each, the race detector, with its shortcuts and without, must
 // agree with a naive model. A step that races is taken back, so kernels grow long and stay nearly correct.
-#include <random>
-
-#include <gtest/gtest.h>
-
-#include "detect/checker.hpp"
 #include "race_model.hpp"
+#include "rig.hpp"
 
 namespace warpcheck {
 namespace {
@@ -14,79 +10,48 @@ using race_model::LinePair;
 using Step = std::vector<std::string>;  // Instructions, each of which gets a line number of its own.
 using std::to_string;
 
-struct RacingLines : report::Sink {
-  Ticket record(const report::Finding& finding) override {
+enum class Shortcuts : uint8_t { all, no_input_logs, none };
+
+// Two blocks of two warps, with a shared array `near` and a global one at %far.
+std::set<LinePair> run(const std::vector<Step>& steps, uint64_t seed, Shortcuts shortcuts,
+                       race_model::Model* model = nullptr) {
+  Rig rig({.checks_init = false, .seed = seed});
+  if (model != nullptr) rig.machine.observers.push_back(model);
+  if (shortcuts == Shortcuts::no_input_logs) rig.data_races().forbid_input_logs();
+  if (shortcuts == Shortcuts::none) rig.data_races().forbid_shortcuts();
+  Step lines;
+  for (const Step& step : steps) lines.insert(lines.end(), step.begin(), step.end());
+  rig.run(kernel_of(".shared .align 16 .b8 near[4096]; .reg .b64 %far; mov.u64 %far, " +
+                        to_string(rig.allocate(1 << 16).address) + ';',
+                    lines),
+          2, 64);
+  std::set<LinePair> pairs;
+  for (const report::Finding& finding : rig.findings.all) {
     EXPECT_EQ(finding.kind, report::Kind::data_race) << finding.message;
     pairs.insert(std::minmax(finding.stack.at(0).line, finding.related.at(0).stack.at(0).line));
-    return 0;
   }
-  void record_provisional(const report::Finding& /*finding*/) override {}
-  void repeat(Ticket /*ticket*/, uint64_t /*count*/) override {}
-
-  std::set<LinePair> pairs;
-};
-
-// Two blocks of two warps. %t is a thread's number in its block, and %g in the grid.
-std::string kernel_of(const std::vector<Step>& steps) {
-  std::string text = R"(.version 8.0
-.target sm_80
-.address_size 64
-.file 1 "random.cu"
-.global .align 16 .b8 far[4096];
-.entry random() {
-.shared .align 16 .b8 near[4096];
-.reg .b32 %t, %g, %i, %v, %w, %x, %y, %sum; .reg .b64 %a, %base; .reg .pred %p;
-mov.u32 %t, %tid.x; mov.u32 %g, %ctaid.x; mad.lo.u32 %g, %g, 64, %t; mov.u32 %sum, 0;
-)";
-  int line = 0;
-  for (const Step& step : steps) {
-    for (const std::string& instruction : step)
-      text += ".loc 1 " + to_string(++line) + " 0\n" + instruction + '\n';
-  }
-  return text + "ret;\n}\n";
+  return pairs;
 }
 
-std::set<LinePair> run(const std::string& text, uint64_t seed, race_model::Model* model) {
-  machine::Machine machine(1 << 20, 1);
-  machine.seed = seed;
-  RacingLines found;
-  detect::Checker checker(machine, {.checks_init = false}, found, {});
-  if (model != nullptr) {
-    machine.observers.push_back(model);
-  } else if (checker.data_races) {
-    checker.data_races->forbid_shortcuts();
-  }
-  machine::Program program({std::make_shared<ptx::Module>(text)}, machine.memory, {});
-  machine::Launch launch(machine, program.kernel(program.resolve("random")), {.grid = {2}, .block = {64}});
-  EXPECT_EQ(launch.advance(machine::Launch::Clock::time_point::max()), machine::Launch::Progress::finished);
-  return found.pairs;
-}
-
-class Generator {
+class Generator : Dice {
  public:
-  explicit Generator(uint32_t seed) : random_(seed) {}
+  explicit Generator(uint32_t seed) : Dice(seed) {}
 
   // Whole warps in patterns, which only barriers order.
   Step crowd_step() {
     if (below(4) == 0) return {pick({"bar.sync 0;", "bar.warp.sync -1;"})};
     const std::string who =
         pick({"setp.ge.u32 %p, %g, 0;", "setp.ge.u32 %p, %g, 0;", "setp.lt.u32 %p, %g, 64;",
-              "setp.lt.u32 %p, %g, 32;", "setp.lt.u32 %p, %t, 7;", "setp.eq.u32 %p, %g, 31;"});
+              "setp.lt.u32 %p, %g, 32;", "setp.lt.u32 %p, %t, 7;", "setp.eq.u32 %p, %g, 31;",
+              "setp.ge.u32 %p, %g, 96;"});
     const std::string index =
         pick({"mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %t;",
               "add.u32 %i, %g, 1;", "add.u32 %i, %g, 4;", "xor.b32 %i, %g, 1;", "xor.b32 %i, %g, 32;",
               "and.b32 %i, %g, 31;", "shr.u32 %i, %g, 4;", "mov.u32 %i, 31;", "xor.b32 %i, %g, 16;"});
-    const std::string size = below(3) != 0 ? usual_size_ : pick({"1", "2", "4", "8", "16"});
-    const std::string type = size == "1"   ? "u8"
-                             : size == "2" ? "u16"
-                             : size == "4" ? "u32"
-                             : size == "8" ? "v2.u32"
-                                           : "v4.u32";
-    const std::string values = size == "8" ? "{%v, %w}" : size == "16" ? "{%v, %w, %x, %y}" : "%v";
-    const std::string action = size == "4" && below(4) == 0
+    const uint32_t size = below(3) != 0 ? usual_size_ : among({1, 2, 4, 8, 16});
+    const std::string action = size == 4 && below(4) == 0
                                    ? "red." + pick({"gpu", "gpu", "cta"}) + ".add.u32 [%a], 1;"
-                               : below(2) == 0 ? "ld." + type + ' ' + values + ", [%a];"
-                                               : "st." + type + " [%a], " + values + ';';
+                                   : move_of(below(4) >= loads_in_four_, "", size, "%a");
     return {who + index + address(space_, size) + "@%p " + action};
   }
 
@@ -107,20 +72,15 @@ class Generator {
         break;
     }
     const std::string flag =
-        "mov.u32 %i, " + pick({"8", "9"}) + ';' + address(below(4) == 0 ? space_ : "global", "4");
+        "mov.u32 %i, " + pick({"8", "9"}) + ';' + address(below(4) == 0 ? space_ : "global", 4);
     return {from + data_access(),    from + fence(), from + flag + flag_write(),
             to + flag + flag_read(), to + fence(),   to + data_access()};
   }
 
  private:
-  uint32_t below(uint32_t limit) { return random_() % limit; }
-  std::string pick(std::initializer_list<const char*> choices) {
-    return choices.begin()[below(choices.size())];
-  }
-
-  static std::string address(const std::string& space, const std::string& size) {
-    return "cvta." + space + ".u64 %base, " + (space == "shared" ? "near" : "far") +
-           "; mad.wide.u32 %a, %i, " + size + ", %base;";
+  static std::string address(const std::string& space, uint32_t size) {
+    return "cvta." + space + ".u64 %base, " + (space == "shared" ? "near" : "%far") +
+           "; mad.wide.u32 %a, %i, " + to_string(size) + ", %base;";
   }
 
   std::string actor() { return "setp.eq.u32 %p, %g, " + pick({"0", "1", "2", "32", "64", "65", "96"}) + ';'; }
@@ -128,7 +88,7 @@ class Generator {
   std::string fence() { return below(3) == 0 ? "" : "@%p fence.acq_rel" + scope() + ';'; }
 
   std::string data_access() {
-    return "mov.u32 %i, " + pick({"0", "0", "1"}) + ';' + address(space_, "4") + "@%p " +
+    return "mov.u32 %i, " + pick({"0", "0", "1"}) + ';' + address(space_, 4) + "@%p " +
            pick({"ld.u32 %v, [%a];", "ld.u32 %v, [%a];", "st.u32 [%a], %g;", "st.u8 [%a+1], %g;",
                  "red.add.u32 [%a], 1;"});
   }
@@ -153,23 +113,24 @@ class Generator {
            barrier;
   }
 
-  std::mt19937 random_;
   std::string space_ = pick({"shared", "global"});
-  std::string usual_size_ = pick({"1", "2", "4", "4", "4", "8", "16"});
+  uint32_t usual_size_ = among({1, 2, 4, 4, 4, 8, 16});
+  uint32_t loads_in_four_ = among({2, 3});
   int barriers_ = 0;
 };
 
 void expect_agreement(Step (Generator::*next_step)(), uint32_t kernels, int steps_in_each) {
-  if (const char* factor = std::getenv("WARPCHECK_TEST_EFFORT")) kernels *= std::stoi(factor);
   std::array<uint32_t, 2> verdicts{};
   for (uint32_t seed = 0; seed < kernels; ++seed) {
     Generator generator(seed);
     std::vector<Step> steps;
     for (int attempt = 0; attempt < steps_in_each; ++attempt) {
       steps.push_back((generator.*next_step)());
-      const std::string text = kernel_of(steps);
+      const std::string text = testing::PrintToString(steps);
       race_model::Model model;
-      for (const std::set<LinePair>& found : {run(text, seed % 3, &model), run(text, seed % 3, nullptr)}) {
+      const std::set<LinePair> quickly = run(steps, seed % 3, Shortcuts::all, &model);
+      ASSERT_EQ(quickly, run(steps, seed % 3, Shortcuts::no_input_logs)) << "seed " << seed << text;
+      for (const std::set<LinePair>& found : {quickly, run(steps, seed % 3, Shortcuts::none)}) {
         ASSERT_TRUE(model.races.empty() || !found.empty())
             << "seed " << seed << testing::PrintToString(model.races) << text;
         ASSERT_TRUE(std::ranges::includes(model.doubtful, found))
@@ -183,9 +144,13 @@ void expect_agreement(Step (Generator::*next_step)(), uint32_t kernels, int step
       << "the kernels are too one-sided to show much";
 }
 
-TEST(RaceProperty, CrowdsAgreeWithTheNaiveModel) { expect_agreement(&Generator::crowd_step, 40, 10); }
+TEST(RaceProperty, CrowdsAgreeWithTheNaiveModel) {
+  expect_agreement(&Generator::crowd_step, with_effort(60), 10);
+}
 
-TEST(RaceProperty, HandoversAgreeWithTheNaiveModel) { expect_agreement(&Generator::handover_step, 150, 10); }
+TEST(RaceProperty, HandoversAgreeWithTheNaiveModel) {
+  expect_agreement(&Generator::handover_step, with_effort(100), 10);
+}
 
 }  // namespace
 }  // namespace warpcheck

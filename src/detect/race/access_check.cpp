@@ -167,12 +167,12 @@ class AccessCheck {
     if (line == entered_) return false;
     leave();
     entered_ = line;
-    if (rules_.takes_locks) line->lock();
+    if (rules_.takes_locks) line->lock.lock();
     return shadow_.planes.refresh(*line, shadow_.address + index * kLineSize);
   }
 
   void leave() {
-    if (rules_.takes_locks && entered_ != nullptr) entered_->unlock();
+    if (rules_.takes_locks && entered_ != nullptr) entered_->lock.unlock();
   }
 
   const WarpAccess access_;

@@ -17,7 +17,8 @@ DataRaces::DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targe
       is_volatile_strict_(is_volatile_strict),
       attachment_(memory.attach([](const machine::Allocation& allocation) {
         auto headers = std::make_unique<Headers>();
-        headers->lines = machine::ZeroedBuffer((allocation.region.size / kLineSize + 3) * sizeof(Line));
+        headers->lines = machine::ZeroedBuffer((allocation.region.size / kLineSize + 3) * sizeof(Line),
+                                               machine::ZeroedBuffer::Use::dense);
         return headers;
       })) {}
 
@@ -30,7 +31,8 @@ void DataRaces::on_launch_start(Launch& launch) {
   std::shared_ptr<PlanePool> pool =
       idle != pools_.end() ? *idle : pools_.emplace_back(std::make_shared<PlanePool>());
   pool->restart(++era_);
-  launch.attach(this, std::make_unique<LaunchRaces>(std::move(pool), places_[&launch.kernel()]));
+  launch.attach(this, std::make_unique<LaunchRaces>(
+                          std::make_shared<LaunchRecords>(std::move(pool), places_[&launch.kernel()])));
 }
 
 std::unique_ptr<machine::BlockObserver> DataRaces::watch(const machine::Block& block) {
@@ -38,9 +40,9 @@ std::unique_ptr<machine::BlockObserver> DataRaces::watch(const machine::Block& b
   return std::make_unique<RaceWatch>(*this, block.launch().attachment<LaunchRaces>(this), block);
 }
 
-Footprint DataRaces::footprint_of(const Launch& launch) const {
-  const auto& races = launch.attachment<LaunchRaces>(this);
-  return {*races.pool, races.places};
+std::shared_ptr<const LaunchRecords> DataRaces::records_of(const Launch& launch) const {
+  const std::shared_ptr<LaunchRecords>& records = launch.attachment<LaunchRaces>(this).records;
+  return records->pool->slabs().empty() ? nullptr : records;
 }
 
 }  // namespace warpcheck::detect

@@ -1,7 +1,7 @@
 // Finds accesses within a launch that conflict and that nothing orders, under the PTX memory model.
 #pragma once
 
-#include "detect/race/footprint.hpp"
+#include "detect/race/launch_footprint.hpp"
 #include "detect/race/signals.hpp"
 #include "detect/target.hpp"
 
@@ -9,10 +9,10 @@ namespace warpcheck::detect {
 
 // What the watchers of one launch's blocks share.
 struct LaunchRaces : machine::Attachment {
-  LaunchRaces(std::shared_ptr<PlanePool> own_pool, Places& kernel_places)
-      : pool(std::move(own_pool)), places(kernel_places) {}
+  explicit LaunchRaces(std::shared_ptr<LaunchRecords> own)
+      : records(std::move(own)), places(records->places) {}
 
-  std::shared_ptr<PlanePool> pool;
+  std::shared_ptr<LaunchRecords> records;
   Places& places;
   // Held from before a strong access until after, so that a value and what it released go together.
   std::mutex strong_mutex;
@@ -28,14 +28,16 @@ class DataRaces final : public machine::Observer {
   void on_launch_start(Launch& launch) override;
   std::unique_ptr<machine::BlockObserver> watch(const machine::Block& block) override;
 
-  // Of a launch that has ended.
-  Footprint footprint_of(const Launch& launch) const;
+  // Of a launch that has ended. Null if it touched no global memory.
+  std::shared_ptr<const LaunchRecords> records_of(const Launch& launch) const;
 
-  // Leaves only the plain way of checking, against which the quick ways are tested.
-  void forbid_shortcuts() { takes_shortcuts_ = false; }
+  // These leave a plainer way of checking, against which the quick ways are tested.
+  void forbid_input_logs() { logs_inputs_ = false; }
+  void forbid_shortcuts() { takes_shortcuts_ = logs_inputs_ = false; }
 
   // For the watchers.
   bool takes_shortcuts() const { return takes_shortcuts_; }
+  bool logs_inputs() const { return logs_inputs_; }
   Line* lines_of(const machine::Allocation& allocation) const;
   Reporter& reporter() const { return reporter_; }
   Targets& targets() const { return targets_; }
@@ -46,6 +48,7 @@ class DataRaces final : public machine::Observer {
   Targets& targets_;
   bool is_volatile_strict_;
   bool takes_shortcuts_ = true;
+  bool logs_inputs_ = true;
   size_t attachment_;
   uint32_t era_ = 0;
   std::vector<std::shared_ptr<PlanePool>> pools_;

@@ -3,10 +3,6 @@
 namespace warpcheck::detect {
 namespace {
 
-constexpr Touch::Bytes kWholeLine{UINT64_MAX, UINT64_MAX};
-// A record's kind and place.
-constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
-
 Touch::Bytes bytes_between(uint64_t first, uint64_t end) {
   const auto below = [](uint64_t count, uint64_t half) {
     return count <= half * 64 ? 0 : count >= half * 64 + 64 ? UINT64_MAX : (uint64_t{1} << count % 64) - 1;
@@ -20,38 +16,6 @@ bool is_signal(const Touch& copy, const Touch& poll) {
 }
 
 }  // namespace
-
-Footprint::Footprint(const PlanePool& pool, Places& places) {
-  std::vector<const AccessPlace*> known;
-  const auto add_from = [&](const Plane& plane, Record record, Touch::Bytes bytes) {
-    if (record.place() >= known.size()) known.resize(record.place() + 1);
-    if (known[record.place()] == nullptr) known[record.place()] = &places[record.place()];
-    add({plane.address, plane.address + kLineSize, bytes, known[record.place()], record.is_write(),
-         record.strength() == Strength::device});
-  };
-  for (const auto& slab : pool.slabs()) {
-    for (const Plane& plane : std::span(slab->planes).first(slab->used)) {
-      uint64_t differences = 0;
-      for (const Record record : plane.records) differences |= record.bits() ^ (plane.records[0].bits() | 15);
-      if ((differences & (kSourceBits | 15)) == 0) {
-        add_from(plane, plane.records[0], kWholeLine);
-        continue;
-      }
-      for (Lanes rest = machine::lanes_where(machine::kAllLanes,
-                                             [&](int word) { return plane.records[word].bytes() != 0; });
-           rest != 0;) {
-        const Record first = plane.records[machine::first_lane(rest)];
-        Touch::Bytes bytes{};
-        rest &= ~machine::lanes_where(rest, [&](int word) {
-          const bool is_alike = ((plane.records[word].bits() ^ first.bits()) & kSourceBits) == 0;
-          if (is_alike) bytes[word / 16] |= uint64_t{plane.records[word].bytes()} << (word % 16 * 4);
-          return is_alike;
-        });
-        add_from(plane, first, bytes);
-      }
-    }
-  }
-}
 
 void Footprint::add_range(uint64_t address, uint64_t size, bool is_write) {
   for (const uint64_t end = address + size; address < end;) {

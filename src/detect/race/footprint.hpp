@@ -26,9 +26,7 @@ class Footprint {
     uint64_t address;
   };
 
-  Footprint() = default;
-  Footprint(const PlanePool& pool, Places& places);
-
+  void add(const Touch& touch);
   void add_range(uint64_t address, uint64_t size, bool is_write);
   size_t size() const { return touches_.size(); }
 
@@ -37,7 +35,6 @@ class Footprint {
   std::optional<Overlap> conflict_with(Footprint& other, bool may_communicate);
 
  private:
-  void add(const Touch& touch);
   void sort();
 
   std::vector<Touch> touches_;

@@ -2,9 +2,8 @@
 // chain of planes from that launch's pool. A plane has one record for each word.
 #pragma once
 
-#include <thread>
-
 #include "detect/race/record.hpp"
+#include "detect/race/spin_lock.hpp"
 
 namespace warpcheck::detect {
 
@@ -19,15 +18,6 @@ struct alignas(16) Plane {
 
 // All zeros is a valid header.
 struct Line {
-  void lock() {
-    while (is_locked.exchange(true, std::memory_order_acquire)) {
-      for (int spins = 0; is_locked.load(std::memory_order_relaxed); ++spins) {
-        if (spins > 200) std::this_thread::yield();
-      }
-    }
-  }
-  void unlock() { is_locked.store(false, std::memory_order_release); }
-
   // A word is settled for a kind of access once one more of that kind could change no verdict. That may be
   // asked without the lock, so workers that only read a line do not contend for it.
   static uint32_t tag_of(uint32_t era, uint32_t kind, bool observes) {
@@ -48,17 +38,22 @@ struct Line {
   Plane* planes;
   std::atomic<uint64_t> settled;  // A tag, and a bit for each word.
   uint32_t era;                   // The planes are stale unless this is the pool's.
-  std::atomic<bool> is_locked;
+  SpinLock lock;
+};
+
+// Holds either planes or a part of a log.
+struct alignas(64) Slab {
+  uint32_t used_planes;
+  uint32_t used_bytes;
+  union {
+    std::array<Plane, 60> planes;
+    std::array<std::byte, sizeof planes> bytes;
+  };
 };
 
 // Hands out planes in slabs, so that each worker takes its own without contention.
 class PlanePool {
  public:
-  struct Slab {
-    std::array<Plane, 60> planes;
-    uint32_t used = 0;
-  };
-
   // A line may always have two planes. Beyond those, a launch may have this many, and one for every two
   // lines.
   static constexpr int64_t kSparePlanes = 1 << 15;
@@ -72,12 +67,11 @@ class PlanePool {
   }
 
   Slab& take() {
-    const std::lock_guard lock(mutex_);
-    if (taken_ == slabs_.size()) slabs_.push_back(std::make_unique_for_overwrite<Slab>());
-    slabs_[taken_]->used = 0;
+    const std::lock_guard lock(lock_);
+    if (taken_ == slabs_.size()) grow();
     return *slabs_[taken_++];
   }
-  std::span<const std::unique_ptr<Slab>> slabs() const { return std::span(slabs_).first(taken_); }
+  std::span<Slab* const> slabs() const { return std::span(slabs_).first(taken_); }
 
   void earn_spares(int64_t count) { spare_.fetch_add(count, std::memory_order_relaxed); }
   bool spend_spare() {
@@ -85,9 +79,17 @@ class PlanePool {
   }
 
  private:
+  void grow() {
+    constexpr size_t kMostAtOnce = 2048;
+    const size_t count = std::clamp<size_t>(slabs_.size(), 1, kMostAtOnce);
+    Slab* added = chunks_.emplace_back(count * sizeof(Slab), machine::ZeroedBuffer::Use::dense).data<Slab>();
+    for (size_t index = 0; index < count; ++index) slabs_.push_back(added + index);
+  }
+
   uint32_t era_ = 0;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Slab>> slabs_;
+  std::vector<machine::ZeroedBuffer> chunks_;
+  alignas(64) SpinLock lock_;
+  std::vector<Slab*> slabs_;
   size_t taken_ = 0;
   alignas(64) std::atomic<int64_t> spare_ = 0;
 };
@@ -101,7 +103,16 @@ class PlaneSource {
   void restart(uint32_t era) {
     pool_.restart(era);
     slab_ = nullptr;
+    returned_.clear();
   }
+
+  Slab& take_slab() {
+    Slab& slab = returned_.empty() ? pool_.take() : *returned_.back();
+    if (!returned_.empty()) returned_.pop_back();
+    slab.used_planes = slab.used_bytes = 0;
+    return slab;
+  }
+  void give_back(Slab& slab) { returned_.push_back(&slab); }
 
   // Gives a stale line its first plane. True if it was stale.
   bool refresh(Line& line, uint64_t address) {
@@ -125,8 +136,8 @@ class PlaneSource {
 
  private:
   Plane& vacant_plane(uint64_t address) {
-    if (slab_ == nullptr || slab_->used == slab_->planes.size()) slab_ = &pool_.take();
-    Plane& plane = slab_->planes[slab_->used++];
+    if (slab_ == nullptr || slab_->used_planes == slab_->planes.size()) slab_ = &take_slab();
+    Plane& plane = slab_->planes[slab_->used_planes++];
     plane.records.fill(Record(0));
     plane.next = nullptr;
     plane.address = address;
@@ -134,7 +145,8 @@ class PlaneSource {
   }
 
   PlanePool& pool_;
-  PlanePool::Slab* slab_ = nullptr;
+  Slab* slab_ = nullptr;
+  std::vector<Slab*> returned_;
   uint64_t lines_ = 0;
 };
 

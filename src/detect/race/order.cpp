@@ -46,6 +46,13 @@ void Order::start(uint64_t block, uint32_t warp_count) {
   barriers_.clear();
 }
 
+void Order::restore(uint64_t block, uint32_t warp, Floors floors) {
+  block_ = block;
+  floor_ = floors.block;
+  if (warp >= warps_.size()) warps_.resize(warp + 1);
+  warps_[warp].floor = floors.warp;
+}
+
 Order::LaneStates& Order::lanes_of(WarpState& warp) {
   if (!warp.lanes) warp.lanes = std::make_unique<LaneStates>();
   return *warp.lanes;

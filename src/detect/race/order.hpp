@@ -29,7 +29,17 @@ class Order {
  public:
   using Lanes = machine::Lanes;
 
+  struct Floors {
+    uint32_t block = 0;
+    uint32_t warp = 0;
+  };
+
   void start(uint64_t block, uint32_t warp_count);
+
+  // Whether its floors are all that a warp knows. If so, another Order can be given just that knowledge.
+  bool has_only_floors(uint32_t warp) const { return !has_clocks_ && !warps_[warp].has_meetings; }
+  Floors floors_of(uint32_t warp) const { return {floor_, warps_[warp].floor}; }
+  void restore(uint64_t block, uint32_t warp, Floors floors);
 
   uint32_t time_of(uint32_t warp) const { return warps_[warp].time; }
   // All that the block, or a warp, did before its floor is known to all of it.

@@ -2,21 +2,20 @@
 // that comes before the next one, and mostly none does, so they are set aside unchecked until then.
 #pragma once
 
-#include "detect/race/access_check.hpp"
+#include "detect/race/read_log.hpp"
 
 namespace warpcheck::detect {
 
 class PostponedReads {
  public:
+  explicit PostponedReads(PlaneSource& source) : source_(source) {}
+
   // False if the read must be checked now.
-  bool postpone(uint32_t array, uint32_t start, const WarpAccess& access,
-                const machine::PerLane<uint64_t>& offsets) {
+  bool postpone(uint32_t array, const machine::Access& access, const WarpAccess& checked) {
     if ((written_ & bit_of(array)) != 0) return false;
     read_ |= bit_of(array);
-    if (count_ == reads_.size()) reads_.emplace_back();
-    Read& read = reads_[count_++];
-    read.access = access;
-    for (int lane = 0; lane < machine::kWarpSize; ++lane) read.positions[lane] = start + offsets[lane];
+    if (log_.is_slab_full()) log_.add_slab(source_);
+    log_.append(access, checked, access.region->position, {});
     return true;
   }
 
@@ -26,33 +25,27 @@ class PostponedReads {
     return (read_ & bit_of(array)) != 0;
   }
 
-  bool is_full() const { return count_ == kMostReads; }
+  bool is_full() const { return log_.slab_count() > kMostSlabs; }
 
-  // Hands over each read, with its positions in the block's shared memory.
+  // Hands over each read. Its offsets are positions in the block's shared memory.
   template <class Check>
   void take_all(Check check) {
-    machine::PerLane<uint64_t> positions;
-    for (const Read& read : std::span(reads_).first(std::exchange(count_, 0))) {
-      std::ranges::copy(read.positions, positions.begin());
-      check(read.access, positions);
-    }
+    log_.drain(source_, check);
     read_ = 0;
   }
 
-  void forget() { count_ = read_ = written_ = 0; }
+  void forget() {
+    log_.forget();
+    read_ = written_ = 0;
+  }
 
  private:
-  static constexpr size_t kMostReads = 8192;
-
-  struct Read {
-    WarpAccess access;
-    machine::PerLane<uint32_t> positions;
-  };
+  static constexpr size_t kMostSlabs = 80;
 
   static uint64_t bit_of(uint32_t array) { return uint64_t{1} << array % 64; }
 
-  std::vector<Read> reads_;
-  size_t count_ = 0;
+  PlaneSource& source_;
+  ReadLog log_;
   uint64_t read_ = 0;  // These have a bit for each array.
   uint64_t written_ = 0;
 };

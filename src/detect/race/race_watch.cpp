@@ -16,9 +16,10 @@ RaceWatch::RaceWatch(const DataRaces& detector, LaunchRaces& launch, const machi
       most_peers_(orders_memory_ || block.launch().kernel().abilities().orders_some_lanes
                       ? WordCheck::kManyPeers
                       : WordCheck::kFewPeers),
-      has_rivals_(block.launch().machine().pool.workers() > 1 && block.launch().config().grid.count() > 1),
+      has_rivals_(block.launch().has_rivals()),
       global_stamping_(0, block.launch().config().grid.count(), block.launch().warps_per_block()),
-      global_planes_(*launch.pool),
+      global_planes_(*launch.records->pool),
+      input_reads_(launch.records->inputs, global_planes_, {most_peers_, true, has_rivals_}),
       shared_stamping_(0, 1, 1),
       shared_lines_((block.shared_storage_size() / kLineSize + 1) * sizeof(Line)),
       strong_lock_(launch.strong_mutex, std::defer_lock) {}
@@ -90,6 +91,10 @@ void RaceWatch::before_access(Access& access) {
   if (is_shared && postpone(access, checked)) return;
 
   const Shadow shadow = shadow_of(region);
+  if (!is_shared && detector_.logs_inputs() && Inputs::suits(region) &&
+      input_reads_.postpone(access, checked, order_, shadow)) {
+    return;
+  }
   const bool synchronizes = orders_memory_ && strength != Strength::weak;
   const bool needs_locks = has_rivals_ && !is_shared;
   if (synchronizes && needs_locks) strong_lock_.lock();
@@ -108,9 +113,7 @@ void RaceWatch::note_guesses(const Access& access, Record record) {
   if (!record.is_write() && record.strength() == Strength::weak) {
     last_plain_read_ = {&access.warp, access.region, record.place()};
   } else if (last_plain_read_.region == access.region && last_plain_read_.warp == &access.warp) {
-    if (access.mode.action == Action::update &&
-        access.op.site->instruction->mnemonic.find(".cas") != std::string::npos)
-      launch_.places.mark_as_guess(last_plain_read_.place);
+    if (access.mode.effect == machine::Effect::compares) launch_.places.mark_as_guess(last_plain_read_.place);
     last_plain_read_ = {};
   }
 }
@@ -137,8 +140,7 @@ bool RaceWatch::postpone(const Access& access, const WarpAccess& checked) {
   if (checked.record.is_write() ? postponed_.note_write(array) : postponed_.is_full())
     check_postponed_reads();
   return !checked.record.is_write() && checked.record.strength() == Strength::weak &&
-         detector_.takes_shortcuts() &&
-         postponed_.postpone(array, access.region->position, checked, access.offsets);
+         detector_.takes_shortcuts() && postponed_.postpone(array, access, checked);
 }
 
 // What a thread has learnt since its read must not let that read replace another's, unless whole warps learnt
@@ -147,14 +149,14 @@ void RaceWatch::check_postponed_reads() {
   Order program_order;
   const bool has_few_peers = most_peers_ == WordCheck::kFewPeers;
   if (!has_few_peers) program_order.start(block_.linear_index(), block_.launch().warps_per_block());
-  postponed_.take_all([&](const WarpAccess& read, const machine::PerLane<uint64_t>& positions) {
-    check_access(read, positions, shared_shadow(0), has_few_peers ? order_ : program_order,
+  postponed_.take_all([&](const LoggedRead& read) {
+    check_access(read.access, read.offsets(), shared_shadow(0), has_few_peers ? order_ : program_order,
                  {most_peers_, true, false}, conflicts_);
   });
 }
 
 void RaceWatch::after_access(Access& access) {
-  for (Line* line : held_lines_) line->unlock();
+  for (Line* line : held_lines_) line->lock.unlock();
   held_lines_.clear();
   if (strong_lock_.owns_lock()) strong_lock_.unlock();
   for (const Race& race : races_) {
@@ -183,7 +185,7 @@ void RaceWatch::hold_lines(const Access& access, const Shadow& shadow) {
     std::ranges::sort(held_lines_);
     held_lines_.erase(std::ranges::unique(held_lines_).begin(), held_lines_.end());
   }
-  for (Line* line : held_lines_) line->lock();
+  for (Line* line : held_lines_) line->lock.lock();
 }
 
 void RaceWatch::add_race(const Access& access, Record record, const LaneConflict& found) {

@@ -41,7 +41,7 @@ class RaceWatch final : public machine::BlockObserver {
   const machine::Block& block_;
   const bool orders_memory_;
   const size_t most_peers_;
-  const bool has_rivals_;  // Other workers may be running blocks of the launch.
+  const bool has_rivals_;
   Order order_;
   uint32_t counted_barriers_ = 0;  // A bit for each that is gathering a stated number of threads.
   uint32_t partial_barriers_ = 0;  // Those for which that is less than the whole block.
@@ -50,12 +50,13 @@ class RaceWatch final : public machine::BlockObserver {
 
   const Stamping global_stamping_;
   PlaneSource global_planes_;
+  InputReads input_reads_;
   Stamping shared_stamping_;
   PlanePool shared_pool_;
   PlaneSource shared_planes_{shared_pool_};
   machine::ZeroedBuffer shared_lines_;
   std::unordered_map<uint64_t, Released> shared_released_;
-  PostponedReads postponed_;
+  PostponedReads postponed_{shared_planes_};
 
   std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
   struct {

@@ -22,27 +22,48 @@ std::string name_of(const StreamOperation& operation) {
 
 }  // namespace
 
-void StreamRaces::add(StreamOperation operation, const StreamClock& host) {
+void StreamRaces::add(StreamOperation operation, const StreamClock& past) {
+  touches_ += operation.footprint.size();
   for (std::deque<StreamOperation>& timeline : timelines_) {
     for (auto earlier = timeline.rbegin();
          earlier != timeline.rend() && !earlier->position.is_before(operation.position.clock); ++earlier) {
-      const auto overlap = operation.footprint.conflict_with(
-          earlier->footprint, orders_memory(operation) && orders_memory(*earlier));
+      const auto overlap = footprint_of(operation).conflict_with(
+          footprint_of(*earlier), orders_memory(operation) && orders_memory(*earlier));
       if (!overlap) continue;
       report(operation, *earlier, *overlap);
       break;
     }
-    while (!timeline.empty() &&
-           (timeline.front().position.is_before(host) || timeline.size() >= kMostOperationsOnTimeline ||
-            (touches_ > kMostTouches && timeline.size() > 1))) {
-      touches_ -= timeline.front().footprint.size();
-      timeline.pop_front();
-    }
+    prune(timeline, past);
   }
-  if (operation.footprint.size() == 0) return;
-  touches_ += operation.footprint.size();
   if (operation.position.timeline >= timelines_.size()) timelines_.resize(operation.position.timeline + 1);
   timelines_[operation.position.timeline].push_back(std::move(operation));
+}
+
+void StreamRaces::release_records(const StreamClock& past) {
+  for (std::deque<StreamOperation>& timeline : timelines_) {
+    prune(timeline, past);
+    // The launch before this one has released those that are older.
+    const auto latest = std::find_if(timeline.rbegin(), timeline.rend(),
+                                     [](const StreamOperation& some) { return some.kernel != nullptr; });
+    if (latest != timeline.rend()) footprint_of(*latest);
+  }
+}
+
+Footprint& StreamRaces::footprint_of(StreamOperation& operation) {
+  if (operation.records != nullptr) {
+    operation.footprint = maker_.make(*std::exchange(operation.records, nullptr));
+    touches_ += operation.footprint.size();
+  }
+  return operation.footprint;
+}
+
+void StreamRaces::prune(std::deque<StreamOperation>& timeline, const StreamClock& past) {
+  while (!timeline.empty() &&
+         (timeline.front().position.is_before(past) || timeline.size() > kMostOperationsOnTimeline ||
+          (touches_ > kMostTouches && timeline.size() > 1))) {
+    touches_ -= timeline.front().footprint.size();
+    timeline.pop_front();
+  }
 }
 
 void StreamRaces::report(const StreamOperation& operation, const StreamOperation& earlier,

@@ -1,7 +1,7 @@
 // Finds operations that touch the same memory from streams which nothing orders.
 #pragma once
 
-#include "detect/race/footprint.hpp"
+#include "detect/race/launch_footprint.hpp"
 
 namespace warpcheck::detect {
 
@@ -25,17 +25,22 @@ struct StreamOperation {
   const machine::Kernel* kernel = nullptr;
   machine::CallStack issued_at;
   Footprint footprint;
+  std::shared_ptr<const LaunchRecords> records;  // A kernel has these until its footprint is needed.
 };
 
 class StreamRaces {
  public:
   StreamRaces(const machine::Memory& memory, Reporter& reporter) : memory_(memory), reporter_(reporter) {}
 
-  // After an operation has run. `host` is what the host has waited for, and so what nothing can race with any
+  // After an operation has run. `past` is what comes before all that is still to run, and so can race no
   // more.
-  void add(StreamOperation operation, const StreamClock& host);
+  void add(StreamOperation operation, const StreamClock& past);
+  // Lets go of all launches' records, so that the next launch can use their memory.
+  void release_records(const StreamClock& past);
 
  private:
+  Footprint& footprint_of(StreamOperation& operation);
+  void prune(std::deque<StreamOperation>& timeline, const StreamClock& past);
   void report(const StreamOperation& operation, const StreamOperation& earlier,
               const Footprint::Overlap& overlap);
 
@@ -43,6 +48,7 @@ class StreamRaces {
   Reporter& reporter_;
   std::vector<std::deque<StreamOperation>> timelines_;
   size_t touches_ = 0;
+  FootprintMaker maker_;
 };
 
 }  // namespace warpcheck::detect

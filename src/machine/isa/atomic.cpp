@@ -38,6 +38,26 @@ T element_of(const Warp& warp, std::span<const Value> values, size_t element, in
   }
 }
 
+// False if the update must be made now.
+template <class T, class Combine>
+bool leave_pending(const Access& access, std::span<const Value> operands) {
+  if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+    PendingUpdates* pending = access.warp.block().pending_updates();
+    if (pending == nullptr || !can_be_pending(access)) return false;
+    static constexpr auto kMerge = [](uint64_t first, uint64_t second) -> T {
+      return Combine()(static_cast<T>(first), static_cast<T>(second), 0, true);
+    };
+    const auto apply = [](std::byte* word, uint64_t operand) {
+      update_word<T>(word, true, [&](T old) { return kMerge(old, operand); });
+    };
+    pending->begin(access);
+    for (const int lane : EachLane(access.lanes))
+      pending->add(access.data(lane), element_of<T>(access.warp, operands, 0, lane), apply, kMerge);
+    return true;
+  }
+  return false;
+}
+
 // Operands: the results, the address, the values, and as many again that a compare-and-swap stores.
 template <class T, class Combine>
 const Op* update(const Op* op, Warp& warp) {
@@ -54,6 +74,7 @@ const Op* update(const Op* op, Warp& warp) {
   for (size_t index = registers + 1; is_traced && index < operands.size(); ++index)
     require_defined(*op, warp, operands[index], Use::atomic);
   access.carry_out({warp.lanes<void>(operands[registers].slot), op->immediate, wild}, [&] {
+    if (leave_pending<T, Combine>(access, firsts)) return;
     const bool is_global = access.region->space == Space::global;
     const bool is_contended = is_global && (warp.block().launch().machine().pool.workers() > 1 ||
                                             access.region->allocation->is_host_visible());
@@ -165,6 +186,13 @@ Handler handler_of(const Lowering& l) {
   });
 }
 
+Effect effect_of(const Lowering& l, bool is_result_used) {
+  if (l.has(".exch")) return Effect::replaces;
+  if (l.has(".cas")) return Effect::compares;
+  const bool commutes = !is_result_used && !is_float(l.type()) && !l.has(".inc") && !l.has(".dec");
+  return commutes ? Effect::commutes : Effect::other;
+}
+
 void lower_update(Lowering& l) {
   const size_t first = opcode_of(l.instruction()) == "atom" ? 1 : 0;
   l.expect_operands(first + 2 + (l.has(".cas") ? 1 : 0) + (l.has(".L2::cache_hint") ? 1 : 0));
@@ -175,8 +203,10 @@ void lower_update(Lowering& l) {
   if (mode.size > 16) Lowering::refuse("it updates over 16 bytes a thread");
   mode.ordering = ordering_of(l, Ordering::relaxed);
   mode.scope = scope_of(l);
-  mode.replaces = l.has(".exch");
   mode.is_result_used = first == 1 && l.is_ever_read(l.operand(0));
+  mode.effect = effect_of(l, mode.is_result_used);
+  if (mode.effect == Effect::commutes && l.space() != Space::shared)
+    l.kernel().abilities().has_commuting_updates = true;
   const std::vector<Value> results = mode.is_result_used
                                          ? elements_to_load(l, 0, l.type())
                                          : std::vector(inputs.size(), l.temporary(inputs[0].type));

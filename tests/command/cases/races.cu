@@ -535,3 +535,19 @@ CASE(launch_boundary) {
   two_phases<<<2, 1>>>(data, 1, 1);
   return all_equal(data, 4, 1);
 }
+
+// There are more reads than a launch may leave unchecked.
+__global__ void read_often(int* table, int* out, int rounds, bool fixed) {
+  int sum = 0;
+  // related: conflicting access
+  if (blockIdx.x == 0) sum = table[9000];
+  for (int round = 0; round < rounds; ++round) sum += table[(threadIdx.x * threadIdx.x + round) % 8191];
+  // expect: data-race
+  if (blockIdx.x == 63 && threadIdx.x == 0) table[fixed ? 9001 : 9000] = 1;
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+CASE(input_written_after_many_reads) {
+  int* out = allocate<int>(2048);
+  read_often<<<64, 32>>>(filled(10000, 0), out, 2000, fixed);
+  return all_equal(out, 2048, 0);
+}

@@ -190,3 +190,35 @@ CASE(kernels_may_share_what_they_only_read) {
   copy<<<1, kCount, 0, s.second>>>(s.data, s.pinned);
   return s.ends_with(0);
 }
+
+// It is still waiting for its turn when the host has seen the other end.
+__global__ void hold(const volatile int* flag) {
+  while (*flag == 0) {
+  }
+}
+// expect: stream-race
+__global__ void overwrite(int* data) { data[threadIdx.x] = 1; }
+CASE(queued_before_the_host_waited) {
+  const Streams s;
+  s.pinned[0] = 0;
+  hold<<<1, 1, 0, s.second>>>(s.pinned);
+  store<<<1, kCount, 0, s.first>>>(s.out, 1);
+  if (fixed) s.order();
+  overwrite<<<1, kCount, 0, s.second>>>(s.out);
+  cudaStreamSynchronize(s.first);
+  store<<<1, kCount, 0, s.first>>>(s.data, 1);
+  cudaStreamSynchronize(s.first);
+  s.pinned[0] = 1;
+  return s.ends_with(1);
+}
+
+// expect: stream-race "writes memory that kernel sample reads"
+__global__ void sample(const int* from, int* to) { to[threadIdx.x] = from[size_t{threadIdx.x} * 97]; }
+CASE(large_input_read_in_part) {
+  const Streams s;
+  int* input = filled(size_t{kCount} * 97, 1);
+  sample<<<1, kCount, 0, s.first>>>(input, s.out);
+  store<<<1, kCount, 0, s.first>>>(s.data, 1);
+  store<<<1, fixed ? 96 : 97, 0, s.second>>>(input + 1, 2);
+  return s.ends_with(1);
+}

@@ -1,0 +1,104 @@
+#include "detect/race/launch_footprint.hpp"
+
+namespace warpcheck::detect {
+namespace {
+
+constexpr Touch::Bytes kWholeLine{UINT64_MAX, UINT64_MAX};
+// A record's kind and place.
+constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
+
+}  // namespace
+
+Footprint FootprintMaker::make(const LaunchRecords& records) {
+  places_ = &records.places;
+  known_places_.clear();
+  for (const Slab* slab : records.pool->slabs()) {
+    for (const Plane& plane : std::span(slab->planes).first(slab->used_planes)) add_plane(plane);
+  }
+  for (const auto& [address, input] : records.inputs.by_address()) add_input(input);
+  return std::exchange(footprint_, {});
+}
+
+void FootprintMaker::add_plane(const Plane& plane) {
+  uint64_t differences = 0;
+  for (const Record record : plane.records) differences |= record.bits() ^ (plane.records[0].bits() | 15);
+  if ((differences & (kSourceBits | 15)) == 0) return add_touch(plane.address, kWholeLine, plane.records[0]);
+  for (Lanes rest = machine::lanes_where(machine::kAllLanes,
+                                         [&](int word) { return plane.records[word].bytes() != 0; });
+       rest != 0;) {
+    const Record first = plane.records[machine::first_lane(rest)];
+    Touch::Bytes bytes{};
+    rest &= ~machine::lanes_where(rest, [&](int word) {
+      const bool is_alike = ((plane.records[word].bits() ^ first.bits()) & kSourceBits) == 0;
+      if (is_alike) bytes[word / 16] |= uint64_t{plane.records[word].bytes()} << (word % 16 * 4);
+      return is_alike;
+    });
+    add_touch(plane.address, bytes, first);
+  }
+}
+
+void FootprintMaker::add_input(const Input& input) {
+  if (!input.is_open) return;
+  const uint64_t start = input.address % kLineSize;
+  first_address_ = input.address - start;
+  lines_.reserve((input.size / kLineSize + 3) * sizeof(LineReads));
+  for (const InputShare& share : input.shares)
+    share.log.for_each([&](const LoggedRead& read) { add_read(read, start); });
+  if (!std::ranges::is_sorted(touched_)) std::ranges::sort(touched_);
+  for (const uint32_t line : touched_) {
+    add_pending(line);
+    lines_.data<LineReads>()[line] = {};
+  }
+  touched_.clear();
+}
+
+void FootprintMaker::add_read(const LoggedRead& read, uint64_t start) {
+  const WarpAccess& access = read.access;
+  // Lanes are taken several at a time where their bytes make a range that fits in a line.
+  const bool is_dense = access.lanes == machine::kAllLanes && read.step == access.size &&
+                        std::popcount(access.used_bytes) == access.size;
+  const int together =
+      !is_dense ? 1
+                : std::min<int>(access.pattern == machine::Access::Pattern::contiguous ? machine::kWarpSize
+                                                                                       : machine::kEight,
+                                kLineSize / access.size);
+  const LineBytes bytes =
+      is_dense ? ~LineBytes{0} >> (kLineSize - together * access.size) : access.used_bytes;
+  for (int lane = 0; lane < machine::kWarpSize; lane += together) {
+    if (!machine::has_lane(access.lanes, lane)) continue;
+    const uint64_t position = start + read.offset_of(lane);
+    const uint64_t shift = position % kLineSize;
+    add_bytes(position / kLineSize, bytes << shift, access.record.place());
+    if (is_dense && shift != 0)
+      add_bytes(position / kLineSize + 1, bytes >> (kLineSize - shift), access.record.place());
+  }
+}
+
+inline void FootprintMaker::add_bytes(uint64_t line, LineBytes bytes, uint32_t place) {
+  LineReads& reads = lines_.data<LineReads>()[line];
+  if ((bytes &= ~reads.seen) == 0) return;
+  if (reads.seen == 0) {
+    touched_.push_back(line);
+  } else if (reads.place != place) {
+    add_pending(line);
+  }
+  reads.seen |= bytes;
+  reads.pending |= bytes;
+  reads.place = place;
+}
+
+void FootprintMaker::add_pending(uint64_t line) {
+  LineReads& reads = lines_.data<LineReads>()[line];
+  add_touch(first_address_ + line * kLineSize, std::bit_cast<Touch::Bytes>(std::exchange(reads.pending, 0)),
+            Record(false, Strength::weak, reads.place, 0));
+}
+
+void FootprintMaker::add_touch(uint64_t address, Touch::Bytes bytes, Record record) {
+  if (record.place() >= known_places_.size()) known_places_.resize(record.place() + 1);
+  const AccessPlace*& place = known_places_[record.place()];
+  if (place == nullptr) place = &(*places_)[record.place()];
+  footprint_.add(
+      {address, address + kLineSize, bytes, place, record.is_write(), record.strength() == Strength::device});
+}
+
+}  // namespace warpcheck::detect

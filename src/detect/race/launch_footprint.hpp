@@ -1,0 +1,48 @@
+// Works out what a launch touched, from what the race check has kept of it.
+#pragma once
+
+#include "detect/race/footprint.hpp"
+#include "detect/race/input_reads.hpp"
+
+namespace warpcheck::detect {
+
+// It outlives the launch and its allocations, until the footprint is needed or never can be.
+struct LaunchRecords {
+  LaunchRecords(std::shared_ptr<PlanePool> own_pool, Places& kernel_places)
+      : pool(std::move(own_pool)), places(kernel_places) {}
+
+  std::shared_ptr<PlanePool> pool;
+  Places& places;
+  Inputs inputs;
+};
+
+class FootprintMaker {
+ public:
+  Footprint make(const LaunchRecords& records);
+
+ private:
+  __extension__ using LineBytes = unsigned __int128;
+
+  // Each byte goes to the first place that read it.
+  struct LineReads {
+    LineBytes seen;
+    LineBytes pending;  // Those of `place`, which are not in the footprint yet.
+    uint32_t place;
+  };
+
+  void add_plane(const Plane& plane);
+  void add_input(const Input& input);
+  void add_read(const LoggedRead& read, uint64_t start);
+  void add_bytes(uint64_t line, LineBytes bytes, uint32_t place);
+  void add_pending(uint64_t line);
+  void add_touch(uint64_t address, Touch::Bytes bytes, Record record);
+
+  Footprint footprint_;
+  Places* places_ = nullptr;
+  std::vector<const AccessPlace*> known_places_;
+  uint64_t first_address_ = 0;   // Of the input's first line.
+  machine::ZeroedBuffer lines_;  // All zeros again after each input.
+  std::vector<uint32_t> touched_;
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+namespace warpcheck::detect {
+
+// One byte, and unlocked when that is zero.
+class SpinLock {
+ public:
+  void lock() {
+    while (is_locked_.exchange(true, std::memory_order_acquire)) {
+      for (int spins = 0; is_locked_.load(std::memory_order_relaxed); ++spins) {
+        if (spins > 200) std::this_thread::yield();
+      }
+    }
+  }
+  void unlock() { is_locked_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> is_locked_ = false;
+};
+
+}  // namespace warpcheck::detect

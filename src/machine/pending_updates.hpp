@@ -1,0 +1,55 @@
+// One worker's relaxed atomic updates of global integers, whose old values nobody asked for. They commute, so
+// the worker merges those of one word and applies them later, and does not fight others for the cache line.
+#pragma once
+
+#include "machine/observer.hpp"
+
+namespace warpcheck::machine {
+
+class PendingUpdates final : public BlockObserver {
+ public:
+  using Apply = void (*)(std::byte* word, uint64_t operand);
+
+  // Before the lanes' updates are added.
+  void begin(const Access& access);
+  template <class Merge>
+  void add(std::byte* word, uint64_t operand, Apply apply, Merge merge) {
+    const size_t index = reinterpret_cast<uintptr_t>(word) / sizeof(uint32_t) % kSlots;
+    Update& update = updates_[index];
+    if (update.word == word) {
+      update.operand = merge(update.operand, operand);
+      return;
+    }
+    update.word != nullptr ? update.apply(update.word, update.operand) : used_.push_back(index);
+    update = {word, operand, apply};
+  }
+  void flush();
+
+  // Applies them before any access that could tell the difference.
+  void before_access(Access& access) override;
+
+ private:
+  static constexpr size_t kSlots = 4096;
+  static constexpr size_t kMostTargets = 8;
+
+  struct Update {
+    std::byte* word = nullptr;
+    uint64_t operand = 0;
+    Apply apply = nullptr;
+  };
+
+  // An allocation has one kind of update pending at a time.
+  struct Target {
+    const Region* region;
+    Handler kind;
+  };
+
+  std::vector<Update> updates_;
+  std::vector<uint16_t> used_;
+  std::vector<Target> targets_;
+};
+
+// Whether the access is such an update, as far as it alone can say.
+bool can_be_pending(const Access& access);
+
+}  // namespace warpcheck::machine
