@@ -1,9 +1,8 @@
 #include "cudart/context.hpp"
 
-#include <unistd.h>
-
 #include <cstdio>
 
+#include "cudart/host_memory.hpp"
 #include "cudart/host_stack.hpp"
 
 namespace warpcheck::cudart {
@@ -12,7 +11,7 @@ namespace {
 constexpr size_t kMostPrinted = size_t{8} << 20;
 
 // The rest is left for the program and for shadow memory.
-uint64_t memory_capacity() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize() / 2; }
+uint64_t memory_capacity() { return host_memory() / 2; }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cudart/host_memory.hpp"
 #include "cudart/progress.hpp"
 #include "cudart/refusal.hpp"
 #include "cudart/transfers.hpp"
@@ -148,6 +149,7 @@ bool Executor::advance_kernel(Lock& lock, Operation& operation, WallClock::durat
   operation.time_run += WallClock::now() - start;
   show_progress(launch, operation.time_run, progress == Progress::finished);
   if (progress == Progress::finished) return true;
+  if (progress == Progress::paused) refuse_if_memory_is_short();
   if (progress == Progress::paused || launch.has_moved()) unstick();
   operation.is_stuck = progress == Progress::stalled;
   const bool is_out_of_time = timeout_.count() > 0 && operation.time_run > timeout_;

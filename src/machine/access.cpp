@@ -80,6 +80,19 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   return std::nullopt;
 }
 
+template <class T>
+struct Vector {
+  using Of [[gnu::vector_size(32)]] = T;
+  using Unaligned [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = T;
+  static constexpr int kLanes = 32 / sizeof(T);
+
+  static T any_bits(const Of& vector) {
+    const auto& words = reinterpret_cast<const Vector<uint64_t>::Of&>(vector);
+    const uint64_t bits = words[0] | words[1] | words[2] | words[3];
+    return static_cast<T>(bits | (sizeof(T) == 4 ? bits >> 32 : 0));
+  }
+};
+
 // Fills in the offsets and the patterns if every lane is aligned and inside the region. It works in the
 // addresses' own width, where an offset that is out of range sets the top bit of itself or of `last -
 // offset`.
@@ -88,7 +101,8 @@ bool fit_lanes(Access& access, const Address* addresses, Address shift, Address 
   using V = Vector<Address>;
   const Address size = access.mode.size;
   typename V::Of steps;
-  for (int lane = 0; lane < V::kLanes; ++lane) steps[lane] = lane * size;
+  for (int lane = 0; lane < V::kLanes; ++lane) steps[lane] = lane;
+  steps <<= std::countr_zero(size);
   typename V::Of all{};
   typename V::Of room{};
   typename V::Of varies{};
@@ -233,8 +247,16 @@ void Access::write(const Addresses& addresses) {
 
 void Access::note_poll() const {
   auto signature = reinterpret_cast<uint64_t>(&op);
-  for (const int lane : EachLane(lanes))
-    signature = mix_bytes(mix(signature, offsets[lane]), value(lane), mode.size);
+  with_size(mode.size, [&](auto size) {
+    // A sum, so that no lane's hash has to wait for another's.
+    for (const int lane : EachLane(lanes)) {
+      std::array<uint64_t, (size + 7) / 8> words{};
+      std::memcpy(&words, value(lane), size);
+      uint64_t hash = mix(offsets[lane], uint64_t{lane_bit(lane)} << 32);
+      for (const uint64_t word : words) hash = mix(hash, word);
+      signature += hash ^ hash >> 29;
+    }
+  });
   warp.poll(signature);
 }
 

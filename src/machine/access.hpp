@@ -25,7 +25,8 @@ struct AccessMode {
   Scope scope = Scope::device;
   uint8_t size = 0;                // For each lane: a power of two up to 32, and the alignment required.
   bool is_narrow_address = false;  // 32 bits.
-  bool is_result_used = true;
+  bool is_result_used : 1 = true;
+  bool is_widened : 1 = false;  // By the compiler, so that the program needs only some of the bytes.
   Effect effect = Effect::other;
 
   bool is_strong() const { return ordering != Ordering::weak; }
@@ -76,10 +77,7 @@ struct Access {
   // A bit for each byte of a lane's that the program needs.
   uint32_t used_bytes() const {
     const uint32_t all = UINT32_MAX >> (32 - mode.size);
-    if (mode.action != Action::read) return all;
-    const ptx::Instruction* instruction = op.site->instruction;
-    return instruction != nullptr && (instruction->used_bytes & all) != 0 ? instruction->used_bytes & all
-                                                                          : all;
+    return mode.is_widened ? op.site->instruction->used_bytes & all : all;
   }
 
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.

@@ -12,7 +12,13 @@ constexpr Path::State kWaiting = Path::State::at_collective;
 
 void offer(const Op& op, const Warp& warp, Exchange& exchange, Taint& taint) {
   const Value& offered = op.site->operands[kOffered];
-  for (const int lane : EachLane(warp.active())) exchange.values[lane] = warp.bits_of(offered, lane);
+  if (offered.type == Type::pred) {
+    exchange.votes |= warp.predicate(offered.slot) & warp.active();
+  } else if (warp.active() == kAllLanes && ptx::size_of(offered.type) == 4) {
+    std::copy_n(warp.lanes<uint32_t>(offered.slot), kWarpSize, exchange.values.begin());
+  } else {
+    for (const int lane : EachLane(warp.active())) exchange.values[lane] = warp.bits_of(offered, lane);
+  }
   const Taint* undefined = warp.frame().shadow.find(offered.slot, warp.active());
   if (undefined == nullptr) return;
   exchange.taint = &taint;

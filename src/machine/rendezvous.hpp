@@ -9,6 +9,7 @@ namespace warpcheck::machine {
 // What the lanes brought.
 struct Exchange {
   PerLane<uint64_t> values;
+  Lanes votes = 0;         // In their place, if the lanes brought predicates.
   PerLane<Lanes> members;  // For each lane, those that took part with it.
   const Taint* taint = nullptr;
 };

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "machine/access.hpp"
-#include "machine/vector_isa.hpp"
 
 namespace warpcheck::machine {
 
@@ -46,66 +45,77 @@ void copy_eight(std::byte* to, const std::byte* from) {
 
 template <size_t Size>
 void repeat_eight(std::byte* to, const std::byte* from) {
-  if constexpr (Size == 4 || Size == 8) {
-    using Element = std::conditional_t<Size == 4, uint32_t, uint64_t>;
-    Element value;
-    std::memcpy(&value, from, Size);
-    const auto repeated = typename Vector<Element>::Of{} + value;
-    for (size_t at = 0; at < Size * kEight; at += sizeof repeated)
-      std::memcpy(to + at, &repeated, sizeof repeated);
+  std::conditional_t<Size == 4, uint32_t,
+                     std::conditional_t<Size == 8, uint64_t, std::array<std::byte, Size>>>
+      value;
+  std::memcpy(&value, from, Size);
+  // Unrolled, it would not be vectorised.
+#pragma GCC unroll 1
+  for (int lane = 0; lane < kEight; ++lane) reinterpret_cast<decltype(value)*>(to)[lane] = value;
+}
+
+// Shared memory is one worker's own, so there even a strong access needs no care.
+inline bool needs_whole_words(const Access& access) {
+  return access.mode.is_strong() && access.region->space == Space::global;
+}
+
+template <size_t Size>
+void read_plainly(const Access& access) {
+  std::byte* __restrict values = access.values;
+  const std::byte* __restrict data = access.region->data;
+  const uint64_t* __restrict offsets = access.offsets.data();
+  const size_t lane_stride = access.region->lane_stride;
+  if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Size || lane_stride != 0) {
+    for (const int lane : EachLane(access.lanes))
+      std::memcpy(values + lane * stride, data + offsets[lane] + lane * lane_stride, Size);
+  } else if (access.eights == Access::Pattern::contiguous) {
+    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+      copy_eight<Size>(values + lane * Size, data + offsets[lane]);
+  } else if (access.eights == Access::Pattern::uniform) {
+    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+      repeat_eight<Size>(values + lane * Size, data + offsets[lane]);
   } else {
-    for (size_t lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, from, Size);
+    for (size_t lane = 0; lane < kWarpSize; ++lane)
+      std::memcpy(values + lane * Size, data + offsets[lane], Size);
   }
 }
 
 template <size_t Size>
 void read_lanes(Access& access, const Addresses& addresses) {
   access.carry_out(addresses, [&] {
-    if (access.mode.is_strong()) {
+    if (needs_whole_words(access)) {
       for (const int lane : EachLane(access.lanes))
         copy_whole<Size>(access.value(lane), access.data(lane), true);
-      return access.note_poll();
-    }
-    if (access.lanes != kAllLanes || access.stride != Size) {
-      for (const int lane : EachLane(access.lanes)) std::memcpy(access.value(lane), access.data(lane), Size);
-      return;
-    }
-    std::byte* __restrict values = access.values;
-    const std::byte* __restrict data = access.region->data;
-    const uint64_t* __restrict offsets = access.offsets.data();
-    if (const size_t lane_stride = access.region->lane_stride; lane_stride != 0) {
-      for (size_t lane = 0; lane < kWarpSize; ++lane)
-        std::memcpy(values + lane * Size, data + offsets[lane] + lane * lane_stride, Size);
-    } else if (access.eights == Access::Pattern::contiguous) {
-      for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-        copy_eight<Size>(values + lane * Size, data + offsets[lane]);
-    } else if (access.eights == Access::Pattern::uniform) {
-      for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-        repeat_eight<Size>(values + lane * Size, data + offsets[lane]);
     } else {
-      for (size_t lane = 0; lane < kWarpSize; ++lane)
-        std::memcpy(values + lane * Size, data + offsets[lane], Size);
+      read_plainly<Size>(access);
     }
+    if (access.mode.is_strong()) access.note_poll();
   });
   for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, Size);
 }
 
 template <size_t Size>
+void write_plainly(const Access& access) {
+  std::byte* __restrict data = access.region->data;
+  const std::byte* values = access.values;
+  const size_t stride = access.stride;
+  const size_t lane_stride = access.region->lane_stride;
+  if (access.lanes == kAllLanes && access.eights == Access::Pattern::contiguous && stride == Size &&
+      lane_stride == 0) {
+    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+      copy_eight<Size>(data + access.offsets[lane], values + lane * Size);
+  } else {
+    for (const int lane : EachLane(access.lanes))
+      std::memcpy(data + access.offsets[lane] + lane * lane_stride, values + lane * stride, Size);
+  }
+}
+
+template <size_t Size>
 void write_lanes(Access& access, const Addresses& addresses) {
   access.carry_out(addresses, [&] {
-    if (access.mode.is_strong()) {
-      for (const int lane : EachLane(access.lanes))
-        copy_whole<Size>(access.data(lane), access.value(lane), false);
-    } else if (access.lanes == kAllLanes && access.eights == Access::Pattern::contiguous &&
-               access.stride == Size && access.region->lane_stride == 0) {
-      for (int lane = 0; lane < kWarpSize; lane += kEight)
-        copy_eight<Size>(access.data(lane), access.value(lane));
-    } else {
-      std::byte* __restrict data = access.region->data;
-      const size_t lane_stride = access.region->lane_stride;
-      for (const int lane : EachLane(access.lanes))
-        std::memcpy(data + access.offsets[lane] + lane * lane_stride, access.value(lane), Size);
-    }
+    if (!needs_whole_words(access)) return write_plainly<Size>(access);
+    for (const int lane : EachLane(access.lanes))
+      copy_whole<Size>(access.data(lane), access.value(lane), false);
   });
 }
 

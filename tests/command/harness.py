@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 WARPCHECK = os.environ.get("WARPCHECK", str(ROOT / "build/release/bin/warpcheck"))
 NVCC = os.environ.get("WARPCHECK_NVCC", "nvcc")
+SANITIZER = os.environ.get("WARPCHECK_SANITIZER_RUNTIME", "")
 OPTIMISED = ("-arch=compute_80", "-g", "-lineinfo")
 DEBUG = ("-arch=compute_80", "-g", "-G")
 PROGRAMS = tempfile.TemporaryDirectory(prefix="warpcheck-tests-")

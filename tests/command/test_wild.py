@@ -1,6 +1,8 @@
 """No kernel can crash the device or write to the memory of the process."""
+import resource
+
 import pytest
-from harness import OPTIMISED, build, check
+from harness import OPTIMISED, SANITIZER, build, check
 
 
 def run_wild(how, seed=0):
@@ -23,3 +25,14 @@ def test_huge_sizes(how, kind):
 def test_more_memory_than_there_is():
     run = run_wild("memory")
     assert (run.status, run.kinds, run.stdout) == (0, [], "cudaErrorMemoryAllocation, host intact\n")
+
+
+def test_shadows_that_outgrow_the_memory_are_refused():
+    def run_in_little_memory(*options):
+        return check(*options, build("programs/wild.cu", *OPTIMISED), "shadows", "0",
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_RSS, (200 << 20,) * 2))
+
+    run = run_in_little_memory()
+    assert run.status == 125 and "needs more memory than there is" in run.stderr
+    if not SANITIZER:  # Its own shadows count too.
+        assert run_in_little_memory("--check", "memory,init,sync").stdout == "cudaSuccess, host intact\n"

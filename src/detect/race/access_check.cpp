@@ -32,7 +32,8 @@ class AccessCheck {
     if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record)) {
       check_lanes<false>(access_.lanes);
     } else {
-      check_lanes<true>(lanes_that_matter() & ~check_runs());
+      const Lanes rest = lanes_that_matter() & ~check_runs();
+      check_lanes<true>(access_.used_bytes == 15 && !rules_.takes_locks ? check_private_words(rest) : rest);
     }
     leave();
   }
@@ -119,6 +120,29 @@ class AccessCheck {
     }
     if (are_settled != 0) line.settle(settled_tag_, words);
     return are_done != 0;
+  }
+
+  // Takes lanes for as long as each finds its word vacant, or with just its own like record to replace.
+  // Returns the rest.
+  Lanes check_private_words(Lanes lanes) {
+    Line* const lines = shadow_.lines;
+    const uint64_t start = shadow_.start;
+    const uint32_t era = shadow_.planes.era();
+    const Record access = access_.record;
+    const uint64_t must_match = shadow_.stamping.warp_mask() | Record::kLaneBits | Record::kShapeBits |
+                                (access.is_write() ? 0 : Record::kWriteBit);
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = machine::first_lane(lanes);
+      const uint64_t position = start + offsets_[lane];
+      Line& line = lines[position / kLineSize];
+      if (line.era != era) shadow_.planes.refresh(line, shadow_.address + position / kLineSize * kLineSize);
+      Record& only = line.planes->records[position / 4 % kWordsInLine];
+      const Record record = access.with(lane, 15);
+      const bool gives_way = only.bytes() == 0 || ((only.bits() ^ record.bits()) & must_match) == 0;
+      if (!gives_way || line.planes->next != nullptr) break;
+      only = record;
+    }
+    return lanes;
   }
 
   template <bool IsQuick>

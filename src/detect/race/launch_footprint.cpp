@@ -3,6 +3,7 @@
 namespace warpcheck::detect {
 namespace {
 
+constexpr uint64_t kLinesInGroup = 32;
 constexpr Touch::Bytes kWholeLine{UINT64_MAX, UINT64_MAX};
 // A record's kind and place.
 constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
@@ -41,15 +42,19 @@ void FootprintMaker::add_input(const Input& input) {
   if (!input.is_open) return;
   const uint64_t start = input.address % kLineSize;
   first_address_ = input.address - start;
-  lines_.reserve((input.size / kLineSize + 3) * sizeof(LineReads));
+  const uint64_t line_count = input.size / kLineSize + 3;
+  lines_.reserve(line_count * sizeof(LineReads));
+  groups_.reserve((line_count / kLinesInGroup + 1) * sizeof(uint32_t));
   for (const InputShare& share : input.shares)
     share.log.for_each([&](const LoggedRead& read) { add_read(read, start); });
-  if (!std::ranges::is_sorted(touched_)) std::ranges::sort(touched_);
-  for (const uint32_t line : touched_) {
-    add_pending(line);
-    lines_.data<LineReads>()[line] = {};
+  std::ranges::sort(touched_groups_);
+  for (const uint64_t group : touched_groups_) {
+    for (const int member : machine::EachLane(std::exchange(groups_.data<uint32_t>()[group], 0))) {
+      add_pending(group * kLinesInGroup + member);
+      lines_.data<LineReads>()[group * kLinesInGroup + member] = {};
+    }
   }
-  touched_.clear();
+  touched_groups_.clear();
 }
 
 void FootprintMaker::add_read(const LoggedRead& read, uint64_t start) {
@@ -78,7 +83,9 @@ inline void FootprintMaker::add_bytes(uint64_t line, LineBytes bytes, uint32_t p
   LineReads& reads = lines_.data<LineReads>()[line];
   if ((bytes &= ~reads.seen) == 0) return;
   if (reads.seen == 0) {
-    touched_.push_back(line);
+    uint32_t& group = groups_.data<uint32_t>()[line / kLinesInGroup];
+    if (group == 0) touched_groups_.push_back(line / kLinesInGroup);
+    group |= 1U << line % kLinesInGroup;
   } else if (reads.place != place) {
     add_pending(line);
   }

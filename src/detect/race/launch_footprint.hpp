@@ -40,9 +40,11 @@ class FootprintMaker {
   Footprint footprint_;
   Places* places_ = nullptr;
   std::vector<const AccessPlace*> known_places_;
-  uint64_t first_address_ = 0;   // Of the input's first line.
-  machine::ZeroedBuffer lines_;  // All zeros again after each input.
-  std::vector<uint32_t> touched_;
+  uint64_t first_address_ = 0;  // Of the input's first line.
+  // These are all zeros again after each input. A group has a bit for each of its lines that was read.
+  machine::ZeroedBuffer lines_;
+  machine::ZeroedBuffer groups_;
+  std::vector<uint32_t> touched_groups_;
 };
 
 }  // namespace warpcheck::detect

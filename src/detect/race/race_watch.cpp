@@ -52,7 +52,7 @@ Shadow RaceWatch::shadow_of(const machine::Region& region) {
       global_stamping_.block_mask()};
 }
 
-Strength RaceWatch::strength_of(const Access& access) const {
+inline Strength RaceWatch::strength_of(const Access& access) const {
   if (access.mode.ordering == Ordering::weak) return Strength::weak;
   if (access.mode.ordering != Ordering::volatile_)
     return access.mode.scope == machine::Scope::block ? Strength::block : Strength::device;
@@ -61,7 +61,7 @@ Strength RaceWatch::strength_of(const Access& access) const {
   return orders_memory_ ? Strength::other_warps : Strength::weak;
 }
 
-uint32_t RaceWatch::place_of(const Access& access) {
+inline uint32_t RaceWatch::place_of(const Access& access) {
   const uint64_t here =
       hash_of_pointer(&access.op) ^ access.warp.frame().trail ^ static_cast<uint64_t>(access.mode.action);
   auto& [known, number] = recent_places_[here / sizeof(machine::Op) % recent_places_.size()];
@@ -88,8 +88,13 @@ void RaceWatch::before_access(Access& access) {
       .pattern = access.pattern,
       .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used};
   note_guesses(access, checked.record);
-  if (is_shared && postpone(access, checked)) return;
+  if (!is_shared || !postpone(access, checked)) check(access, checked);
+}
 
+void RaceWatch::check(const Access& access, const WarpAccess& checked) {
+  const machine::Region& region = *access.region;
+  const bool is_shared = region.space == Space::shared;
+  const Strength strength = checked.record.strength();
   const Shadow shadow = shadow_of(region);
   if (!is_shared && detector_.logs_inputs() && Inputs::suits(region) &&
       input_reads_.postpone(access, checked, order_, shadow)) {
@@ -99,7 +104,7 @@ void RaceWatch::before_access(Access& access) {
   const bool needs_locks = has_rivals_ && !is_shared;
   if (synchronizes && needs_locks) strong_lock_.lock();
   // Whether two stores have the same value is read from memory, so no store may be half done.
-  const bool holds_lines = needs_locks && action == Action::write && strength == Strength::weak;
+  const bool holds_lines = needs_locks && access.mode.action == Action::write && strength == Strength::weak;
   if (holds_lines) hold_lines(access, shadow);
   check_access(checked, access.offsets, shadow, order_,
                {most_peers_, detector_.takes_shortcuts(), needs_locks && !holds_lines}, conflicts_);
@@ -109,7 +114,7 @@ void RaceWatch::before_access(Access& access) {
   if (synchronizes) synchronize_through(access);
 }
 
-void RaceWatch::note_guesses(const Access& access, Record record) {
+inline void RaceWatch::note_guesses(const Access& access, Record record) {
   if (!record.is_write() && record.strength() == Strength::weak) {
     last_plain_read_ = {&access.warp, access.region, record.place()};
   } else if (last_plain_read_.region == access.region && last_plain_read_.warp == &access.warp) {
@@ -135,7 +140,7 @@ void RaceWatch::note_flag(const Access& access) {
   launch_.signals.add(block_.linear_index(), signalled_floor_);
 }
 
-bool RaceWatch::postpone(const Access& access, const WarpAccess& checked) {
+inline bool RaceWatch::postpone(const Access& access, const WarpAccess& checked) {
   const uint32_t array = access.region - block_.shared_regions().data();
   if (checked.record.is_write() ? postponed_.note_write(array) : postponed_.is_full())
     check_postponed_reads();
@@ -159,6 +164,10 @@ void RaceWatch::after_access(Access& access) {
   for (Line* line : held_lines_) line->lock.unlock();
   held_lines_.clear();
   if (strong_lock_.owns_lock()) strong_lock_.unlock();
+  if (!races_.empty()) report_races(access);
+}
+
+void RaceWatch::report_races(const Access& access) {
   for (const Race& race : races_) {
     report_race(access, race, launch_.places[race.conflict.earlier.place()], detector_.reporter(),
                 detector_.targets());

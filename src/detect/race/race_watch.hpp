@@ -28,6 +28,8 @@ class RaceWatch final : public machine::BlockObserver {
   uint32_t place_of(const machine::Access& access);
   bool postpone(const machine::Access& access, const WarpAccess& checked);
   void check_postponed_reads();
+  [[gnu::noinline]] void check(const machine::Access& access, const WarpAccess& checked);
+  [[gnu::noinline]] void report_races(const machine::Access& access);
   void hold_lines(const machine::Access& access, const Shadow& shadow);
   void add_race(const machine::Access& access, Record record, const LaneConflict& found);
   bool is_excused(const machine::Access& access, Record record, const Conflict& conflict) const;

@@ -83,7 +83,9 @@ void set_flags(const Op& op, const Warp& warp, Lanes lanes, bool value) {
 }
 
 void set_results(const Op& op, const Warp& warp, Lanes lanes, uint32_t value) {
-  for (const int lane : EachLane(lanes)) warp.lanes<uint32_t>(op.slots[kResult])[lane] = value;
+  auto* results = warp.lanes<uint32_t>(op.slots[kResult]);
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    results[lane] = (lanes & kLaneBits<Lanes>[lane]) != 0 ? value : results[lane];
 }
 
 enum class Vote { all, any, uniform, ballot };
@@ -91,7 +93,7 @@ enum class Vote { all, any, uniform, ballot };
 template <Vote Kind>
 void vote(const Op& op, Warp& warp, const Exchange& exchange) {
   for_each_group(warp, exchange, [&](Lanes members, Lanes lanes) {
-    const Lanes ayes = lanes_where(members, [&](int lane) { return exchange.values[lane] != 0; });
+    const Lanes ayes = members & exchange.votes;
     const Lanes unknown = tainted_in(exchange) & members;
     const bool has_aye = (ayes & ~unknown) != 0;
     const bool has_no = (members & ~ayes & ~unknown) != 0;

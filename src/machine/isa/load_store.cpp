@@ -101,7 +101,9 @@ void lower_load(Lowering& l) {
   const Address address = l.address(l.operand(1));
   if (lower_as_parameter(l)) return;
   const std::vector<Value> elements = elements_to_load(l, 0, l.type());
-  emit_load(l, elements, address, mode_of(l, Action::read, address, elements));
+  AccessMode mode = mode_of(l, Action::read, address, elements);
+  mode.is_widened = (l.instruction().used_bytes & UINT32_MAX >> (32 - mode.size)) != 0;
+  emit_load(l, elements, address, mode);
 }
 
 void lower_store(Lowering& l) {

@@ -43,6 +43,10 @@ __global__ void recurse(int* out) { *out = descend(0); }
 
 __global__ void take_stack(int* out, size_t bytes) { *out = *static_cast<volatile int*>(alloca(bytes)); }
 
+__global__ void touch_each_line(char* data) {
+  data[(size_t{blockIdx.x} * blockDim.x + threadIdx.x) * 128] = 1;
+}
+
 // Random ones, ones near an allocation, and ones in every mapping of the process, the device's own among
 // them.
 std::vector<uint64_t> wild_addresses(std::vector<uint64_t> near, unsigned seed) {
@@ -78,6 +82,14 @@ int main(int /*argc*/, char** argv) {
   if (how == "memory") {
     while (cudaMalloc(&valid, size_t{1} << 28) == cudaSuccess) {
     }
+  }
+  if (how == "shadows") {
+    size_t available = 0;
+    size_t total = 0;
+    char* data = nullptr;
+    cudaMemGetInfo(&available, &total);
+    cudaMalloc(&data, available);
+    touch_each_line<<<available / 128 / 256, 256>>>(data);
   }
   const cudaError_t refusal = cudaGetLastError();
   const cudaError_t error = refusal != cudaSuccess ? refusal : cudaDeviceSynchronize();
