@@ -112,7 +112,7 @@ struct BoundArgument {
   uint32_t offset = 0;
 };
 
-struct Code {
+struct alignas(kCacheLine) Code {
   ptx::Module* module = nullptr;
   const ptx::Function* function = nullptr;
   const ptx::Body* body = nullptr;

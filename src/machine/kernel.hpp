@@ -23,7 +23,7 @@ struct Abilities {
   bool has_commuting_updates = false;
 };
 
-class Kernel {
+class alignas(kCacheLine) Kernel {
  public:
   static constexpr uint32_t kDynamicShared = 0;  // In shared_regions().
   static constexpr uint32_t kReservedShared = 1;

@@ -39,7 +39,7 @@ struct LaunchConfig {
   uint64_t heap_limit = uint64_t{8} << 20;
 };
 
-class Launch {
+class alignas(kCacheLine) Launch {
  public:
   using Clock = std::chrono::steady_clock;
 

@@ -28,7 +28,7 @@ struct CallStack {
 enum class MemoryKind : uint8_t { device, managed, pinned, registered, variable, constant, heap, array };
 
 // What an observer keeps with an allocation while it lives.
-struct Attachment {
+struct alignas(kCacheLine) Attachment {
   virtual ~Attachment() = default;
 };
 
@@ -48,7 +48,7 @@ struct Piece : Region {
   CallStack freed_at;
 };
 
-struct Allocation {
+struct alignas(kCacheLine) Allocation {
   Region region;
   MemoryKind kind = MemoryKind::device;
   int device = 0;

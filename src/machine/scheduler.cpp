@@ -83,6 +83,8 @@ void Scheduler::run_rounds(Worker& worker) {
   while (!must_stop_.load(std::memory_order_relaxed)) {
     if (worker.resident.empty() && !admit(worker, 1)) {
       worker.pending.flush();
+      // Freed by another thread, their memory would mingle with that thread's in the next launch.
+      worker.spare.clear();
       return worker.watch.retire();
     }
     const Round round = run_round(worker);

@@ -19,7 +19,7 @@ class Scheduler {
   bool has_moved() const { return changes_ != changes_at_start_; }
 
  private:
-  struct alignas(64) Worker {
+  struct alignas(kCacheLine) Worker {
     explicit Worker(StallWatch::Changes& changes) : watch(changes) {}
 
     std::vector<std::unique_ptr<Block>> resident;
@@ -57,7 +57,7 @@ class Scheduler {
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_stalled_ = false;
   std::atomic<uint64_t> extra_resident_ = 0;  // Beyond one for each worker.
-  alignas(64) BlockRuns runs_;
+  alignas(kCacheLine) BlockRuns runs_;
 };
 
 }  // namespace warpcheck::machine

@@ -9,13 +9,13 @@ namespace warpcheck::machine {
 namespace {
 
 constexpr size_t kSmallestMapping = size_t{256} << 10;
-constexpr std::align_val_t kAlignment{64};
+constexpr std::align_val_t kAlignment{kCacheLine};
 
 }  // namespace
 
 ZeroedBuffer::ZeroedBuffer(size_t size, Use use) : size_(size) {
   if (size < kSmallestMapping) {
-    data_ = std::memset(operator new(size, kAlignment), 0, size);
+    data_ = std::memset(operator new(round_up(size, kCacheLine), kAlignment), 0, size);
     return;
   }
   data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

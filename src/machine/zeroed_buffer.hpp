@@ -5,6 +5,9 @@
 
 namespace warpcheck::machine {
 
+// What every worker reads at each access is aligned to this, so that no other object's writes disturb it.
+inline constexpr size_t kCacheLine = 64;
+
 // Zero bytes, aligned for any vector. The pages of a large one cost nothing until they are written.
 class ZeroedBuffer {
  public:

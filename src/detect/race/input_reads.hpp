@@ -12,7 +12,7 @@ namespace warpcheck::detect {
 struct Input;
 
 // One watcher's reads of one input.
-struct alignas(64) InputShare {
+struct alignas(machine::kCacheLine) InputShare {
   explicit InputShare(Input& whole) : input(whole) {}
 
   Input& input;
@@ -21,7 +21,7 @@ struct alignas(64) InputShare {
   ReadLog log;
 };
 
-struct Input {
+struct alignas(machine::kCacheLine) Input {
   uint64_t address = 0;
   uint64_t size = 0;
   std::atomic<bool> is_open = true;

@@ -42,7 +42,7 @@ struct Line {
 };
 
 // Holds either planes or a part of a log.
-struct alignas(64) Slab {
+struct alignas(machine::kCacheLine) Slab {
   uint32_t used_planes;
   uint32_t used_bytes;
   union {
@@ -88,10 +88,10 @@ class PlanePool {
 
   uint32_t era_ = 0;
   std::vector<machine::ZeroedBuffer> chunks_;
-  alignas(64) SpinLock lock_;
+  alignas(machine::kCacheLine) SpinLock lock_;
   std::vector<Slab*> slabs_;
   size_t taken_ = 0;
-  alignas(64) std::atomic<int64_t> spare_ = 0;
+  alignas(machine::kCacheLine) std::atomic<int64_t> spare_ = 0;
 };
 
 // One worker's share of a pool.
