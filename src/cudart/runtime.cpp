@@ -19,7 +19,10 @@ void on_segmentation_fault(int signal, siginfo_t* info, void* state) {
   Context& context = Runtime::instance().context();
   const auto address = reinterpret_cast<uint64_t>(info->si_addr);
   if (info->si_code > 0 && context.machine.memory.is_device_address(address)) {
-    detect::report_host_access(context.checker.reporter, capture_stack(), context.machine.memory, address);
+    // This may be a small stack for signals, and reading line tables takes a large one.
+    machine::start_quiet_thread([&, stack = capture_stack()] {
+      detect::report_host_access(context.checker.reporter, stack, context.machine.memory, address);
+    }).join();
   } else if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
     return earlier_action.sa_sigaction(signal, info, state);
   }

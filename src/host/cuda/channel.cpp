@@ -15,10 +15,10 @@ namespace {
 constexpr size_t kBanks = 2;
 constexpr std::chrono::microseconds kShortestReset{500};
 
+// A kernel may be writing meanwhile.
 template <wc_word Size>
-bool has_records(const detail::record_log<Size>& log) {
-  const volatile wc_log_header& header = log.header;
-  return header.claimed != 0 || header.table_full != 0;
+bool has_records(detail::record_log<Size>& log) {
+  return std::atomic_ref(log.header.claimed) != 0 || std::atomic_ref(log.header.table_full) != 0;
 }
 
 template <wc_word Size>

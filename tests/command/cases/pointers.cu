@@ -1,5 +1,8 @@
 // Pointers that lead nowhere, or to the wrong place.
+#include <sys/mman.h>
+
 #include <cassert>
+#include <csignal>
 
 #include "case.cuh"
 
@@ -138,6 +141,22 @@ CASE(host_dereference) {
   int* device = filled(1, 1);
   // expect: invalid-address "host code dereferences a device pointer"
   return (fixed ? download(device, 1)[0] : *device) == 1;
+}
+
+// Test frameworks and sanitizers set one up.
+CASE(host_dereference_with_a_signal_stack) {
+  constexpr size_t kSize = size_t{32} << 10;
+  char* guarded =
+      static_cast<char*>(mmap(nullptr, 33 * kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  stack_t stack{guarded + 32 * kSize, 0, kSize};
+  mprotect(stack.ss_sp, kSize, PROT_READ | PROT_WRITE);
+  stack_t earlier;
+  sigaltstack(&stack, &earlier);
+  int* device = filled(1, 1);
+  // expect: invalid-address "host code dereferences a device pointer"
+  const int value = fixed ? download(device, 1)[0] : *device;
+  sigaltstack(&earlier, nullptr);
+  return value == 1;
 }
 
 __global__ void nothing() {}
