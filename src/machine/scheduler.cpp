@@ -43,7 +43,7 @@ Scheduler::Scheduler(Launch& launch)
 
 Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   started_at_ = Launch::Clock::now();
-  pause_at_ = pause_at;
+  pause_at_ = std::max(pause_at, started_at_ + least_slice_);
   must_stop_ = is_stalled_ = has_recruited_ = false;
   changes_at_start_ = ++changes_;
   if (workers_.size() > 1) recruit();
@@ -55,7 +55,13 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
                          return worker->resident.empty() && worker->run.empty();
                        });
   if (is_done || is_abandoned_) return Launch::Progress::finished;
-  return is_stalled_ ? Launch::Progress::stalled : Launch::Progress::paused;
+  if (is_stalled_) return Launch::Progress::stalled;
+  // The proof of a stall starts afresh in each slice, so one that was cut short gets twice as long.
+  const bool was_proving = !has_moved() && std::ranges::all_of(workers_, [](const auto& worker) {
+    return worker->watch.suspects_a_stall();
+  });
+  least_slice_ = was_proving ? 2 * (Launch::Clock::now() - started_at_) : 0s;
+  return Launch::Progress::paused;
 }
 
 void Scheduler::recruit() {

@@ -49,6 +49,7 @@ class Scheduler {
   std::vector<std::unique_ptr<Worker>> workers_;
   Launch::Clock::time_point started_at_;
   Launch::Clock::time_point pause_at_;
+  Launch::Clock::duration least_slice_{};
   std::optional<Launch::Clock::time_point> failed_at_;
   bool has_recruited_ = false;
   std::mutex error_mutex_;

@@ -24,6 +24,7 @@ class StallWatch final : public BlockObserver {
   }
 
   bool is_stalled(uint64_t changes) const { return stalled_at_ == changes || stalled_at_ == kRetired; }
+  bool suspects_a_stall() const { return is_probing_ || stalled_at_ == kRetired; }
   bool reads_host_memory() const { return reads_host_memory_; }
 
   void before_access(Access& access) override;

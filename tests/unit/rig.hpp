@@ -62,16 +62,20 @@ struct Rig {
 
   // NOLINTBEGIN(bugprone-unchecked-optional-access): a test asks only for what it has set up.
   detect::DataRaces& data_races() { return checker.data_races.value(); }
-  auto records() { return data_races().records_of(launch.value()); }
+  auto records() { return data_races().records_of(*launch); }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
-  // Pauses as often as it can, if asked to.
+  void start(const std::string& text, uint32_t blocks, uint32_t threads) {
+    program = std::make_unique<machine::Program>(std::vector{std::make_shared<ptx::Module>(text)},
+                                                 machine.memory, machine::ProgramOptions{});
+    launch = std::make_unique<machine::Launch>(machine, program->kernel(program->resolve("random")),
+                                               machine::LaunchConfig{.grid = {blocks}, .block = {threads}});
+  }
+
+  // Pauses often, if asked to.
   void run(const std::string& text, uint32_t blocks, uint32_t threads, bool pauses = false) {
     using machine::Launch;
-    program.emplace(std::vector{std::make_shared<ptx::Module>(text)}, machine.memory,
-                    machine::ProgramOptions{});
-    launch.emplace(machine, program->kernel(program->resolve("random")),
-                   machine::LaunchConfig{.grid = {blocks}, .block = {threads}});
+    start(text, blocks, threads);
     Launch::Progress progress = Launch::Progress::paused;
     while (progress == Launch::Progress::paused) {
       progress = launch->advance(pauses ? Launch::Clock::now() + std::chrono::microseconds(300)
@@ -84,8 +88,8 @@ struct Rig {
   machine::Machine machine;
   Findings findings;
   detect::Checker checker;
-  std::optional<machine::Program> program;
-  std::optional<machine::Launch> launch;
+  std::unique_ptr<machine::Program> program;
+  std::unique_ptr<machine::Launch> launch;
 };
 
 class Dice {

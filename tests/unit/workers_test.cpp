@@ -77,6 +77,18 @@ TEST(Workers, LateBlocksCanWaitForTheCountOfAll) {
   EXPECT_EQ(words_in(count)[0], kBlocks);
 }
 
+TEST(Workers, AStallIsProvedHoweverShortTheSlices) {
+  using machine::Launch;
+  Rig rig({.threads = 3});
+  rig.start(kernel_of("", {word_of(rig.allocate(4), "0") +
+                           "again: ld.volatile.u32 %v, [%a]; setp.eq.u32 %p, %v, 0; @%p bra again;"}),
+            9, kThreads);
+  Launch::Progress progress = Launch::Progress::paused;
+  for (int slice = 0; slice < 100'000 && progress == Launch::Progress::paused; ++slice)
+    progress = rig.launch->advance(Launch::Clock::now());
+  EXPECT_EQ(progress, Launch::Progress::stalled);
+}
+
 // Only one block reads the word, long before the last block writes it.
 TEST(Workers, AWriteMeetsAnEarlierReadByAnyWorker) {
   constexpr uint32_t kBlocks = 1009;
