@@ -32,7 +32,7 @@ void PendingUpdates::before_access(Access& access) {
   if (targets_.empty() || access.region->space != Space::global) return;
   const bool joins = can_be_pending(access);
   const auto is_at_odds = [&](const Target& target) {
-    return target.region == access.region && !(joins && target.kind == access.op.run);
+    return target.region == access.region && (!joins || target.kind != access.op.run);
   };
   if ((access.mode.is_strong() && !joins) || std::ranges::any_of(targets_, is_at_odds)) flush();
 }

@@ -47,8 +47,6 @@ foreach(target library_linked library_plugin library_scenarios library_device_te
 endforeach()
 target_link_libraries(library_device_tests PRIVATE library_linked GTest::gtest_main ${CMAKE_DL_LIBS})
 add_dependencies(library_device_tests library_plugin)
-set_source_files_properties(records_test.cu PROPERTIES COMPILE_DEFINITIONS
-                            WARPCHECK_TEST_PLUGIN="$<TARGET_FILE:library_plugin>")
 target_link_libraries(library_host_tests PRIVATE GTest::gtest_main)
 target_link_libraries(library_gtest_tests PRIVATE warpcheck::gtest GTest::gmock_main)
 target_link_libraries(library_sweep_tests PRIVATE warpcheck::gtest GTest::gtest_main)

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <filesystem>
 #include <thread>
 
 #include "support.hpp"
@@ -67,7 +68,8 @@ TEST(Records, ComeFromSharedLibrariesEvenUnloadedOnes) {
   fail_in_library(3);
   EXPECT_EQ(only_finding().count, 3U);
 
-  void* plugin = dlopen(WARPCHECK_TEST_PLUGIN, RTLD_NOW);
+  const auto path = std::filesystem::canonical("/proc/self/exe").replace_filename("liblibrary_plugin.so");
+  void* plugin = dlopen(path.c_str(), RTLD_NOW);
   ASSERT_NE(plugin, nullptr) << dlerror();
   reinterpret_cast<void (*)(int)>(dlsym(plugin, "fail_in_library"))(5);
   dlclose(plugin);

@@ -77,9 +77,8 @@ class ReadLog {
 
  private:
   static uint32_t step_of(const machine::Access& access) {
-    using Pattern = machine::Access::Pattern;
-    if (access.eights != Pattern::scattered)
-      return access.eights == Pattern::contiguous ? access.mode.size : 0;
+    using enum machine::Access::Pattern;
+    if (access.eights != scattered) return access.eights == contiguous ? access.mode.size : 0;
     const machine::PerLane<uint64_t>& offsets = access.offsets;
     const uint64_t step = offsets[1] - offsets[0];
     if (offsets[7] - offsets[6] != step) return LoggedRead::kListed;
