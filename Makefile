@@ -3,10 +3,12 @@ PRESET ?= release
 BUILD := build/$(PRESET)
 export PATH := $(PATH):$(CURDIR)/.toolchain/cuda/bin
 
+# `make lint` checks what differs from this commit.
+SINCE ?= HEAD
 FUZZ_SECONDS ?= 600
 FUZZERS ?= fatbin parser lowering records
 
-.PHONY: demo test lint fuzz benchmark build configure
+.PHONY: demo test lint lint-all fuzz benchmark build configure
 
 demo: configure
 	cmake --build $(BUILD) --target warpcheck_command
@@ -16,6 +18,10 @@ test: build
 	ctest --preset $(PRESET) --parallel $$(nproc)
 
 lint: configure
+	scripts/setup lint
+	BUILD=$(BUILD) scripts/lint --since $(SINCE)
+
+lint-all: configure
 	scripts/setup lint
 	BUILD=$(BUILD) scripts/lint
 

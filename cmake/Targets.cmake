@@ -29,6 +29,11 @@ function(warpcheck_compile_by_folder target)
   endforeach()
 endfunction()
 
+# For code that takes little of a run's time. Light optimisation compiles it in about half the time.
+function(warpcheck_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+endfunction()
+
 # One folder of src/ as a static library.
 function(warpcheck_layer target)
   add_library(${target} STATIC ${ARGN})

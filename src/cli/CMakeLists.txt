@@ -9,6 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpcheck_command ${sources})
 warpcheck_configure(warpcheck_command)
 warpcheck_compile_by_folder(warpcheck_command)
+warpcheck_optimise_lightly(warpcheck_command)
 target_link_libraries(warpcheck_command PRIVATE warpcheck_formats CLI11::CLI11 fmt::fmt-header-only PkgConfig::LIBELF
                       pugixml::pugixml tomlplusplus::tomlplusplus)
 add_dependencies(warpcheck_command warpcheck_device warpcheck)

@@ -12,4 +12,4 @@ add_fuzzer(lowering warpcheck_machine)
 
 find_package(fmt REQUIRED)
 add_fuzzer(records warpcheck_records warpcheck_report fmt::fmt-header-only)
-target_sources(fuzz_records PRIVATE ../../src/host/decoder.cpp ../../src/host/launches.cpp)
+target_sources(fuzz_records PRIVATE ../../src/library/decoder.cpp ../../src/library/launches.cpp)

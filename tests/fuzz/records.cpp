@@ -1,7 +1,7 @@
 // A wild kernel can write anything into the library's log and tables.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "host/decoder.hpp"
+#include "library/decoder.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace warpcheck;
@@ -11,6 +11,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   input.ConsumeData(slots.data(), slots.size() * sizeof(wc_slot));
   for (wc_record& record : records)
     input.ConsumeData(&record, input.ConsumeIntegralInRange<size_t>(0, sizeof record));
-  host::decode_log({records, {{0, slots}}, input.ConsumeBool()}, {});
+  library::decode_log({records, {{0, slots}}, input.ConsumeBool()}, {});
   return 0;
 }

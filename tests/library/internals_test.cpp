@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "host/opencl/source.hpp"
-#include "host/payload.hpp"
-#include "host/spelling.hpp"
+#include "library/opencl/source.hpp"
+#include "library/payload.hpp"
+#include "library/spelling.hpp"
 
-namespace warpcheck::host {
+namespace warpcheck::library {
 namespace {
 
 using Strings = std::vector<std::string>;
@@ -101,4 +101,4 @@ TEST(BuildLog, CountsFromTheUsersFirstLineWhereTheCompilerDoesNot) {
 }
 
 }  // namespace
-}  // namespace warpcheck::host
+}  // namespace warpcheck::library
