@@ -6,9 +6,6 @@
 namespace warpcheck::machine {
 namespace {
 
-// Before this library's constructors have run it is false, which is only slower.
-const bool kHasWideVectors = has_wide_vectors();
-
 uint64_t generic_address(const Access& access, const Addresses& addresses, int lane) {
   const auto displacement = static_cast<uint64_t>(addresses.displacement);
   const uint64_t address =
@@ -165,10 +162,6 @@ bool fit_in_one_region(Access& access, const Addresses& addresses) {
   return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
 }
 
-WARPCHECK_WIDE_VECTORS bool fit_in_one_region_widely(Access& access, const Addresses& addresses) {
-  return fit_in_one_region(access, addresses);
-}
-
 std::optional<Rejection> objection_to(const Access& access, const Region* region, uint64_t address) {
   if (region == nullptr)
     return window_of(address) == Space::local ? Rejection::dead_frame : Rejection::unmapped;
@@ -195,9 +188,7 @@ void with_size(uint32_t size, Function function) {
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
   lanes = wanted;
-  return (kHasWideVectors ? fit_in_one_region_widely(*this, addresses) : fit_in_one_region(*this, addresses))
-             ? 0
-             : resolve_one_by_one(addresses, wanted);
+  return vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
 }
 
 // Takes the lanes that fare as the first does.

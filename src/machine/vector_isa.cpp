@@ -4,14 +4,11 @@
 
 namespace warpcheck::machine {
 
-bool has_wide_vectors() {
+bool can_use_wide_vectors() {
 #ifdef __x86_64__
-  static const bool has = [] {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi2") && std::getenv("WARPCHECK_PORTABLE") == nullptr;
-  }();
-  return has;
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2") &&
+         std::getenv("WARPCHECK_PORTABLE") == nullptr;
 #else
   return false;
 #endif

@@ -1,12 +1,10 @@
-// Picks, when the program runs, between two compilations of the same lane loops.
+// The one place that chooses the vector width. A hot function is compiled twice, for the baseline and for
+// AVX2, and the copy that suits the processor is picked at run time.
 #pragma once
 
-#include "machine/code.hpp"
+#include <utility>
 
 namespace warpcheck::machine {
-
-// False too if WARPCHECK_PORTABLE is set, which lets the portable loops be tested on any machine.
-bool has_wide_vectors();
 
 #ifdef __x86_64__
 #define WARPCHECK_WIDE_VECTORS [[gnu::target("avx2,fma,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]]
@@ -14,14 +12,27 @@ bool has_wide_vectors();
 #define WARPCHECK_WIDE_VECTORS [[gnu::flatten]]
 #endif
 
-template <Handler Portable>
-WARPCHECK_WIDE_VECTORS const Op* with_wide_vectors(const Op* op, Warp& warp) {
-  return Portable(op, warp);
+// Also false if WARPCHECK_PORTABLE is set, so that the baseline copies can be tested on any machine.
+bool can_use_wide_vectors();
+
+inline bool has_wide_vectors() {
+  static const bool has = can_use_wide_vectors();
+  return has;
 }
 
-template <Handler Portable>
-Handler vectorized() {
-  return has_wide_vectors() ? &with_wide_vectors<Portable> : Portable;
+// Everything that `Function` calls is inlined here, and so is compiled for the wide vectors too.
+template <auto Function, class Result, class... Arguments>
+WARPCHECK_WIDE_VECTORS Result with_wide_vectors(Arguments... arguments) {
+  return Function(std::forward<Arguments>(arguments)...);
+}
+
+// The best copy of a free or static function for this processor. Keep the pointer, or call it at once:
+// `vectorized<add_lanes>()(left, right)`.
+template <auto Function>
+auto vectorized() {
+  return []<class Result, class... Arguments>(Result (*portable)(Arguments...)) {
+    return has_wide_vectors() ? &with_wide_vectors<Function, Result, Arguments...> : portable;
+  }(Function);
 }
 
 }  // namespace warpcheck::machine

@@ -76,8 +76,8 @@ const Op* update(const Op* op, Warp& warp) {
   access.carry_out({warp.lanes<void>(operands[registers].slot), op->immediate, wild}, [&] {
     if (leave_pending<T, Combine>(access, firsts)) return;
     const bool is_global = access.region->space == Space::global;
-    const bool is_contended = is_global && (warp.block().launch().machine().pool.workers() > 1 ||
-                                            access.region->allocation->is_host_visible());
+    const bool is_contended =
+        is_global && (warp.block().launch().has_rivals() || access.region->allocation->is_host_visible());
     for (const int lane : EachLane(access.lanes)) {
       for (size_t element = 0; element < count; ++element) {
         olds[lane][element] =
