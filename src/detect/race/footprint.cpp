@@ -1,5 +1,7 @@
 #include "detect/race/footprint.hpp"
 
+#include "detect/race/exemptions.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -10,9 +12,14 @@ Touch::Bytes bytes_between(uint64_t first, uint64_t end) {
   return {below(end, 0) & ~below(first, 0), below(end, 1) & ~below(first, 1)};
 }
 
-// The host may signal to a running kernel by copying to a flag that the kernel polls.
-bool is_signal(const Touch& copy, const Touch& poll) {
-  return copy.place == nullptr && poll.is_atomic && !poll.is_write;
+// For two touches that share a byte, which at least one of them writes.
+std::optional<Exemption> exemption_for(const Touch& first, const Touch& second, bool may_communicate) {
+  const auto is_polled = [](const Touch& copy, const Touch& poll) {
+    return copy.place == nullptr && poll.is_atomic && !poll.is_write;
+  };
+  if (is_polled(first, second) || is_polled(second, first)) return Exemption::copy_to_polled_flag;
+  if (may_communicate && first.is_atomic && second.is_atomic) return Exemption::communicating_kernels;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -63,14 +70,13 @@ std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other, boo
     for (const Touch* run : open[1 - side]) {
       const Touch::Bytes both{run->bytes[0] & touch.bytes[0], run->bytes[1] & touch.bytes[1]};
       if ((both[0] | both[1]) == 0 || !(run->is_write || touch.is_write)) continue;
-      if (is_signal(*run, touch) || is_signal(touch, *run)) continue;
-      if (run->is_atomic && touch.is_atomic) {
-        if (may_communicate) return std::nullopt;
-      } else if (!conflict) {
-        const uint64_t byte = both[0] != 0 ? std::countr_zero(both[0]) : 64 + std::countr_zero(both[1]);
-        conflict = {side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
-        if (!may_communicate) return conflict;
-      }
+      const std::optional<Exemption> exemption = exemption_for(*run, touch, may_communicate);
+      if (exemption == Exemption::communicating_kernels)
+        return std::nullopt;  // It covers every other byte too.
+      if (exemption || (run->is_atomic && touch.is_atomic) || conflict) continue;
+      const uint64_t byte = both[0] != 0 ? std::countr_zero(both[0]) : 64 + std::countr_zero(both[1]);
+      conflict = {side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
+      if (!may_communicate) return conflict;
     }
     open[side].push_back(&touch);
   }

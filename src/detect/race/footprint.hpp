@@ -30,8 +30,8 @@ class Footprint {
   void add_range(uint64_t address, uint64_t size, bool is_write);
   size_t size() const { return touches_.size(); }
 
-  // The first byte that one writes and the other touches. Kernels that both order memory and share an
-  // atomic may be handing data to each other, so they get none.
+  // The first byte that one writes and the other touches. `may_communicate` says that both are kernels
+  // with fences, acquires or releases, as Exemption::communicating_kernels requires.
   std::optional<Overlap> conflict_with(Footprint& other, bool may_communicate);
 
  private:

@@ -1,0 +1,103 @@
+// Every race that is accepted on purpose. Each is a race by the letter of the PTX memory model, or of C++ in
+// the case of `volatile`, but correct programs rely on it.
+//
+// To find the code behind one, search for `Exemption::` and its name. Its test is the case of the same name
+// in tests/command/cases/exemptions.cu: a correct program that needs it, beside a real fault that is still
+// found.
+#pragma once
+
+#include <cstdint>
+
+namespace warpcheck::detect {
+
+enum class Exemption : uint8_t {
+  // ---- Accesses that count as atomic ----
+
+  // Accepts: a volatile access to global memory counts as a relaxed atomic of device scope.
+  // Reason: PTX defines it so, although C++ does not. --strict-volatile withdraws this.
+  // Needed by: the look-back in CUB's radix sort, and flags in code that predates cuda::atomic.
+  volatile_global,
+
+  // Accepts: volatile accesses to shared memory count as atomic between warps, in a kernel that has fences.
+  // Reason: with a fence they may be a flag. Within one warp, or with no fence, they more likely assume that
+  //   lanes run in step, which is a fault. --strict-volatile withdraws this.
+  // Needed by: a producer warp that signals with __threadfence_block() and a volatile flag.
+  volatile_shared_flag,
+
+  // Accepts: atomics of different sizes that overlap are atomic with each other, and can synchronise.
+  // Reason: PTX asks for the same bytes on both sides, but the hardware treats an aligned word as one unit.
+  // Needed by: libcu++'s atomics on bytes and shorts, which load their own bytes but update the whole word.
+  mixed_size_atomics,
+
+  // ---- Order that the model does not give ----
+
+  // Accepts: a barrier or __syncwarp carries one thread's fence to another thread's flag write, and one
+  //   thread's flag read to another thread's fence.
+  // Reason: PTX wants the fence and the flag access in one thread, but the barrier makes the hardware finish
+  //   the first before it starts the second.
+  // Needed by: last-block reductions and block-wide locks, in which every thread fences, the block meets at
+  //   __syncthreads, and one thread raises the flag.
+  fence_through_barrier,
+
+  // Accepts: what a thread did before it exited happens before its block's or warp's later barriers.
+  // Reason: a barrier waits for each thread either to arrive or to exit.
+  // Needed by: kernels whose spare threads help to fill a tile and then return early.
+  exited_threads,
+
+  // Accepts: a warp's load or store of a matrix fragment orders its lanes, as a __syncwarp on each side
+  // would.
+  // Reason: the hardware chooses which lane moves which element, and all lanes must execute it together.
+  // Needed by: kernels that fill a tile in shared memory and pass it straight to wmma::load_matrix_sync.
+  matrix_move_orders_warp,
+
+  // ---- Races that are found and then excused ----
+
+  // Accepts: once an atomic read has seen an atomic write, the write happens before whatever follows any
+  // atomic
+  //   access to that word.
+  // Reason: PTX orders the write only before what follows the read that saw it, but records do not say which
+  //   read that was.
+  // Needed by: the last block of a reduction, which resets the ticket counter with a plain store.
+  observed_atomic_write,
+
+  // Accepts: a block that has polled a global flag may overwrite what another block read before a barrier and
+  //   a flag store of its own. The two flags need not be the same.
+  // Reason: the reader's loads have finished by its barrier, fence or no fence, and no GPU performs a store
+  //   before the poll that the store waits for.
+  // Needed by: CUB's single-pass compaction in place, as in thrust::unique.
+  overwrite_after_flag,
+
+  // Accepts: the plain read just before a compare-and-swap on the same object does not race with atomics.
+  // Reason: it fetches only the first guess of the loop, and a stale guess costs one more turn.
+  // Needed by: the usual way of building a new atomic operation from atomicCAS.
+  guess_before_swap,
+
+  // Accepts: any race in the shared memory that the device reserves for itself.
+  // Reason: that memory is not the program's, and its users rely on how the hardware behaves.
+  // Needed by: cooperative groups, whose tiles of several warps keep their scratch there.
+  reserved_shared_memory,
+
+  // Accepts: plain stores of the same value by several threads get a warning and not an error.
+  // Reason: memory ends up the same in whatever order they land.
+  // Needed by: a "something changed" flag that any thread may raise.
+  same_value_stores,
+
+  // Accepts: the bytes that the compiler added to a load, and marked as unused, race with nothing.
+  // Reason: the source does not read them, and their value is thrown away.
+  // Needed by: a read of three neighbouring floats, which nvcc may turn into one load of four.
+  widened_load,
+
+  // ---- Between streams ----
+
+  // Accepts: a copy or memset may write a flag that a kernel reads only with volatile or atomic loads.
+  // Reason: it is how the host signals to a running kernel through device memory.
+  // Needed by: a persistent kernel that polls for the order to stop.
+  copy_to_polled_flag,
+
+  // Accepts: any race between two kernels that both have fences, acquires or releases, and share an atomic.
+  // Reason: they may be handing data to each other, and happens-before is not followed from launch to launch.
+  // Needed by: a producer kernel and a consumer kernel that run side by side.
+  communicating_kernels,
+};
+
+}  // namespace warpcheck::detect
