@@ -61,9 +61,12 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   const AccessMode& mode = access.mode;
   if (const Allocation* allocation = region.allocation) {
     if (allocation->is_freed.load(std::memory_order_relaxed)) return Rejection::freed;
-    const uint64_t reachable = access.warp.block().launch().config().reachable_devices;
-    if ((reachable >> allocation->device & 1) == 0 && !allocation->is_host_visible())
-      return Rejection::other_device;
+    const LaunchConfig& config = access.warp.block().launch().config();
+    const Allocation::Permission permission =
+        allocation->permission_for(config.device, config.reachable_devices);
+    if (permission == Allocation::Permission::none) return Rejection::other_device;
+    if (permission == Allocation::Permission::read && mode.action != Action::read)
+      return Rejection::read_only;
   }
   // Constant memory can be read through a pointer that the compiler took for a global one.
   const bool can_reach = mode.space == region.space || mode.space == Space::generic ||

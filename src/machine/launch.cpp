@@ -47,11 +47,12 @@ Launch::Progress Launch::advance(Clock::time_point pause_at) {
   return progress;
 }
 
-void Launch::give_up(Failure failure) {
+bool Launch::give_up(Failure failure) {
   const std::vector<const Block*> blocks = scheduler_->resident_blocks();
   if (failure_ == Failure::none && !blocks.empty()) notify(&Observer::on_hang, std::span(blocks), failure);
   fail(failure);
   end();
+  return !blocks.empty();
 }
 
 void Launch::end() {

@@ -55,8 +55,9 @@ class alignas(kCacheLine) Launch {
   ~Launch();
 
   Progress advance(Clock::time_point pause_at);
-  // Ends an unfinished launch, and reports where its threads stand.
-  void give_up(Failure failure);
+  // Ends an unfinished launch, and reports where its threads stand. False if it had none to report, because
+  // it was paused between two blocks.
+  bool give_up(Failure failure);
   // After a stall: whether the waiting threads read memory that host code can write unseen.
   bool waits_on_host() const;
   // After a stall: whether anything had changed since the last.

@@ -1,88 +1,99 @@
 #include "machine/memory.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <system_error>
+#include <bit>
+#include <cassert>
+#include <utility>
 
 namespace warpcheck::machine {
 namespace {
 
-constexpr uint64_t kArenaHint = 0x2000'0000'0000;
-constexpr uint64_t kLargestArena = uint64_t{1} << 45;
-constexpr uint64_t kSmallestArena = uint64_t{1} << 30;
-constexpr size_t kMostQuarantined = size_t{1} << 18;
 constexpr uint64_t kHeapGranularity = 16;
+// Linux allows a process 65,530 mappings by default, and the program needs some of its own.
+constexpr size_t kMostGuarded = 8192;
 
-bool map_pages(const Region& region, int protection) {
-  const auto page = static_cast<uint64_t>(getpagesize());
-  const uint64_t start = region.address / page * page;
-  const uint64_t end = round_up(region.address + region.size + kRegionSlack, page);
-  return mmap(reinterpret_cast<void*>(start), end - start, protection,
-              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED;
+uint64_t heap_share(const Allocation& block) { return round_up(block.region.size, kHeapGranularity); }
+uint64_t storage_size_of(const Allocation& block) { return std::bit_ceil(heap_share(block)); }
+
+void describe(Allocation& allocation, AllocationRequest request) {
+  allocation.kind = request.kind;
+  allocation.device = request.device;
+  allocation.is_stream_ordered = request.is_stream_ordered;
+  allocation.grants = std::move(request.grants);
+  allocation.made_at = std::move(request.made_at);
+  allocation.region.space = request.kind == MemoryKind::constant ? Space::constant : Space::global;
+  allocation.region.variable = request.variable;
 }
 
-uint64_t heap_share(const Allocation& allocation) {
-  return allocation.kind == MemoryKind::heap ? round_up(allocation.region.size, kHeapGranularity) : 0;
+void renew_attachments(Allocation& allocation) {
+  for (const auto& attachment : allocation.attachments) {
+    if (attachment != nullptr) attachment->renew(allocation.region);
+  }
 }
 
 }  // namespace
 
-const Piece* Allocation::piece_near(uint64_t address) const {
-  const auto next = pieces.upper_bound(address);
-  const Piece* after = next == pieces.end() ? nullptr : &next->second;
-  if (next == pieces.begin()) return after;
-  // Overruns are far more common than underruns, so the piece below gets the benefit of the doubt.
-  const Piece& before = std::prev(next)->second;
-  return after != nullptr && after->distance_to(address) * 4 < before.distance_to(address) ? after : &before;
-}
-
-// The arena is reserved and inaccessible, so a device pointer is never a valid host pointer by chance.
-Memory::Memory(uint64_t capacity) : capacity_(capacity), arena_size_(kLargestArena) {
-  for (;; arena_size_ /= 2) {
-    void* arena = mmap(reinterpret_cast<void*>(kArenaHint), arena_size_, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    arena_ = reinterpret_cast<uint64_t>(arena);
-    if (arena != MAP_FAILED) break;
-    if (arena_size_ == kSmallestArena) {
-      throw std::system_error(errno, std::generic_category(), "cannot reserve addresses for device memory");
-    }
-  }
-  granules_ = ZeroedBuffer((arena_size_ >> kGranuleBits) * sizeof(void*));
-}
-
-Memory::~Memory() { munmap(reinterpret_cast<void*>(arena_), arena_size_); }
-
 size_t Memory::attach(std::function<std::unique_ptr<Attachment>(const Allocation&)> make) {
+  assert(addresses_.allocations().empty());
   attachers_.push_back(std::move(make));
   return attachers_.size() - 1;
 }
 
+uint64_t& Memory::bytes_used_by(MemoryKind kind, int device) {
+  return is_host_visible(kind) ? host_visible_bytes_ : usage_[device].bytes;
+}
+
 Allocation* Memory::allocate(AllocationRequest request) {
+  using Zone = AddressSpace::Zone;
   const std::lock_guard lock(mutex_);
-  if (request.size > capacity_ - used_) return nullptr;
-  auto allocation = std::make_unique<Allocation>();
-  Region& region = allocation->region;
-  region = {.address = place(request.size), .size = request.size};
-  allocation->kind = request.kind;
-  if (region.address == 0) return nullptr;
-  try {
-    if (allocation->is_host_visible()) {
-      if (!map_pages(region, PROT_READ | PROT_WRITE)) return nullptr;
-      region.data = reinterpret_cast<std::byte*>(region.address);
-    } else {
-      allocation->storage = ZeroedBuffer(region.size + kRegionSlack, ZeroedBuffer::Use::dense);
-      region.data = allocation->storage.data();
-    }
-    Allocation* added = add(allocations_, std::move(allocation), std::move(request));
-    used_ += added->region.size;
-    heap_used_ += heap_share(*added);
-    point_granules(added->region, added);
-    return added;
-  } catch (const std::bad_alloc&) {
+  const uint64_t size = request.size;
+  uint64_t& used = bytes_used_by(request.kind, request.device);
+  const bool is_open = is_host_visible(request.kind) && Storage::guarded_count() >= kMostGuarded;
+  Allocation* allocation = size <= capacity_ - std::min(used, capacity_)
+                               ? addresses_.place(size, is_open ? Zone::open : Zone::guarded)
+                               : nullptr;
+  if (allocation == nullptr) {
+    latest_failure_ = std::move(request);
     return nullptr;
   }
+  describe(*allocation, std::move(request));
+  const uint64_t address = allocation->region.address;
+  if (allocation->kind == MemoryKind::heap) {
+    give_heap_storage(*allocation);
+  } else if (!allocation->is_host_visible()) {
+    give_storage(*allocation, Storage::on_device(size));
+  } else {
+    give_storage(*allocation,
+                 is_open ? Storage::in_open_pages(address, size) : Storage::in_guarded_pages(address, size));
+  }
+  used += size;
+  addresses_.publish(*allocation);
+  return allocation;
+}
+
+Allocation* Memory::reserve(AllocationRequest request) {
+  assert(request.kind == MemoryKind::device);
+  const std::lock_guard lock(mutex_);
+  Allocation* allocation =
+      request.size <= capacity_ ? addresses_.place(request.size, AddressSpace::Zone::guarded) : nullptr;
+  if (allocation == nullptr) {
+    latest_failure_ = std::move(request);
+    return nullptr;
+  }
+  describe(*allocation, std::move(request));
+  allocation->keeps_range = allocation->is_freed = true;
+  addresses_.publish(*allocation);
+  return allocation;
+}
+
+void Memory::back(Allocation& allocation) {
+  assert(allocation.keeps_range);
+  const std::lock_guard lock(mutex_);
+  if (allocation.storage != nullptr) {
+    renew_attachments(allocation);
+  } else {
+    give_storage(allocation, Storage::on_device(allocation.region.size));
+  }
+  if (allocation.is_freed.exchange(false)) usage_[allocation.device].bytes += allocation.region.size;
 }
 
 Allocation* Memory::register_host(void* start, AllocationRequest request) {
@@ -94,59 +105,38 @@ Allocation* Memory::register_host(void* start, AllocationRequest request) {
     const Region& before = std::prev(after)->second->region;
     if (before.address + before.size > address) return nullptr;
   }
-  auto allocation = std::make_unique<Allocation>();
-  allocation->region = {.address = address, .size = request.size, .data = static_cast<std::byte*>(start)};
-  return add(registered_, std::move(allocation), std::move(request));
+  Allocation* allocation = (registered_[address] = std::make_unique<Allocation>()).get();
+  allocation->region = {.address = address, .size = request.size, .allocation = allocation};
+  describe(*allocation, std::move(request));
+  give_storage(*allocation, Storage::borrowed(start));
+  return allocation;
 }
 
-Allocation* Memory::add(Allocations& allocations, std::unique_ptr<Allocation> allocation,
-                        AllocationRequest request) {
-  allocation->kind = request.kind;
-  allocation->device = request.device;
-  allocation->made_at = std::move(request.made_at);
-  allocation->region.space = request.kind == MemoryKind::constant ? Space::constant : Space::global;
-  allocation->region.variable = request.variable;
-  allocation->region.allocation = allocation.get();
+void Memory::give_storage(Allocation& allocation, std::shared_ptr<Storage> storage) {
+  allocation.region.data = storage->data();
+  allocation.storage = std::move(storage);
   for (size_t index = 0; index < attachers_.size(); ++index) {
-    allocation->attachments.at(index) = attachers_[index](*allocation);
+    allocation.attachments.at(index) = attachers_[index](allocation);
   }
-  const uint64_t address = allocation->region.address;
-  return (allocations[address] = std::move(allocation)).get();
 }
 
-// The gap before the nth allocation shrinks as 1/n: 64 GB at first, and still 20 MB after 100,000. An odd
-// offset keeps a round stride from leading from one allocation into another.
-uint64_t Memory::place(uint64_t size) {
-  constexpr uint64_t kGranule = uint64_t{1} << kGranuleBits;
-  const uint64_t gap = round_up(arena_size_ / 16 / (++placed_ + 32) + 1, kGranule);
-  const uint64_t offset = kGranule / 4 + (placed_ * 0x9E3779B97F4A7C15 >> 52) * kAlignment;
-  const uint64_t span = round_up(offset + size + kGranule / 4, kGranule);
-  for (int laps = 0; laps < 2;) {
-    const uint64_t start = cursor_ + gap;
-    if (start + span + gap > arena_size_) {
-      cursor_ = 0;
-      ++laps;
-      continue;
-    }
-    auto other = allocations_.lower_bound(arena_ + cursor_);
-    const auto is_in_the_way = [&] {
-      return other != allocations_.end() && other->first < arena_ + start + span;
-    };
-    while (is_in_the_way() && other->second->is_freed) other = forget(other);
-    if (!is_in_the_way()) {
-      cursor_ = start + span;
-      return arena_ + start + offset;
-    }
-    cursor_ = round_up(other->first - arena_ + other->second->region.size + kGranule / 4, kGranule);
+void Memory::give_heap_storage(Allocation& block) {
+  const uint64_t storage_size = storage_size_of(block);
+  std::vector<SpareBlock>& spares = spare_blocks_[storage_size];
+  if (spares.empty()) {
+    // Observers size their shadows by the region, and these must serve later blocks too.
+    const uint64_t size = std::exchange(block.region.size, storage_size);
+    give_storage(block, Storage::on_device(storage_size));
+    block.region.size = size;
+  } else {
+    block.storage = std::move(spares.back().storage);
+    block.attachments = std::move(spares.back().attachments);
+    block.region.data = block.storage->data();
+    spares.pop_back();
+    renew_attachments(block);
   }
-  return 0;
-}
-
-void Memory::point_granules(const Region& region, Allocation* allocation) {
-  const uint64_t start = region.address - arena_;
-  for (uint64_t index = start >> kGranuleBits; index <= (start + region.size) >> kGranuleBits; ++index) {
-    granules_.data<std::atomic<Allocation*>>()[index].store(allocation, std::memory_order_release);
-  }
+  heap_used_ += heap_share(block);
+  ++usage_[block.device].heap_blocks_made;
 }
 
 void Memory::free(Allocation& allocation, CallStack freed_at) {
@@ -155,37 +145,46 @@ void Memory::free(Allocation& allocation, CallStack freed_at) {
   allocation.freed_at = std::move(freed_at);
   allocation.is_freed = true;
   if (allocation.kind == MemoryKind::registered) {
-    forgotten_.push_back(std::move(registered_.extract(allocation.region.address).mapped()));
+    unregistered_.push_back(std::move(registered_.extract(allocation.region.address).mapped()));
     return;
   }
-  used_ -= allocation.region.size;
-  heap_used_ -= heap_share(allocation);
-  uncollected_.push_back(&allocation);
-  quarantine_.push_back(allocation.region.address);
-  if (quarantine_.size() <= kMostQuarantined) return;
-  const auto oldest = allocations_.find(quarantine_.front());
-  quarantine_.pop_front();
-  if (oldest != allocations_.end() && oldest->second->is_freed) forget(oldest);
+  bytes_used_by(allocation.kind, allocation.device) -= allocation.region.size;
+  if (allocation.kind == MemoryKind::heap) {
+    heap_used_ -= heap_share(allocation);
+    freed_blocks_.push_back(allocation.region.address);
+  } else {
+    uncollected_.push_back(allocation.region.address);
+  }
+  if (!allocation.keeps_range) addresses_.quarantine(allocation);
 }
 
-Memory::Allocations::iterator Memory::forget(Allocations::iterator freed) {
-  point_granules(freed->second->region, nullptr);
-  forgotten_.push_back(std::move(freed->second));
-  return allocations_.erase(freed);
+// Another worker may still be in the middle of an access to a block that has just been freed, so its storage
+// is only taken away while all of them are paused.
+void Memory::trim() {
+  const std::lock_guard lock(mutex_);
+  for (const uint64_t address : std::exchange(freed_blocks_, {})) {
+    Allocation* block = addresses_.find(address);
+    if (block == nullptr || !block->is_freed || block->kind != MemoryKind::heap || !block->storage) continue;
+    spare_blocks_[storage_size_of(*block)].push_back(
+        {std::move(block->storage), std::move(block->attachments)});
+  }
+  addresses_.drop_forgotten();
 }
 
 void Memory::collect() {
+  trim();
   const std::lock_guard lock(mutex_);
-  for (Allocation* allocation : uncollected_) {
-    if (allocation->is_host_visible() && find(allocation->region.address) == allocation) {
-      map_pages(allocation->region, PROT_NONE);
-    }
-    allocation->storage = {};
+  for (const uint64_t address : uncollected_) {
+    Allocation* allocation = addresses_.find(address);
+    if (allocation == nullptr || !allocation->is_freed) continue;
+    allocation->storage.reset();
     allocation->attachments = {};
     allocation->pieces.clear();
+    allocation->region.is_pool = allocation->region.is_pool && !allocation->keeps_range;
   }
   uncollected_.clear();
-  forgotten_.clear();
+  spare_blocks_.clear();
+  unregistered_.clear();
 }
 
 Allocation* Memory::find_registered(uint64_t address) const {
@@ -200,24 +199,38 @@ Allocation* Memory::find_registered(uint64_t address) const {
 Allocation* Memory::nearest(uint64_t address) const {
   if (!is_device_address(address)) return find_registered(address);
   const std::lock_guard lock(mutex_);
-  const auto next = allocations_.upper_bound(address);
-  Allocation* after = next == allocations_.end() ? nullptr : next->second.get();
-  if (next == allocations_.begin()) return after;
-  Allocation* before = std::prev(next)->second.get();
-  const bool is_nearer_after =
-      after != nullptr && after->region.distance_to(address) < before->region.distance_to(address);
-  return is_nearer_after ? after : before;
+  return addresses_.nearest(address);
 }
 
 std::vector<Allocation*> Memory::live_allocations() const {
   const std::lock_guard lock(mutex_);
   std::vector<Allocation*> live;
-  for (const Allocations* allocations : {&allocations_, &registered_}) {
+  for (const AddressSpace::Allocations* allocations : {&addresses_.allocations(), &registered_}) {
     for (const auto& [address, allocation] : *allocations) {
       if (!allocation->is_freed) live.push_back(allocation.get());
     }
   }
   return live;
+}
+
+uint64_t Memory::used_on(int device) const {
+  const std::lock_guard lock(mutex_);
+  return usage_[device].bytes;
+}
+
+uint64_t Memory::heap_blocks_made(int device) const {
+  const std::lock_guard lock(mutex_);
+  return usage_[device].heap_blocks_made;
+}
+
+void Memory::note_failure(AllocationRequest request) {
+  const std::lock_guard lock(mutex_);
+  latest_failure_ = std::move(request);
+}
+
+std::optional<AllocationRequest> Memory::latest_failure() const {
+  const std::lock_guard lock(mutex_);
+  return latest_failure_;
 }
 
 }  // namespace warpcheck::machine

@@ -1,36 +1,16 @@
-// Global memory: allocations, and the addresses that they are given.
+// Global memory: the life of an allocation, from a range with no storage to one that has been freed.
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <deque>
 #include <functional>
-#include <map>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <vector>
+#include <optional>
 
-#include "machine/region.hpp"
-#include "machine/zeroed_buffer.hpp"
+#include "machine/address_space.hpp"
 
 namespace warpcheck::machine {
 
 class Observer;
-struct Site;
-
-// Where something was asked for, innermost first: by host code or by a kernel.
-struct CallStack {
-  std::vector<void*> host;
-  std::vector<const Site*> device;
-};
-
-enum class MemoryKind : uint8_t { device, managed, pinned, registered, variable, constant, heap, array };
-
-// What an observer keeps with an allocation while it lives.
-struct alignas(kCacheLine) Attachment {
-  virtual ~Attachment() = default;
-};
 
 struct AllocationRequest {
   MemoryKind kind = MemoryKind::device;
@@ -38,98 +18,86 @@ struct AllocationRequest {
   int device = 0;
   CallStack made_at;
   const ptx::Variable* variable = nullptr;
+  std::shared_ptr<const Grants> grants;
+  bool is_stream_ordered = false;
 };
 
-// What a program's own allocator has handed out of an allocation.
-struct Piece : Region {
-  std::string name;
-  bool is_freed = false;
-  CallStack made_at;
-  CallStack freed_at;
-};
-
-struct alignas(kCacheLine) Allocation {
-  Region region;
-  MemoryKind kind = MemoryKind::device;
-  int device = 0;
-  std::atomic<bool> is_freed = false;
-  CallStack made_at;
-  CallStack freed_at;
-  std::array<std::unique_ptr<Attachment>, 4> attachments;  // See Memory::attach.
-  ZeroedBuffer storage;
-  std::map<uint64_t, Piece> pieces;  // By address. They change only while no kernel is executing.
-
-  // The piece at this address or else the nearest, or null.
-  const Piece* piece_near(uint64_t address) const;
-
-  // Host code reaches such memory at its own address, unseen.
-  bool is_host_visible() const {
-    return kind == MemoryKind::managed || kind == MemoryKind::pinned || kind == MemoryKind::registered;
-  }
-};
-
-// Every method may be called from any thread. An Allocation stays valid until the next collect().
+// Every method may be called from any thread. An Allocation stays valid until the next collect(). Methods
+// that make storage throw std::bad_alloc when the machine itself has no room.
 class Memory {
  public:
-  static constexpr uint64_t kAlignment = 512;
+  static constexpr uint64_t kAlignment = AddressSpace::kAlignment;
 
-  explicit Memory(uint64_t capacity);
-  Memory(const Memory&) = delete;
-  Memory& operator=(const Memory&) = delete;
-  ~Memory();
+  // Each device holds this many bytes, and there may be as much host-visible memory again.
+  explicit Memory(uint64_t capacity) : capacity_(capacity) {}
 
-  // Reserves a place in `attachments`, which `make` fills for each new allocation.
+  // Reserves a place in `attachments`, which `make` fills whenever an allocation gets new storage.
   size_t attach(std::function<std::unique_ptr<Attachment>(const Allocation&)> make);
 
-  // Null when there is no room.
+  // A range with storage. Null when the device has no room.
   Allocation* allocate(AllocationRequest request);
+  // A range of device memory with no storage, which counts as freed until it is backed. It keeps its address
+  // for good. Null when the device could never hold it.
+  Allocation* reserve(AllocationRequest request);
+  // Gives a reserved range fresh storage. No kernel may be executing.
+  void back(Allocation& allocation);
   // Null when the range overlaps memory that is known already.
   Allocation* register_host(void* start, AllocationRequest request);
   void free(Allocation& allocation, CallStack freed_at);
-  // Gives back the storage of freed allocations. No kernel may be executing.
+
+  // Gives back the storage of freed allocations. No launch may be under way.
   void collect();
+  // Lets the storage of freed heap blocks be used again. Launches may be under way, but must be paused.
+  void trim();
 
   // The allocation, live or freed, at or just around this address.
   Allocation* find(uint64_t address) const {
-    const uint64_t offset = address - arena_;
-    if (offset >= arena_size_) return find_registered(address);
-    return granules_.data<std::atomic<Allocation*>>()[offset >> kGranuleBits].load(std::memory_order_acquire);
+    return addresses_.contains(address) ? addresses_.find(address) : find_registered(address);
   }
   // The allocation that an address most likely strayed from; null for an address of the host's.
   Allocation* nearest(uint64_t address) const;
-  bool is_device_address(uint64_t address) const { return address - arena_ < arena_size_; }
-
+  bool is_device_address(uint64_t address) const { return addresses_.contains(address); }
   std::vector<Allocation*> live_allocations() const;
+
   uint64_t capacity() const { return capacity_; }
-  uint64_t used() const { return used_; }
+  uint64_t used_on(int device) const;
   uint64_t heap_used() const { return heap_used_; }
+  // How many blocks kernels on the device have taken from its heap so far.
+  uint64_t heap_blocks_made(int device) const;
+
+  // A request that got no memory explains the null pointers that come after it.
+  void note_failure(AllocationRequest request);
+  std::optional<AllocationRequest> latest_failure() const;
 
  private:
-  static constexpr int kGranuleBits = 22;
-  using Allocations = std::map<uint64_t, std::unique_ptr<Allocation>>;
+  struct Usage {
+    uint64_t bytes = 0;
+    uint64_t heap_blocks_made = 0;
+  };
+  // The storage of a freed heap block. A launch can free any number, so the next blocks use it again.
+  struct SpareBlock {
+    std::shared_ptr<Storage> storage;
+    Attachments attachments;
+  };
 
+  uint64_t& bytes_used_by(MemoryKind kind, int device);
+  void give_storage(Allocation& allocation, std::shared_ptr<Storage> storage);
+  void give_heap_storage(Allocation& block);
   Allocation* find_registered(uint64_t address) const;
-  uint64_t place(uint64_t size);
-  Allocation* add(Allocations& allocations, std::unique_ptr<Allocation> allocation,
-                  AllocationRequest request);
-  void point_granules(const Region& region, Allocation* allocation);
-  Allocations::iterator forget(Allocations::iterator freed);
 
   const uint64_t capacity_;
-  uint64_t arena_ = 0;
-  uint64_t arena_size_;
-  ZeroedBuffer granules_;
-  std::atomic<uint64_t> used_ = 0;
+  AddressSpace addresses_;
   std::atomic<uint64_t> heap_used_ = 0;
 
   mutable std::mutex mutex_;
-  uint64_t cursor_ = 0;
-  uint64_t placed_ = 0;
-  Allocations allocations_;
-  Allocations registered_;
-  std::deque<uint64_t> quarantine_;
-  std::vector<Allocation*> uncollected_;
-  std::vector<std::unique_ptr<Allocation>> forgotten_;
+  mutable std::map<int, Usage> usage_;  // By device.
+  uint64_t host_visible_bytes_ = 0;
+  AddressSpace::Allocations registered_;
+  std::vector<std::unique_ptr<Allocation>> unregistered_;
+  std::vector<uint64_t> uncollected_;                         // The addresses of freed allocations.
+  std::vector<uint64_t> freed_blocks_;                        // The same for heap blocks.
+  std::map<uint64_t, std::vector<SpareBlock>> spare_blocks_;  // By the size of their storage.
+  std::optional<AllocationRequest> latest_failure_;
   std::vector<std::function<std::unique_ptr<Attachment>(const Allocation&)>> attachers_;
 };
 

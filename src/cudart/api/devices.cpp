@@ -83,7 +83,8 @@ void add_queries(Calls& calls) {
     std::snprintf(&given(text), std::max(size, 0), "0000:%02X:00.0", call.checked_device_index(device) + 1);
   });
   calls.add("cudaMemGetInfo", [](Call& call, size_t* available, size_t* total) {
-    if (available != nullptr) *available = call.memory().capacity() - call.memory().used();
+    if (available != nullptr)
+      *available = call.memory().capacity() - call.memory().used_on(call.device_index());
     if (total != nullptr) *total = call.memory().capacity();
   });
 }

@@ -84,11 +84,14 @@ const Op* allocate(const Op* op, Warp& warp) {
     const uint64_t size = operand_of(*op, warp, 1, lane);
     const uint64_t limit = launch.config().heap_limit;
     const Allocation* allocation = nullptr;
+    AllocationRequest request{.kind = MemoryKind::heap,
+                              .size = size,
+                              .device = launch.config().device,
+                              .made_at = {.device = warp.place(*op).stack()}};
     if (size <= limit && memory.heap_used() <= limit - size) {
-      allocation = memory.allocate({.kind = MemoryKind::heap,
-                                    .size = size,
-                                    .device = launch.config().device,
-                                    .made_at = {.device = warp.place(*op).stack()}});
+      allocation = memory.allocate(std::move(request));
+    } else {
+      memory.note_failure(std::move(request));
     }
     warp.lanes<uint64_t>(op->slots[0])[lane] = allocation != nullptr ? allocation->region.address : 0;
   }

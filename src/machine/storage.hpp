@@ -1,0 +1,37 @@
+// The bytes behind a range of device addresses. A range can exist without them, and they can outlive it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace warpcheck::machine {
+
+class Storage {
+ public:
+  // Bytes that only the device can reach. Pages cost memory once they are written. Throws std::bad_alloc.
+  static std::shared_ptr<Storage> on_device(uint64_t size);
+  // Makes reserved pages accessible, so that host code finds the bytes at the range's own address. The pages
+  // around them stay inaccessible, and so do these once the storage is gone. Throws std::bad_alloc.
+  static std::shared_ptr<Storage> in_guarded_pages(uint64_t address, uint64_t size);
+  // The same in pages that are accessible already, and stay so.
+  static std::shared_ptr<Storage> in_open_pages(uint64_t address, uint64_t size);
+  // The program's own memory.
+  static std::shared_ptr<Storage> borrowed(void* start);
+
+  // Each guarded storage takes two of the process's mappings, which the system limits.
+  static size_t guarded_count();
+
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  std::byte* data() const { return data_; }
+
+ protected:
+  explicit Storage(std::byte* data) : data_(data) {}
+
+ private:
+  std::byte* data_;
+};
+
+}  // namespace warpcheck::machine
