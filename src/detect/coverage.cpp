@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "machine/layout.hpp"
+#include "machine/kernel.hpp"
 #include "ptx/error.hpp"
 #include "report/finding.hpp"
 
@@ -49,7 +49,7 @@ class Collector {
       for (uint32_t at = instruction.location; at != 0; at = body.locations[at].inlined_at) {
         by_location[at] = std::max(by_location[at].value_or(0), counts.run[index]);
       }
-      if (!instruction.guard || machine::opcode_of(instruction) != "bra") continue;
+      if (!instruction.guard || ptx::opcode_of(instruction) != "bra") continue;
       const ptx::SourceFrame frame = module.source_of(function, body, instruction.location).at(0);
       if (report::FileCoverage* file = file_of(frame)) {
         auto& ways = file->branches[{frame.line, std::string(function.name) + ':' + std::to_string(index)}];

@@ -1,22 +1,18 @@
-// Where an instruction's address can have come from, read from the code alone, so that it costs nothing
-// until there is a fault to explain.
+// The arguments and variables that an instruction's address can have come from. This is read from the code
+// alone, so it costs nothing until there is a fault to explain.
 #pragma once
 
 #include "machine/kernel.hpp"
+#include "ptx/analysis/pointer_sources.hpp"
 
 namespace warpcheck::detect {
 
-struct ArgumentField {
-  uint32_t index = 0;
-  uint32_t offset = 0;  // Within a struct.
-
-  bool operator==(const ArgumentField&) const = default;
-};
+using ArgumentField = ptx::ParameterField;
 
 struct Provenance {
-  std::vector<ArgumentField> arguments;  // Of 64 bits: pointers, or offsets added to one.
+  std::vector<ArgumentField> arguments;  // Pointers, or 64-bit offsets that are added to one.
   std::vector<const ptx::Variable*> variables;
-  bool has_unknown = false;  // Such as a pointer read from memory.
+  bool has_unknown = false;  // For example, a pointer that was read from memory.
 };
 
 Provenance provenance_of(const machine::Kernel& kernel, const machine::Site& site);

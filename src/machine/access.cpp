@@ -1,5 +1,7 @@
 #include "machine/access.hpp"
 
+#include <cassert>
+
 #include "machine/transfer.hpp"
 #include "machine/vector_isa.hpp"
 
@@ -56,7 +58,7 @@ const Region* find_region(Access& access, uint64_t address) {
   }
 }
 
-// What rules out any access of this kind to the region.
+// Why no access of this kind to the region is allowed, whatever its address. Empty if it is allowed.
 std::optional<Rejection> objection_to(const Access& access, const Region& region) {
   const AccessMode& mode = access.mode;
   if (const Allocation* allocation = region.allocation) {
@@ -93,9 +95,8 @@ struct Vector {
   }
 };
 
-// Fills in the offsets and the patterns if every lane is aligned and inside the region. It works in the
-// addresses' own width, where an offset that is out of range sets the top bit of itself or of `last -
-// offset`.
+// Fills in the offsets and the patterns if every lane is aligned and inside the region. The test needs no
+// comparisons: if an offset is out of range, then it or `last - offset` has its top bit set.
 template <class Address>
 bool fit_lanes(Access& access, const Address* addresses, Address shift, Address last) {
   using V = Vector<Address>;
@@ -142,7 +143,7 @@ bool fit_lanes(Access& access, const Addresses& addresses) {
   const auto* given = static_cast<const Address*>(addresses.lanes);
   if (access.lanes == kAllLanes) return fit_lanes(access, given, shift, last);
 
-  // The lanes left out take the first one's address.
+  // Lanes that take no part are given the first lane's address, so that all 32 can be checked at once.
   alignas(32) PerLane<Address> masked;
   const Address lanes = access.lanes;
   const Address first = given[first_lane(access.lanes)];
@@ -180,6 +181,14 @@ std::optional<Rejection> objection_to(const Access& access, const Region* region
   return std::nullopt;
 }
 
+// What every accepted access promises to the handlers and the observers.
+[[maybe_unused]] bool is_in_bounds(const Access& access) {
+  return access.lanes == lanes_where(access.lanes, [&](int lane) {
+           return access.region->contains(access.region->address + access.offsets[lane],
+                                          std::bit_width(access.used_bytes()));
+         });
+}
+
 template <class Function>
 void with_size(uint32_t size, Function function) {
   [&]<size_t... Sizes>(std::index_sequence<Sizes...>) {
@@ -191,10 +200,14 @@ void with_size(uint32_t size, Function function) {
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
   lanes = wanted;
-  return vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
+  const Lanes rest =
+      vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
+  assert(rest != wanted && (lanes & rest) == 0 && "each round settles some lanes");
+  assert(is_in_bounds(*this));
+  return rest;
 }
 
-// Takes the lanes that fare as the first does.
+// Takes the lanes that reach the same region as the first lane does, with the same verdict.
 Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
   const auto start_of = [](const Region* some) { return some != nullptr ? some->address : 0; };
   const uint64_t first = generic_address(*this, addresses, first_lane(wanted));
@@ -242,7 +255,7 @@ void Access::write(const Addresses& addresses) {
 void Access::note_poll() const {
   auto signature = reinterpret_cast<uint64_t>(&op);
   with_size(mode.size, [&](auto size) {
-    // A sum, so that no lane's hash has to wait for another's.
+    // The lanes' hashes are added and not chained, so that the processor can compute them in parallel.
     for (const int lane : EachLane(lanes)) {
       std::array<uint64_t, (size + 7) / 8> words{};
       std::memcpy(&words, value(lane), size);
@@ -263,28 +276,30 @@ void take_undefined(const Access& access, std::span<const Value> outputs, bool e
       const uint32_t bytes = access.undefined.bytes[lane] >> (element * size) & ((1U << size) - 1);
       uint64_t bits = extends_sign && bytes >> (size - 1) != 0 ? ~uint64_t{0} << (8 * size - 1) : 0;
       for (const int byte : EachLane(bytes)) bits |= uint64_t{0xFF} << (8 * byte);
-      warp.frame().shadow.spoil(outputs[element].slot, lane, bits, access.undefined.origins[lane]);
+      warp.frame().shadow.undefine(outputs[element].slot, lane, bits, access.undefined.origins[lane]);
     }
   }
   if (access.undefined.lanes != 0) warp.interrupt();
 }
 
-// A byte counts as defined if any of its bits is, so that setting one bit field is not held against the rest.
+// A byte counts as defined if any of its bits is. Otherwise, setting one bit field would leave its byte
+// undefined.
 void give_undefined(Access& access, std::span<const Value> inputs) {
   UndefinedBytes& undefined = access.undefined;
   const uint32_t size = access.mode.size / inputs.size();
   for (size_t element = 0; element < inputs.size(); ++element) {
-    const Taint* taint = access.warp.frame().shadow.find(inputs[element].slot, access.warp.active());
-    if (taint == nullptr) continue;
-    for (const int lane : EachLane(taint->lanes & access.warp.active())) {
+    const UndefinedBits* shadow_bits =
+        access.warp.frame().shadow.find(inputs[element].slot, access.warp.active());
+    if (shadow_bits == nullptr) continue;
+    for (const int lane : EachLane(shadow_bits->lanes & access.warp.active())) {
       uint32_t bytes = 0;
       for (uint32_t byte = 0; byte < size; ++byte)
-        bytes |= (taint->bits[lane] >> (8 * byte) & 0xFF) == 0xFF ? 1U << byte : 0;
+        bytes |= (shadow_bits->bits[lane] >> (8 * byte) & 0xFF) == 0xFF ? 1U << byte : 0;
       if (bytes == 0) continue;
       if (!has_lane(undefined.lanes, lane)) undefined.bytes[lane] = undefined.origins[lane] = 0;
       undefined.lanes |= lane_bit(lane);
       undefined.bytes[lane] |= bytes << (element * size);
-      if ((undefined.origins[lane] & kComputed) == 0) undefined.origins[lane] = taint->origins[lane];
+      if ((undefined.origins[lane] & kComputed) == 0) undefined.origins[lane] = shadow_bits->origins[lane];
     }
   }
 }

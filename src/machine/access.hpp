@@ -1,20 +1,20 @@
-// The one way from an instruction to memory. Every address is checked, a bad one is reported and left
-// out, and observers see the rest, an object at a time.
+// Every instruction reaches memory through an Access. It checks each lane's address, reports and skips the
+// bad ones, and shows the rest to the observers, one object at a time.
 #pragma once
 
 #include "machine/block.hpp"
-#include "machine/trace.hpp"
+#include "machine/definedness.hpp"
 
 namespace warpcheck::machine {
 
 enum class Action : uint8_t { read, write, update };
 enum class Ordering : uint8_t { weak, volatile_, relaxed, acquire, release, acquire_release };
 
-// Of an update.
+// How an atomic update changes its word.
 enum class Effect : uint8_t {
   replaces,  // The new value does not depend on the old.
   compares,
-  commutes,  // Exactly, with others of its kind; and its result is not used.
+  commutes,  // The order of such updates makes no difference, and the result is not used.
   other,
 };
 
@@ -23,10 +23,12 @@ struct AccessMode {
   Space space = Space::generic;
   Ordering ordering = Ordering::weak;
   Scope scope = Scope::device;
-  uint8_t size = 0;                // For each lane: a power of two up to 32, and the alignment required.
-  bool is_narrow_address = false;  // 32 bits.
+  // The bytes for each lane, a power of two up to 32. It is also the alignment required.
+  uint8_t size = 0;
+  bool is_narrow_address = false;  // The address has 32 bits.
   bool is_result_used : 1 = true;
-  bool is_widened : 1 = false;  // By the compiler, so that the program needs only some of the bytes.
+  // The compiler widened the load, so the program needs only some of its bytes.
+  bool is_widened : 1 = false;
   Effect effect = Effect::other;
 
   bool is_strong() const { return ordering != Ordering::weak; }
@@ -35,23 +37,26 @@ struct AccessMode {
 struct Addresses {
   const void* lanes = nullptr;
   int64_t displacement = 0;
-  Lanes undefined = 0;  // Reported already, so not again for being wild.
+  // These addresses have been reported as undefined, so they are not also reported as invalid.
+  Lanes undefined = 0;
 };
 
-// The op's addresses: one of its operands, plus its immediate.
+// The address of each lane is one of the op's operands plus its immediate.
 inline Addresses addresses_of(const Op& op, Warp& warp, size_t operand) {
   const Lanes undefined =
       warp.frame().shadow.any() ? require_defined(op, warp, op.site->operands[operand], Use::address) : 0;
   return {warp.lanes<void>(op.slots[operand]), op.immediate, undefined};
 }
 
-// Set by the instruction for what it writes, and by an observer for what it reads.
+// The bytes of an access that hold no defined value. The instruction fills this in for a write, and an
+// observer does so for a read.
 struct UndefinedBytes {
-  Lanes lanes = 0;          // The arrays mean nothing for the others.
-  PerLane<uint32_t> bytes;  // A bit for each.
+  Lanes lanes = 0;          // The arrays are valid only for these lanes.
+  PerLane<uint32_t> bytes;  // A bit for each undefined byte.
   PerLane<Origin> origins;
 };
 
+// Patterns are also recognised in groups of this many lanes.
 inline constexpr int kEight = 8;
 
 struct Access {
@@ -74,7 +79,7 @@ struct Access {
     return region->data + offsets[lane] + size_t{region->lane_stride} * lane;
   }
   std::byte* value(int lane) const { return values + size_t{stride} * lane; }
-  // A bit for each byte of a lane's that the program needs.
+  // A bit for each of a lane's bytes that the program needs.
   uint32_t used_bytes() const {
     const uint32_t all = UINT32_MAX >> (32 - mode.size);
     return mode.is_widened ? op.site->instruction->used_bytes & all : all;
@@ -96,7 +101,7 @@ struct Access {
   // For sizes known only when the op runs. A rejected read gives zeros.
   void read(const Addresses& addresses);
   void write(const Addresses& addresses);
-  // Tells the warp what it has read, where that may be a wait for another thread.
+  // Tells the warp what it has read, so that it can notice a loop that waits for another thread.
   void note_poll() const;
 
   Warp& warp;
@@ -106,20 +111,23 @@ struct Access {
   const uint32_t stride;
   const Region* region = nullptr;
   Lanes lanes = 0;
-  Lanes rejected = 0;  // So far.
+  Lanes rejected = 0;  // The lanes that have been rejected so far.
   Pattern pattern = Pattern::scattered;
-  Pattern eights = Pattern::scattered;    // Within each eight lanes of a whole warp, as in a tile's rows.
-  alignas(32) PerLane<uint64_t> offsets;  // In the region. Valid ones for the lanes left out, too.
+  // The pattern within each group of eight lanes, such as the rows of a tile. It is set only for a whole
+  // warp.
+  Pattern eights = Pattern::scattered;
+  // Offsets in the region. Those of the lanes that take no part are valid too.
+  alignas(32) PerLane<uint64_t> offsets;
   UndefinedBytes undefined;
   Region local_region;
 
  private:
-  // Takes some of the lanes, and returns the rest.
+  // Sets up the access for some of the wanted lanes, and returns the rest.
   Lanes resolve(const Addresses& addresses, Lanes wanted);
   Lanes resolve_one_by_one(const Addresses& addresses, Lanes wanted);
 };
 
-// Carry definedness between an access's bytes and the op's registers, which hold one element each.
+// These carry definedness between an access's bytes and the op's registers, which hold one element each.
 void take_undefined(const Access& access, std::span<const Value> outputs, bool extends_sign);
 void give_undefined(Access& access, std::span<const Value> inputs);
 

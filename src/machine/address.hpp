@@ -30,7 +30,7 @@ inline constexpr uint32_t kMostLocalObjects = 1024;
 inline constexpr uint32_t kCodeTags = 16;
 inline constexpr uint32_t kDeepestCall = 4096;
 
-// Constant memory shares the global range. Generic stands for an address in no window.
+// The space that a generic address lies in; `generic` if it lies in none. Constant memory counts as global.
 constexpr Space window_of(uint64_t address) {
   if (address >> 62 == kLocalWindow >> 62) return Space::local;
   if (address >> 56 == 0) return Space::global;
@@ -38,7 +38,7 @@ constexpr Space window_of(uint64_t address) {
   return address >> 52 == kParameterWindow >> 52 ? Space::param : Space::generic;
 }
 
-// What turns an address in this space into a generic one.
+// Add this to an address in the space to get a generic address.
 constexpr uint64_t window_start(Space space) { return space == Space::shared ? kSharedWindow : 0; }
 
 constexpr uint64_t parameter_address(uint64_t index, uint64_t offset) {
@@ -48,7 +48,7 @@ constexpr uint32_t parameter_index(uint64_t address) { return address >> kOffset
 
 struct LocalAddress {
   uint32_t depth;
-  uint32_t code_tag;  // Tells a frame from most others that stood at its depth before.
+  uint32_t code_tag;  // Distinguishes a frame from most of the earlier frames at the same depth.
   uint32_t object;
 
   static constexpr LocalAddress of(uint64_t address) {
@@ -62,7 +62,7 @@ constexpr uint64_t frame_address(uint64_t depth, uint64_t code_tag) {
   return kLocalWindow + (depth << 50) + (code_tag << 46) + kObjectStart;
 }
 
-// From a frame's address to a byte of its local memory, as part of one object.
+// The distance from a frame's address to a byte of its local memory that belongs to this object.
 constexpr uint64_t local_displacement(uint64_t object, uint64_t position) {
   return (object << kOffsetBits) + position;
 }

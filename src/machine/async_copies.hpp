@@ -16,7 +16,7 @@ struct AsyncCopy {
   std::vector<const Site*> stack;
   uint32_t size = 0;
   Lanes in_flight = 0;
-  Lanes unlanded = 0;           // They have yet to write for the second time.
+  Lanes unlanded = 0;           // The lanes that have not yet written for the second time.
   PerLane<uint64_t> addresses;  // In the shared space.
   PerLane<uint32_t> positions;  // In the block's shared memory.
   PerLane<uint32_t> groups;
@@ -28,20 +28,21 @@ class AsyncCopies final : public BlockExtension {
  public:
   using Copy = std::shared_ptr<AsyncCopy>;
 
-  // Null unless one is in flight to the word at this position.
+  // The copy that is in flight to the word at this position, or null.
   const AsyncCopy* writing_to(uint64_t position) const {
     return position / 4 < marks_.size() ? marks_[position / 4] : nullptr;
   }
-  // The machine is writing for a copy that is in flight.
+  // True while the machine itself is writing the bytes of a copy.
   bool is_landing() const { return is_landing_; }
 
-  // For a copy that has just written its target. It joins the group that each lane has open.
+  // Registers a copy that has just written its target. It joins the group that each lane has open.
   void start(const Warp& warp, const Copy& copy);
   void commit(const Warp& warp);
-  // Ends the active lanes' copies, but for those in the open group and in the latest `spared` before it.
+  // Ends the active lanes' copies, except those in the open group and in the `spared` groups before it.
   void wait(const Op& op, Warp& warp, uint32_t spared);
 
-  // These name an mbarrier by its shared address. Copies handed to one end when their phase is seen to.
+  // These name an mbarrier by its shared address. A copy that is handed to one ends when a thread sees that
+  // its phase is complete.
   void start_bulk(const Warp& warp, const Copy& copy, uint32_t barrier);
   void hand_over(const Op& op, Warp& warp, uint32_t barrier);
   void on_phase_complete(uint32_t barrier);
@@ -54,7 +55,7 @@ class AsyncCopies final : public BlockExtension {
   };
   struct Handed {
     std::vector<std::pair<Copy, Lanes>> copies;
-    size_t complete = 0;  // Those of earlier phases come first.
+    size_t complete = 0;  // How many copies, at the front, belong to phases that are complete.
   };
 
   void mark(const Warp& warp, const AsyncCopy& copy);

@@ -1,5 +1,7 @@
 #include "machine/barriers.hpp"
 
+#include <cassert>
+
 #include "machine/block.hpp"
 
 namespace warpcheck::machine {
@@ -12,11 +14,13 @@ void Barriers::reset(uint32_t warp_count) {
 
 void Barriers::arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, Lanes votes) {
   warp.block().notify(&BlockObserver::on_barrier_arrival, warp.place(*op), arrival);
+  assert(arrival.id < kCount);
   Barrier& barrier = barriers_[arrival.id];
+  assert((barrier.gathering[warp.index()] & warp.active()) == 0 && "a lane arrives only once");
   in_use_ |= 1U << arrival.id;
   barrier.expected_threads = arrival.expected_threads;
   barrier.gathering[warp.index()] |= warp.active();
-  barrier.wishing_to_wait |= arrival.waits ? 1U << warp.index() : 0;
+  barrier.waiting |= arrival.waits ? 1U << warp.index() : 0;
   barrier.votes.yes += std::popcount(votes & warp.active());
   barrier.votes.all += std::popcount(warp.active());
   warp.park(op, Path::State::at_barrier);
@@ -41,7 +45,7 @@ void Barriers::gather(Warp& warp, uint32_t id) {
   barrier.gathering[warp.index()] = 0;
   barrier.arrived |= 1U << warp.index();
   ++barrier.arrivals;
-  if ((barrier.wishing_to_wait >> warp.index() & 1) == 0) warp.release(Path::State::at_barrier, kAllLanes);
+  if ((barrier.waiting >> warp.index() & 1) == 0) warp.release(Path::State::at_barrier, kAllLanes);
 }
 
 void Barriers::release_if_complete(Block& block, uint32_t id) {
@@ -52,13 +56,13 @@ void Barriers::release_if_complete(Block& block, uint32_t id) {
       (live_warps_ & ~barrier.arrived) == 0 && (barrier.arrivals + exited_count_) * kWarpSize >= expected;
   if (barrier.arrivals == 0 || (!has_enough && !lacks_only_exited)) return;
 
-  const uint32_t released = barrier.arrived & barrier.wishing_to_wait;
+  const uint32_t released = barrier.arrived & barrier.waiting;
   block.notify(&BlockObserver::on_barrier_release, id, barrier.arrived, released);
   for (const int index : EachLane(released)) {
     block.warp(index).barrier_votes = barrier.votes;
     block.warp(index).release(Path::State::at_barrier, kAllLanes);
   }
-  barrier.wishing_to_wait &= ~released;
+  barrier.waiting &= ~released;
   barrier.arrived = barrier.arrivals = 0;
   barrier.votes = {};
 }

@@ -1,4 +1,4 @@
-// A block's sixteen barriers. As in hardware, a warp arrives when all of its threads that are left have.
+// A block's sixteen barriers. As in hardware, a warp arrives once all of its live threads have arrived.
 #pragma once
 
 #include "machine/warp.hpp"
@@ -10,14 +10,15 @@ class Barriers {
   static constexpr uint32_t kCount = 16;
 
   void reset(uint32_t warp_count);
-  // Parks the warp's active lanes. The votes are those of a reduction.
+  // Parks the warp's active lanes at the barrier. `votes` holds their predicates if the barrier is a
+  // reduction.
   void arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, Lanes votes);
   void on_exit(Warp& warp);
 
  private:
   struct Barrier {
-    std::array<Lanes, 32> gathering{};  // By warp.
-    uint32_t wishing_to_wait = 0;       // These masks have a bit for each warp.
+    std::array<Lanes, 32> gathering{};  // For each warp, the lanes that have arrived so far.
+    uint32_t waiting = 0;               // This mask and the next have a bit for each warp.
     uint32_t arrived = 0;
     uint32_t arrivals = 0;
     uint32_t expected_threads = 0;

@@ -1,6 +1,7 @@
 #include "machine/block.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 
 namespace warpcheck::machine {
@@ -30,6 +31,8 @@ Block::Block(Launch& launch, PendingUpdates& pending)
 }
 
 void Block::start(uint64_t linear_index) {
+  assert(linear_index < launch_.config().grid.count());
+  assert(spare_frames_.size() == frames_.size() && "the previous block has left all its frames");
   linear_index_ = linear_index;
   index_ = launch_.config().grid.unflatten(linear_index);
   if (is_seeded_) random_.seed(mix(mix(launch_.machine().seed, linear_index), 0) >> 33);
@@ -68,6 +71,7 @@ uint64_t Block::fingerprint() const {
 }
 
 Frame& Block::new_frame(const Code& code, Frame* caller, Lanes lanes) {
+  assert(lanes != 0 && (caller == nullptr || (lanes & ~caller->lanes) == 0));
   if (spare_frames_.empty()) {
     frames_.push_back(std::make_unique<Frame>());
     frames_.back()->id = frames_.size() - 1;
@@ -75,13 +79,14 @@ Frame& Block::new_frame(const Code& code, Frame* caller, Lanes lanes) {
   }
   Frame& frame = *spare_frames_.back();
   spare_frames_.pop_back();
+  assert(frame.lanes == 0 && "a frame is reused only after all its lanes have left");
   frame.code = &code;
   frame.caller = caller;
   frame.lanes = lanes;
   frame.trail = 0;
   frame.depth = caller != nullptr ? caller->depth + 1 : 0;
   frame.stack_size = (caller != nullptr ? caller->stack_size : 0) + code.local_size;
-  frame.footprint = (caller != nullptr ? caller->footprint : 0) + code.frame_size;
+  frame.register_bytes = (caller != nullptr ? caller->register_bytes : 0) + code.frame_size;
   frame.registers.reserve(code.frame_size);
   frame.shadow.define_all();
   if (code.local_size != 0) {

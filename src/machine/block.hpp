@@ -9,7 +9,7 @@
 
 namespace warpcheck::machine {
 
-// What an instruction keeps for a whole block, such as copies under way.
+// State that a family of instructions keeps for a whole block, such as the copies in flight.
 struct BlockExtension {
   virtual ~BlockExtension() = default;
 };
@@ -29,9 +29,9 @@ class Block {
   Barriers& barriers() { return barriers_; }
 
   void start(uint64_t linear_index);
-  // Gives every warp a turn, and goes on while barriers let any run.
+  // Gives every warp a turn, and goes on for as long as barriers release any of them.
   Status advance();
-  // Equal when nothing in the block has changed.
+  // A hash of the block's whole state, which shows whether anything has changed.
   uint64_t fingerprint() const;
 
   // The object whose slot the address is in, or null.
@@ -47,7 +47,7 @@ class Block {
   // How many times a warp may repeat a loop before others get a turn.
   int32_t next_fuel() { return is_seeded_ ? static_cast<int32_t>(random_() % 48) + 1 : 1024; }
 
-  // Made on first use, and dropped when the block ends.
+  // The extension is made on first use, and dropped when the block ends.
   template <class Extension>
   Extension& extension() {
     for (const auto& existing : extensions_) {
@@ -57,9 +57,10 @@ class Block {
   }
 
   const std::vector<BlockObserver*>& access_observers() const { return access_observers_; }
-  // Null if updates must be made at once, as they must for a probe to see them.
+  // Null if atomic updates must be applied at once. That is so while a probe is set, since it has to see
+  // them.
   PendingUpdates* pending_updates() const { return probe_ == nullptr ? pending_ : nullptr; }
-  // An observer of accesses for a while; null to remove it.
+  // Adds a temporary observer of accesses. Null removes it.
   void set_probe(BlockObserver* probe);
   template <class... Parameters, class... Arguments>
   void notify(void (BlockObserver::*event)(Parameters...), const Arguments&... arguments) const {

@@ -1,10 +1,11 @@
-// A function as the executor runs it.
+// A function as the machine runs it: an array of ops, each of which works on all 32 lanes of a warp.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstring>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "machine/zeroed_buffer.hpp"
@@ -18,7 +19,7 @@ class Warp;
 struct Code;
 struct Op;
 
-// Carries out an op for the warp's active lanes, and returns the next.
+// Carries out an op for the warp's active lanes, and returns the next op to run.
 using Handler = const Op* (*)(const Op*, Warp&);
 
 // Where 32 lanes of a value are kept: a byte offset in the frame, or one plus an offset in the constants.
@@ -48,24 +49,30 @@ struct Flow {
     bit_or,    // A defined one wins.
     equality,  // A defined difference wins.
     decide,    // The inputs choose what happens next, so they must be defined.
-    own,       // The handler sees to it.
+    own,       // The handler tracks definedness itself.
   };
 
   Rule rule = compute;
-  uint8_t steering = 0;  // For a move: a bit for each input that says where the others' bits go.
+  // For a move, a bit for each input that is not data but controls where the data goes, such as a shift
+  // count.
+  uint8_t steering = 0;
 };
 
-// What is known of an op beyond what its handler needs every time.
+// The facts about an op that its handler seldom needs. They are kept apart so that an Op fits in a cache
+// line.
 struct Site {
   const Code* code = nullptr;
-  const ptx::Instruction* instruction = nullptr;  // Null for an op that only joins others up.
-  std::vector<Value> operands;                    // Outputs, then inputs.
+  // Null for an op that the decoder added, such as a jump between basic blocks.
+  const ptx::Instruction* instruction = nullptr;
+  std::vector<Value> operands;  // Outputs, then inputs.
   uint32_t output_count = 0;
-  uint32_t index = 0;  // Dense within its kernel.
+  uint32_t index = 0;  // Numbers the sites of a kernel from 0, without gaps.
   Flow flow;
-  bool jumps = false;  // By `immediate` ops.
+  bool jumps = false;  // The op may jump, by a distance of `immediate` ops.
   std::string refusal;
 
+  std::span<const Value> outputs() const { return std::span(operands).first(output_count); }
+  std::span<const Value> inputs() const { return std::span(operands).subspan(output_count); }
   std::vector<ptx::SourceFrame> source() const;
 };
 
@@ -74,9 +81,9 @@ struct alignas(64) Op {
   const Site* site = nullptr;
   int64_t immediate = 0;
   uint64_t packed_mode = 0;
-  std::array<Slot, 8> slots{};  // Those of the site's first operands.
+  std::array<Slot, 8> slots{};  // The slots of the site's first eight operands.
 
-  // An instruction's modifiers, in a small struct of its own choice.
+  // The instruction's modifiers, packed into a small struct that its handler defines.
   template <class Mode>
   Mode mode() const {
     Mode unpacked;
@@ -98,7 +105,7 @@ struct LocalObject {
   const ptx::Variable* variable = nullptr;
 };
 
-// How many threads ran a stretch of instructions, and how many of them took the branch that ends it.
+// How many threads ran a basic block, and how many of them took the branch that ends it.
 struct Counter {
   uint32_t begin = 0;
   uint32_t end = 0;
@@ -124,10 +131,11 @@ struct alignas(kCacheLine) Code {
   std::vector<BoundArgument> bound_arguments;
   std::deque<Counter> counters;
 
-  uint32_t frame_size = 0;  // Of the registers.
-  uint32_t local_size = 0;  // For each lane.
+  uint32_t frame_size = 0;  // The bytes that the registers take.
+  uint32_t local_size = 0;  // The bytes of local memory for each lane.
   std::vector<LocalObject> local_objects;
-  // What a call fills in: the frame's address, then those of the caller's results and arguments.
+  // The slots that a call fills in: the frame's address, and then the addresses of the results and the
+  // arguments.
   std::vector<Slot> entry_slots;
 };
 

@@ -1,7 +1,7 @@
 #include "machine/decoder.hpp"
 
 #include "machine/forms.hpp"
-#include "machine/isa/families.hpp"
+#include "machine/isa/common_ops.hpp"
 #include "machine/lowering.hpp"
 #include "ptx/error.hpp"
 
@@ -13,9 +13,9 @@ class Decoder {
   Decoder(Kernel& kernel, Code& code) : code_(code), lowering_(kernel, code) {}
 
   void decode_body() {
-    const std::vector<Run>& runs = lowering_.layout().runs();
-    for (uint32_t index = 0; index < runs.size(); ++index) decode_run(runs[index], index);
-    // Gives the label after a last guarded instruction something to stand on.
+    const std::vector<PlacedBlock>& blocks = lowering_.layout().blocks();
+    for (uint32_t index = 0; index < blocks.size(); ++index) decode_basic_block(blocks[index], index);
+    // If the last instruction is guarded, the label after it needs an op to point to.
     lowering_.begin_instruction(nullptr);
     isa::emit_return(lowering_);
     lowering_.finish();
@@ -27,31 +27,31 @@ class Decoder {
   }
 
  private:
-  void decode_run(const Run& run, uint32_t index) {
+  void decode_basic_block(const PlacedBlock& block, uint32_t index) {
     const std::vector<ptx::Instruction>& instructions = code_.body->instructions;
-    lowering_.begin_run(index);
+    lowering_.begin_basic_block(index);
     lowering_.begin_instruction(nullptr);
     Counter* counter = nullptr;
-    if (lowering_.kernel().program().options().counts_executions && run.begin != run.end) {
-      counter = &code_.counters.emplace_back(run.begin, run.end);
+    if (lowering_.kernel().program().options().counts_executions && block.begin != block.end) {
+      counter = &code_.counters.emplace_back(block.begin, block.end);
       isa::emit_count(lowering_, counter->entered);
     }
-    for (uint32_t at = run.begin; at < run.end; ++at) {
+    for (uint32_t at = block.begin; at < block.end; ++at) {
       lowering_.begin_instruction(&instructions[at]);
-      if (counter != nullptr && at + 1 == run.end && instructions[at].guard)
+      if (counter != nullptr && at + 1 == block.end && instructions[at].guard)
         isa::emit_count(lowering_, counter->taken);
       decode_instruction(instructions[at]);
     }
-    if (!run.falls_to) {
-      if (run.begin == run.end) isa::emit_return(lowering_);
+    if (!block.falls_to) {
+      if (block.begin == block.end) isa::emit_return(lowering_);
       return;
     }
-    const uint32_t next = lowering_.layout().target(index, *run.falls_to);
+    const uint32_t next = lowering_.layout().target(index, *block.falls_to);
     lowering_.begin_instruction(nullptr);
     if (next != index + 1) isa::emit_branch(lowering_, lowering_.guard(), next);
   }
 
-  // A guard is a branch around its instruction, so that no handler has to know of it.
+  // A guard becomes a branch around its instruction, so that no handler has to know about guards.
   void decode_instruction(const ptx::Instruction& instruction) {
     if (!instruction.guard || opcode_of(instruction) == "bra") return lower(instruction);
     const auto [predicate, sense] = lowering_.guard();

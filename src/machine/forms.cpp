@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "machine/isa/families.hpp"
-#include "machine/isa/more_families.hpp"
-#include "machine/isa/texture_operands.hpp"
 #include "ptx/types.hpp"
 
 namespace warpcheck::machine {
@@ -50,9 +48,6 @@ const Forms& Forms::all() {
   static const Forms* const forms = [] {
     auto* table = new Forms;
     for (const auto add_family : isa::kFamilies) add_family(*table);
-    for (const auto add_family : isa::kMoreFamilies) add_family(*table);
-    isa::add_surface_forms(*table);
-    isa::add_texture_forms(*table);
     return table;
   }();
   return *forms;

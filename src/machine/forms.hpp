@@ -23,7 +23,7 @@ class Forms {
 
   void add(std::string pattern, std::function<void(Lowering&)> lower);
 
-  // The first that matches, or null.
+  // The first form that matches, or null.
   const Form* find(std::string_view mnemonic) const;
   const std::map<std::string, std::vector<Form>, std::less<>>& by_opcode() const { return by_opcode_; }
 

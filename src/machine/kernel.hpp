@@ -17,15 +17,16 @@ struct Parameter {
 // What a kernel's code is able to do.
 struct Abilities {
   bool calls_indirectly = false;
-  bool orders_memory = false;      // Other than by barriers of a whole block or of lanes.
-  bool orders_some_lanes = false;  // By a mask that may not be the whole warp's.
+  bool orders_memory = false;  // It orders memory by some means other than block and warp barriers.
+  // It synchronises lanes with a mask that may not be the whole warp's.
+  bool orders_some_lanes = false;
   bool reads_clock = false;
   bool has_commuting_updates = false;
 };
 
 class alignas(kCacheLine) Kernel {
  public:
-  static constexpr uint32_t kDynamicShared = 0;  // In shared_regions().
+  static constexpr uint32_t kDynamicShared = 0;  // These two are indices in shared_regions().
   static constexpr uint32_t kReservedShared = 1;
 
   Kernel(Program& program, const Definition& entry);
@@ -42,19 +43,22 @@ class alignas(kCacheLine) Kernel {
     return parameters_.empty() ? 0 : parameters_.back().offset + parameters_.back().size;
   }
 
-  // With no data, and no size for the dynamic one, which lies after all the others.
+  // These have no data; each block supplies its own. The dynamic one has no size yet, and lies after all the
+  // others.
   const std::vector<Region>& shared_regions() const { return shared_regions_; }
   uint32_t shared_storage_size() const { return shared_storage_size_; }
-  // As CUDA counts it against the device's limit.
+  // The size that CUDA counts against the device's limit.
   uint64_t static_shared_size() const { return static_shared_size_; }
-  // The place in shared_regions() of the one in this address's slot, or something past the end.
+  // The index in shared_regions() of the object in this address's slot. It is past the end if the slot is
+  // empty.
   uint32_t shared_index(uint64_t address) const {
     return shared_indices_[static_cast<uint32_t>(address) >> kSharedSlotBits];
   }
 
-  // Takes in the functions whose address was taken since the last launch. The kernel must not be running.
+  // Links in the functions whose address has been taken since the last launch. The kernel must not be
+  // running.
   void link_addressed_functions();
-  // Before a launch of the kernel advances.
+  // Copies a launch's arguments into the code's constants. Call it each time before the launch advances.
   void bind_arguments(const std::byte* arguments);
   const Code* code_at(uint64_t address) const;
 

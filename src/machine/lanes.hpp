@@ -19,7 +19,8 @@ constexpr Lanes lane_bit(int lane) { return Lanes{1} << lane; }
 constexpr bool has_lane(Lanes lanes, int lane) { return (lanes >> lane & 1) != 0; }
 constexpr int first_lane(Lanes lanes) { return std::countr_zero(lanes); }
 
-// Testing against a table vectorises where a shift by the lane number does not.
+// Each lane's bit. A loop that tests against this table vectorises, and one that shifts by the lane number
+// does not.
 template <class T>
 inline constexpr PerLane<T> kLaneBits = [] {
   PerLane<T> bits{};

@@ -1,42 +1,37 @@
-// The order in which a function's instructions are laid out. A warp always runs its hindmost lanes, so
-// lanes that part meet again at the first chance if every jump leads forward, but for one at each loop's end.
+// The order in which a function's basic blocks are laid out. A warp always runs the lanes with the lowest
+// program counter. So lanes that diverge meet again at the first chance, provided that every jump leads
+// forward, except for one at the end of each loop.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "ptx/syntax.hpp"
+#include "ptx/analysis/loops.hpp"
 
 namespace warpcheck::machine {
 
-// Instructions with no way in but the first and no way out but the last. The run that begins past the
-// last instruction returns. Any other empty run is a loop's latch.
-struct Run {
-  uint32_t begin = 0;
+// A basic block in its place in the layout. An empty one that falls nowhere is the end of the function, and
+// returns. Any other empty one was added to be a loop's only latch.
+struct PlacedBlock {
+  uint32_t begin = 0;  // These three are indices of instructions.
   uint32_t end = 0;
-  std::optional<uint32_t> falls_to;  // An instruction.
+  std::optional<uint32_t> falls_to;
 };
 
 class Layout {
  public:
   explicit Layout(const ptx::Body& body);
 
-  // Without those that cannot be reached.
-  const std::vector<Run>& runs() const { return runs_; }
-  // The run to jump to, in order to get from one to an instruction.
-  uint32_t target(uint32_t from_run, uint32_t instruction) const;
+  // Blocks that cannot be reached are left out.
+  const std::vector<PlacedBlock>& blocks() const { return blocks_; }
+  // The block to jump to, in order to get from block `from` to an instruction.
+  uint32_t target(uint32_t from, uint32_t instruction) const;
 
  private:
-  struct Graph;
-  void arrange(Graph& graph, const std::vector<uint32_t>& nodes, int depth);
-  void arrange_loop(Graph& graph, std::vector<uint32_t> nodes, int depth);
-  void append(const Run& run);
-
-  std::vector<Run> runs_;
-  std::vector<uint32_t> run_at_;    // By instruction.
-  std::vector<uint32_t> latch_at_;  // By instruction; 0 for none.
+  std::vector<PlacedBlock> blocks_;
+  // These are indexed by a block's first instruction.
+  std::vector<uint32_t> block_at_;
+  std::vector<uint32_t> added_latch_;  // For a loop's header; 0 if no latch was added.
 };
-
-std::string_view opcode_of(const ptx::Instruction& instruction);
 
 }  // namespace warpcheck::machine

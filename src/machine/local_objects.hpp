@@ -14,9 +14,10 @@ class LocalObjects {
   // Fills in the code's local objects and size.
   explicit LocalObjects(Code& code);
 
-  // From the frame's address to one of the body's variables.
+  // The distance from the frame's address to one of the body's variables.
   uint64_t displacement_of(uint32_t variable) const { return displacements_.at(variable); }
-  // What stands in for an offset from this register, so that it leads to the right object.
+  // If `base` is the stack pointer, returns the displacement that reaches the right object. Otherwise returns
+  // `offset`.
   int64_t adjusted(const ptx::Operand& base, int64_t offset) const;
 
  private:

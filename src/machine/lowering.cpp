@@ -1,29 +1,18 @@
 #include "machine/lowering.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "machine/forms.hpp"
-#include "machine/isa/families.hpp"
+#include "machine/isa/common_ops.hpp"
 #include "machine/lanes.hpp"
 #include "machine/slots.hpp"
 #include "ptx/error.hpp"
-#include "ptx/expressions.hpp"
 
 namespace warpcheck::machine {
 namespace {
 
 using Kind = ptx::Operand::Kind;
-
-void mark_registers(const ptx::Operand& operand, std::vector<bool>& marks) {
-  if (operand.kind == Kind::reg) marks[operand.index] = true;
-  for (const ptx::Operand& part : operand.parts) mark_registers(part, marks);
-}
-
-void count_writers(const ptx::Operand& operand, std::vector<uint32_t>& counts) {
-  if (operand.kind == Kind::reg) ++counts[operand.index];
-  if (operand.kind == Kind::address) return;
-  for (const ptx::Operand& part : operand.parts) count_writers(part, counts);
-}
 
 }  // namespace
 
@@ -32,18 +21,10 @@ Lowering::Lowering(Kernel& kernel, Code& code)
       code_(code),
       layout_(*code.body),
       local_objects_(code),
-      is_read_(code.body->registers.size()),
-      writer_counts_(is_read_.size()),
-      aliases_(is_read_.size()),
-      labels_(layout_.runs().size()) {
+      def_use_(*code.body),
+      aliases_(code.body->registers.size()),
+      labels_(layout_.blocks().size()) {
   for (const Type type : code.body->registers) registers_.push_back(width_of(type));
-  for (const ptx::Instruction& instruction : code.body->instructions) {
-    if (!instruction.operands.empty()) count_writers(instruction.operands[0], writer_counts_);
-    for (size_t index = opcode_of(instruction) == "atom" ? 1 : 0; index < instruction.operands.size();
-         ++index) {
-      mark_registers(instruction.operands[index], is_read_);
-    }
-  }
   const ptx::Function& function = *code.function;
   const size_t passed = function.is_kernel ? 0 : function.results.size() + function.parameters.size();
   for (size_t index = 0; index <= passed; ++index) code.entry_slots.push_back(temporary(Type::b64).slot);
@@ -175,7 +156,7 @@ Address Lowering::address(const ptx::Operand& operand) {
   return named;
 }
 
-// A constant base is always zero.
+// If the base of the address is a constant, it is always zero.
 Address Lowering::address_of_name(const ptx::Operand& name) {
   Address named;
   if (const auto parameter = kernel_parameter(name)) {
@@ -222,7 +203,7 @@ std::optional<uint32_t> Lowering::kernel_parameter(const ptx::Operand& operand) 
 }
 
 bool Lowering::is_ever_read(const ptx::Operand& operand) const {
-  return operand.kind != Kind::sink && (operand.kind != Kind::reg || is_read_[operand.index]);
+  return operand.kind != Kind::sink && (operand.kind != Kind::reg || !def_use_.uses(operand.index).empty());
 }
 
 Value Lowering::constant(uint64_t bits, Type type) {
@@ -240,8 +221,8 @@ Value Lowering::argument(uint32_t offset, Type type) {
 }
 
 bool Lowering::can_alias(const ptx::Operand& operand, Type type) const {
-  return operand.kind == Kind::reg && writer_counts_[operand.index] == 1 && !aliases_[operand.index] &&
-         !instruction_->guard && ptx::size_of(type) >= 4 &&
+  return operand.kind == Kind::reg && def_use_.definitions(operand.index).size() == 1 &&
+         !aliases_[operand.index] && !instruction_->guard && ptx::size_of(type) >= 4 &&
          ptx::size_of(type) == ptx::size_of(code_.body->registers[operand.index]);
 }
 
@@ -261,6 +242,8 @@ Op& Lowering::emit(Handler handler, std::vector<Value> outputs, const std::vecto
                                              .output_count = static_cast<uint32_t>(outputs.size()),
                                              .index = kernel_.next_site_index(),
                                              .flow = flow});
+  assert(std::ranges::none_of(outputs, is_constant, &Value::slot) &&
+         "constants are shared, so no op writes one");
   site.operands = std::move(outputs);
   site.operands.insert(site.operands.end(), inputs.begin(), inputs.end());
   return code_.ops.emplace_back(Op{.run = handler, .site = &site});
@@ -273,7 +256,7 @@ std::pair<Value, bool> Lowering::guard() {
 
 Lowering::Label Lowering::label_of(const ptx::Operand& operand) const {
   if (operand.kind != Kind::label) refuse("its target is not a label");
-  return layout_.target(run_, operand.index);
+  return layout_.target(basic_block_, operand.index);
 }
 
 bool Lowering::leads_to_exit(const ptx::Operand& label) const {
@@ -291,9 +274,9 @@ Op& Lowering::emit_jump(Handler handler, const std::vector<Value>& inputs, Label
   return op;
 }
 
-void Lowering::begin_run(uint32_t run) {
-  run_ = run;
-  bind(run);
+void Lowering::begin_basic_block(uint32_t index) {
+  basic_block_ = index;
+  bind(index);
 }
 
 void Lowering::begin_instruction(const ptx::Instruction* instruction) {
@@ -322,7 +305,10 @@ Lowering::Label Lowering::new_label() {
 void Lowering::finish() {
   for (size_t index = 0; index < code_.ops.size(); ++index) {
     Op& op = code_.ops[index];
-    if (op.site->jumps) op.immediate = static_cast<int64_t>(labels_[op.immediate] - index);
+    assert(op.site == &code_.sites[index] && "ops and sites are in step");
+    if (!op.site->jumps) continue;
+    assert(labels_[op.immediate] < code_.ops.size() && "a jump lands on an op");
+    op.immediate = static_cast<int64_t>(labels_[op.immediate] - index);
   }
   code_.constants = ZeroedBuffer(constants_size_);
   for (const auto& [constant, slot] : constant_slots_) {

@@ -6,6 +6,7 @@
 #include "machine/kernel.hpp"
 #include "machine/layout.hpp"
 #include "machine/local_objects.hpp"
+#include "ptx/analysis/def_use.hpp"
 
 namespace warpcheck::machine {
 
@@ -26,10 +27,10 @@ class Lowering {
   Kernel& kernel() const { return kernel_; }
   const Code& code() const { return code_; }
 
-  // The instruction at hand.
+  // These describe the instruction that is being lowered.
   const ptx::Instruction& instruction() const { return *instruction_; }
   bool has(std::string_view modifier) const;
-  // The place in `choices` of the first that the instruction has; their count if it has none.
+  // The index of the first of `choices` that the instruction has, or their count if it has none.
   size_t choice(std::initializer_list<std::string_view> choices) const;
   Type type(size_t nth = 0) const;
   Space space() const;
@@ -58,19 +59,19 @@ class Lowering {
   Value temporary(Type type);
   Value carry_flag();
 
-  // The op stays in place until the next is emitted.
+  // The reference is valid only until the next op is emitted.
   Op& emit(Handler handler, std::vector<Value> outputs, const std::vector<Value>& inputs, Flow flow = {});
 
-  // A branch's own guard: a predicate, and the value of it that lets the branch be taken.
+  // The instruction's guard: a predicate, and the value of it that lets the instruction run.
   std::pair<Value, bool> guard();
   Label label_of(const ptx::Operand& operand) const;
   bool leads_to_exit(const ptx::Operand& label) const;
   // The op's `immediate` becomes the distance to the label.
   Op& emit_jump(Handler handler, const std::vector<Value>& inputs, Label label);
 
-  // For the decoder. The layout's runs are the first labels.
+  // The rest is for the decoder. The label of a basic block is its index in the layout.
   const Layout& layout() const { return layout_; }
-  void begin_run(uint32_t run);
+  void begin_basic_block(uint32_t index);
   void begin_instruction(const ptx::Instruction* instruction);
   void end_instruction();
   // Replaces what the instruction emitted with an op that refuses to run.
@@ -88,22 +89,22 @@ class Lowering {
   Code& code_;
   Layout layout_;
   LocalObjects local_objects_;
+  ptx::DefUse def_use_;
   std::vector<Width> registers_;
-  std::vector<bool> is_read_;
-  std::vector<uint32_t> writer_counts_;
-  std::vector<std::optional<Slot>>
-      aliases_;  // By register, once it has been mentioned: its own slot, or a constant's.
+  // For each register that has been mentioned: its own slot, or that of the constant which stands for it.
+  std::vector<std::optional<Slot>> aliases_;
   std::map<uint32_t, Value> high_halves_;
   std::optional<Value> carry_flag_;
   std::map<std::pair<uint64_t, Width>, Slot> constant_slots_;
   uint32_t constants_size_ = 0;
   std::vector<size_t> labels_;
-  uint32_t run_ = 0;
+  uint32_t basic_block_ = 0;
 
   const ptx::Instruction* instruction_ = nullptr;
   std::vector<std::string_view> modifiers_;
   size_t first_op_ = 0;
-  std::vector<std::pair<Value, Value>> widenings_;  // To, from.
+  // Results to widen at the instruction's end: the register, then the temporary.
+  std::vector<std::pair<Value, Value>> widenings_;
 };
 
 }  // namespace warpcheck::machine

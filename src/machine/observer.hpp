@@ -14,7 +14,7 @@ class Block;
 class Launch;
 struct Access;
 
-// Some lanes at an op.
+// Where an event happened: some lanes of a warp, at one op.
 struct Place {
   const Warp& warp;
   const Frame& frame;
@@ -41,7 +41,7 @@ enum class Rejection : uint8_t {
   unmapped,     // No object is at or near the address.
   wrong_space,  // The instruction cannot reach that kind of memory.
   read_only,
-  other_device,  // With no peer access.
+  other_device,  // The memory is on another device, and peer access is off.
   dead_frame,    // Local memory of a function that has returned.
 };
 
@@ -49,7 +49,7 @@ struct RejectedAccess {
   Rejection reason;
   const Region* region;  // Null where there is none at the address.
   Lanes lanes;
-  uint64_t address;  // The first lane's, as a generic one.
+  uint64_t address;  // The first lane's generic address.
 };
 
 struct FailedAssertion {
@@ -66,7 +66,7 @@ enum class Failure : uint8_t {
   trap,
   unsupported,  // The site says why.
   stack_overflow,
-  bad_call,  // Through a pointer to no function, or to one of another signature.
+  bad_call,  // A call through a pointer to no function, or to one with another signature.
   bad_barrier,
   runaway,  // A warp went on making bad accesses.
   deadlock,
@@ -77,7 +77,7 @@ enum class Use : uint8_t { branch, address, atomic, argument };
 
 enum class MaskFault : uint8_t {
   lacks_own_lane,
-  disagrees,  // With that of a lane which it names.
+  disagrees,  // A lane that the mask names gave a different mask.
   names_absent_lane,
 };
 
@@ -115,7 +115,7 @@ class Observer {
 
   virtual void on_launch_start(Launch& /*launch*/) {}
   virtual void on_launch_end(Launch& /*launch*/) {}
-  // May give null.
+  // Makes an observer for the block, or returns null if none is needed.
   virtual std::unique_ptr<BlockObserver> watch(const Block& /*block*/) { return nullptr; }
 
   virtual void on_rejected_access(const Access& /*access*/, const RejectedAccess& /*rejected*/) {}
@@ -132,7 +132,7 @@ class Observer {
   virtual Origin on_absent_source(const Place& /*place*/) { return 0; }
   virtual void on_undefined_use(const Place& /*place*/, Use /*use*/, Origin /*origin*/) {}
 
-  // Slows every instruction.
+  // If this is true, every instruction runs more slowly.
   virtual bool watches_floats() const { return false; }
   // An instruction made a NaN or an infinity from these finite operands, which are the first lane's.
   virtual void on_nonfinite(const Place& /*place*/, double /*result*/, std::span<const double> /*operands*/) {

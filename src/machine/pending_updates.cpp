@@ -27,7 +27,8 @@ void PendingUpdates::flush() {
   targets_.clear();
 }
 
-// Any other strong access may be a signal that the updates are done, which GPUs honour without a fence.
+// Any other strong access may signal that the updates are done. Programs rely on that without a fence, since
+// it works on GPUs.
 void PendingUpdates::before_access(Access& access) {
   if (targets_.empty() || access.region->space != Space::global) return;
   const bool joins = can_be_pending(access);

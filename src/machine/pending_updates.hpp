@@ -1,5 +1,6 @@
-// One worker's relaxed atomic updates of global integers, whose old values nobody asked for. They commute, so
-// the worker merges those of one word and applies them later, and does not fight others for the cache line.
+// One worker's relaxed atomic updates of global integers whose old values are not used. Such updates commute,
+// so the worker merges those of each word and applies them later. That keeps workers from fighting over the
+// cache line.
 #pragma once
 
 #include "machine/observer.hpp"
@@ -10,7 +11,7 @@ class PendingUpdates final : public BlockObserver {
  public:
   using Apply = void (*)(std::byte* word, uint64_t operand);
 
-  // Before the lanes' updates are added.
+  // Call this before adding the updates of an access's lanes.
   void begin(const Access& access);
   template <class Merge>
   void add(std::byte* word, uint64_t operand, Apply apply, Merge merge) {
@@ -25,7 +26,7 @@ class PendingUpdates final : public BlockObserver {
   }
   void flush();
 
-  // Applies them before any access that could tell the difference.
+  // Applies the pending updates before any access that could notice that they are missing.
   void before_access(Access& access) override;
 
  private:
@@ -49,7 +50,7 @@ class PendingUpdates final : public BlockObserver {
   std::vector<Target> targets_;
 };
 
-// Whether the access is such an update, as far as it alone can say.
+// Whether the access is such an update. The caller must also check that the kernel allows them.
 bool can_be_pending(const Access& access);
 
 }  // namespace warpcheck::machine

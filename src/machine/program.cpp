@@ -29,7 +29,7 @@ Program::~Program() = default;
 Definition Program::resolve(std::string_view name, ptx::Module* user) const {
   Definition best = user != nullptr ? definition_in(*user, name) : Definition{};
   if (best.module != nullptr && linkage_of(best) != ptx::Linkage::weak) return best;
-  // Of several weak definitions every module must pick the same.
+  // If there are several weak definitions, every module must pick the same one.
   best = {};
   for (const auto& module : modules_) {
     const Definition found = definition_in(*module, name);
@@ -58,7 +58,7 @@ Allocation& Program::storage_of(const Definition& definition) {
   if (storage == nullptr) throw ptx::Error("there is no room for the variable " + std::string(variable.name));
   storage_[&variable] = storage;
 
-  // Initial values can chain through any number of variables, so they wait in a list and not on the stack.
+  // An initial value can name another variable, and so on without limit. A work list avoids deep recursion.
   uninitialized_.push_back(definition);
   if (uninitialized_.size() > 1) return *storage;
   try {
@@ -84,7 +84,8 @@ void Program::initialize(const Definition& definition, Allocation& storage) {
   std::ranges::copy(variable.initial, storage.region.data);
   for (const ptx::Relocation& relocation : variable.relocations) {
     const Definition target = resolve(relocation.symbol, definition.module);
-    // A table of virtual functions names some that nothing defines. Calling one is reported.
+    // A table of virtual functions may name some that nothing defines. They get address 0, and a call to one
+    // is reported.
     uint64_t address = 0;
     if (target.function != nullptr) {
       address = address_of_function(target);

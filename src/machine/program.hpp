@@ -22,7 +22,7 @@ struct ProgramOptions {
   bool counts_executions = false;
 };
 
-// Everything is placed and decoded when first asked for. Failures throw ptx::Error.
+// Variables are placed, and kernels are decoded, when they are first asked for. Failures throw ptx::Error.
 class Program {
  public:
   Program(std::vector<std::shared_ptr<ptx::Module>> modules, Memory& memory, ProgramOptions options);
@@ -31,7 +31,8 @@ class Program {
   const ProgramOptions& options() const { return options_; }
   const std::vector<std::shared_ptr<ptx::Module>>& modules() const { return modules_; }
 
-  // What a name means inside a module, or to the host if that is null. Empty if nothing defines it.
+  // The definition that a name refers to in the module `user`, or for the host if that is null. It is empty
+  // if there is none.
   Definition resolve(std::string_view name, ptx::Module* user = nullptr) const;
 
   Kernel& kernel(const Definition& entry);
@@ -41,11 +42,11 @@ class Program {
 
   // The storage of a global or constant variable.
   Allocation& storage_of(const Definition& variable);
-  // Has a variable use storage that another device's copy of the program placed.
+  // Makes a variable use the storage that another device's copy of the program has placed.
   void share_storage(const Definition& variable, Allocation& storage);
 
   uint64_t address_of_function(const Definition& function);
-  // Those whose address has been taken, in the order of their addresses.
+  // The functions whose address has been taken, in the order of their addresses.
   const std::vector<Definition>& addressed_functions() const { return addressed_; }
   static size_t function_index(uint64_t address);
 

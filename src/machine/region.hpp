@@ -18,14 +18,14 @@ inline constexpr uint64_t kRegionSlack = 32;
 
 // One object in any space: the unit of bounds checking.
 struct Region {
-  uint64_t address = 0;  // Generic.
+  uint64_t address = 0;  // A generic address.
   uint64_t size = 0;
   std::byte* data = nullptr;
   Space space = Space::global;
   bool is_pool = false;                     // Only the pieces that its allocator has marked may be touched.
   uint32_t lane_stride = 0;                 // Local memory has a copy for each lane.
   uint32_t position = 0;                    // Within the block's shared or the lane's local memory.
-  const ptx::Variable* variable = nullptr;  // Where one declares it.
+  const ptx::Variable* variable = nullptr;  // The variable that declares it, if any.
   Allocation* allocation = nullptr;         // For global and constant memory.
   const Frame* frame = nullptr;             // For local memory.
 

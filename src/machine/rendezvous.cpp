@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "machine/block.hpp"
-#include "machine/trace.hpp"
+#include "machine/definedness.hpp"
 
 namespace warpcheck::machine {
 namespace {
 
 constexpr Path::State kWaiting = Path::State::at_collective;
 
-void offer(const Op& op, const Warp& warp, Exchange& exchange, Taint& taint) {
+void offer(const Op& op, const Warp& warp, Exchange& exchange, UndefinedBits& undefined) {
   const Value& offered = op.site->operands[kOffered];
   if (offered.type == Type::pred) {
     exchange.votes |= warp.predicate(offered.slot) & warp.active();
@@ -19,13 +19,13 @@ void offer(const Op& op, const Warp& warp, Exchange& exchange, Taint& taint) {
   } else {
     for (const int lane : EachLane(warp.active())) exchange.values[lane] = warp.bits_of(offered, lane);
   }
-  const Taint* undefined = warp.frame().shadow.find(offered.slot, warp.active());
-  if (undefined == nullptr) return;
-  exchange.taint = &taint;
-  for (const int lane : EachLane(undefined->lanes & warp.active())) {
-    taint.bits[lane] = undefined->bits[lane] & bits_in(offered.type);
-    taint.origins[lane] = undefined->origins[lane];
-    if (taint.bits[lane] != 0) taint.lanes |= lane_bit(lane);
+  const UndefinedBits* shadow_bits = warp.frame().shadow.find(offered.slot, warp.active());
+  if (shadow_bits == nullptr) return;
+  exchange.undefined = &undefined;
+  for (const int lane : EachLane(shadow_bits->lanes & warp.active())) {
+    undefined.bits[lane] = shadow_bits->bits[lane] & bits_in(offered.type);
+    undefined.origins[lane] = shadow_bits->origins[lane];
+    if (undefined.bits[lane] != 0) undefined.lanes |= lane_bit(lane);
   }
 }
 
@@ -51,7 +51,7 @@ Lanes companions_of(const Warp& warp, const Op& op, int lane) {
 
 void complete(Warp& warp, const Op& op, Lanes group) {
   Exchange exchange;
-  Taint taint;
+  UndefinedBits undefined;
   exchange.members.fill(group);
   const auto for_each_member = [&](auto action) {
     for (const Path& path : warp.paths()) {
@@ -60,7 +60,7 @@ void complete(Warp& warp, const Op& op, Lanes group) {
       action(*path.op);
     }
   };
-  for_each_member([&](const Op& own) { offer(own, warp, exchange, taint); });
+  for_each_member([&](const Op& own) { offer(own, warp, exchange, undefined); });
   for_each_member([&](const Op& own) { finish(own, warp, exchange); });
   if (op.mode<Quorum>() == Quorum::masked_and_ordered) {
     warp.block().notify(&BlockObserver::on_lanes_synchronized, warp, group);
@@ -75,7 +75,8 @@ void report(const Warp& warp, const Path& path, Lanes lanes, MaskFault fault, La
   warp.block().launch().notify(&Observer::on_mask_fault, place, fault, mask, culprits);
 }
 
-// Copies the active lanes' masks, with those that leave out their own lane repaired.
+// Records the active lanes' masks. If one leaves out its own lane, that is reported, and the active lanes are
+// used instead.
 void take_masks(const Op& op, Warp& warp) {
   const auto* given = warp.lanes<Lanes>(op.slots[kMemberMask]);
   const Lanes active = warp.active();
@@ -102,7 +103,7 @@ bool find_complete_groups(Warp& warp, Exchange& exchange) {
   return are_complete;
 }
 
-// The usual case: one mask, and all whom it names are here.
+// The usual case: all the lanes give one mask, and every lane that it names is here.
 bool is_one_group(const Op& op, const Warp& warp) {
   const auto* masks = warp.lanes<Lanes>(op.slots[kMemberMask]);
   const Lanes mask = masks[first_lane(warp.active())];
@@ -129,9 +130,9 @@ const Op* meet(const Op* op, Warp& warp) {
     }
   }
   if (op->mode<Quorum>() == Quorum::masked) {
-    static thread_local Taint taint;
-    taint.lanes = 0;
-    offer(*op, warp, exchange, taint);
+    static thread_local UndefinedBits undefined;
+    undefined.lanes = 0;
+    offer(*op, warp, exchange, undefined);
     finish(*op, warp, exchange);
   } else if (op->mode<Quorum>() == Quorum::masked_and_ordered) {
     for (Lanes rest = warp.active(); rest != 0; rest &= ~exchange.members[first_lane(rest)]) {
@@ -150,7 +151,7 @@ void complete_collectives(Warp& warp, Lanes just_exited) {
     const Lanes group = companions_of(warp, *path.op, lane);
     rest &= ~group;
     if (group != (mask & warp.alive())) continue;
-    // The lanes that passed by with another mask never came back.
+    // Some lanes went past with a different mask, and have now exited without coming back.
     if ((group & warp.collectives.suspects & path.lanes) != 0 && (mask & just_exited) != 0) {
       report(warp, path, group, MaskFault::disagrees, mask & just_exited);
     }
@@ -161,7 +162,7 @@ void complete_collectives(Warp& warp, Lanes just_exited) {
 bool force_stuck_collectives(Warp& warp) {
   const Lanes waiting = warp.lanes_in(kWaiting);
   if (waiting == 0 || (waiting | warp.lanes_in(Path::State::at_barrier)) != warp.alive()) return false;
-  // The hindmost lanes are the ones that the others did not wait for.
+  // The lanes with the lowest program counter are the ones that the others did not wait for.
   const Path* first = nullptr;
   for (const Path& path : warp.paths()) {
     if (path.state == kWaiting && (first == nullptr || std::less()(path.op, first->op))) first = &path;

@@ -6,29 +6,30 @@
 
 namespace warpcheck::machine {
 
-// What the lanes brought.
+// The values that the lanes of a collective instruction offer to each other.
 struct Exchange {
   PerLane<uint64_t> values;
-  Lanes votes = 0;         // In their place, if the lanes brought predicates.
+  Lanes votes = 0;         // Used instead of `values` if the lanes offer predicates.
   PerLane<Lanes> members;  // For each lane, those that took part with it.
-  const Taint* taint = nullptr;
+  const UndefinedBits* undefined = nullptr;
 };
 
-// Gives the active lanes their results. Its op's `immediate` points to it.
+// Gives the active lanes their results. The `immediate` of a collective op points to its finisher.
 using Finisher = void (*)(const Op&, Warp&, const Exchange&);
 
-// Where a collective op keeps its operands. Inputs of the instruction's own follow.
+// The positions of a collective op's operands. Any inputs that are special to the instruction come last.
 enum CollectiveOperand { kResult, kResultFlag, kMemberMask, kOffered, kFirstOwnOperand };
 
-// Which lanes must come.
+// Which lanes must arrive before the op completes, and whether it orders their memory accesses.
 enum class Quorum : uint8_t { masked, masked_and_ordered, all_at_one_op };
 
 const Op* meet(const Op* op, Warp& warp);
 
-// Lets go the groups that are no longer waiting for anyone.
+// Releases the groups that are no longer waiting for any lane.
 void complete_collectives(Warp& warp, Lanes just_exited);
 
-// With nothing else left to run: reports the lanes that wait in vain, and lets them go. True if any did.
+// Call this when nothing else can run. It reports lanes that wait in vain and releases them, and returns
+// whether there were any.
 bool force_stuck_collectives(Warp& warp);
 
 }  // namespace warpcheck::machine

@@ -37,7 +37,7 @@ bool lets_others_go_on(Failure failure) { return failure == Failure::assertion |
 Scheduler::Scheduler(Launch& launch)
     : launch_(launch),
       block_count_(launch.config().grid.count()),
-      runs_(block_count_, launch.machine().pool.workers()) {
+      batches_(block_count_, launch.machine().pool.workers()) {
   workers_.push_back(std::make_unique<Worker>(changes_));
 }
 
@@ -51,8 +51,8 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   if (has_recruited_) launch_.machine().pool.wait();
   if (error_) std::rethrow_exception(error_);
 
-  const bool is_done = runs_.left() == 0 && std::ranges::all_of(workers_, [](const auto& worker) {
-                         return worker->resident.empty() && worker->run.empty();
+  const bool is_done = batches_.left() == 0 && std::ranges::all_of(workers_, [](const auto& worker) {
+                         return worker->resident.empty() && worker->batch.empty();
                        });
   if (is_done || is_abandoned_) return Launch::Progress::finished;
   if (is_stalled_) return Launch::Progress::stalled;
@@ -66,7 +66,7 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
 
 void Scheduler::recruit() {
   has_recruited_ = true;
-  while (workers_.size() < std::min<uint64_t>(launch_.machine().pool.workers(), runs_.left() + 1)) {
+  while (workers_.size() < std::min<uint64_t>(launch_.machine().pool.workers(), batches_.left() + 1)) {
     workers_.push_back(std::make_unique<Worker>(changes_));
   }
   if (workers_.size() == 1) return;
@@ -96,7 +96,7 @@ void Scheduler::run_rounds(Worker& worker) {
     const Round round = run_round(worker);
     const bool all_wait = !round.any_finished && !round.any_busy;
     if (!round.any_finished) worker.pending.flush();
-    if (all_wait) runs_.end_long_runs();
+    if (all_wait) batches_.end_long_batches();
     if (const Failure failure = launch_.failure(); failure != Failure::none) {
       if (!lets_others_go_on(failure) || all_wait) must_stop_ = is_abandoned_ = true;
     }
@@ -152,7 +152,7 @@ bool Scheduler::admit(Worker& worker, uint64_t count) {
   for (; admitted < count; ++admitted) {
     const bool is_extra = !worker.resident.empty();
     if (is_extra && extra_resident_ + 1 >= launch_.config().most_resident_blocks) break;
-    const std::optional<uint64_t> taken = runs_.take(worker.run);
+    const std::optional<uint64_t> taken = batches_.take(worker.batch);
     if (!taken) break;
     uint64_t index = *taken;
     if (is_extra) ++extra_resident_;

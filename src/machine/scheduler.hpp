@@ -1,8 +1,8 @@
-// Deals a launch's blocks to workers. A worker runs one block at a time, and takes on more only while all
-// that it has are waiting, up to as many as a GPU would hold.
+// Deals a launch's blocks to workers. A worker runs one block at a time. It starts more only while all of its
+// blocks are waiting, and never more than a GPU would hold.
 #pragma once
 
-#include "machine/block_runs.hpp"
+#include "machine/block_batches.hpp"
 #include "machine/stall_watch.hpp"
 
 namespace warpcheck::machine {
@@ -15,7 +15,7 @@ class Scheduler {
   // In order of index.
   std::vector<const Block*> resident_blocks() const;
   bool waits_on_host() const;
-  uint64_t blocks_started() const { return runs_.handed_out(); }
+  uint64_t blocks_started() const { return batches_.handed_out(); }
   bool has_moved() const { return changes_ != changes_at_start_; }
 
  private:
@@ -24,7 +24,7 @@ class Scheduler {
 
     std::vector<std::unique_ptr<Block>> resident;
     std::vector<std::unique_ptr<Block>> spare;
-    BlockRuns::Run run;
+    BlockBatches::Batch batch;
     PendingUpdates pending;
     StallWatch watch;
   };
@@ -57,8 +57,9 @@ class Scheduler {
   std::atomic<bool> must_stop_ = false;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_stalled_ = false;
-  std::atomic<uint64_t> extra_resident_ = 0;  // Beyond one for each worker.
-  alignas(kCacheLine) BlockRuns runs_;
+  // How many blocks are resident beyond one for each worker.
+  std::atomic<uint64_t> extra_resident_ = 0;
+  alignas(kCacheLine) BlockBatches batches_;
 };
 
 }  // namespace warpcheck::machine

@@ -24,7 +24,8 @@ void StallWatch::reset(const std::vector<std::unique_ptr<Block>>& blocks) {
   set_probing(blocks, false);
 }
 
-// Brent's way of finding a cycle: compare with a checkpoint, which moves on after ever longer spans.
+// This is Brent's cycle detection: compare the state with a checkpoint, which is renewed at ever longer
+// intervals.
 void StallWatch::review(const std::vector<std::unique_ptr<Block>>& blocks) {
   if (++quiet_rounds_ < kQuietRoundsBeforeLooking) return;
   uint64_t state = 0;
@@ -42,7 +43,7 @@ void StallWatch::review(const std::vector<std::unique_ptr<Block>>& blocks) {
   }
 }
 
-// Until the probe is on, the worker may have changed anything, and no proof of another's can stand.
+// Without the probe, this worker may have changed anything, so the other workers' proofs must start again.
 void StallWatch::set_probing(const std::vector<std::unique_ptr<Block>>& blocks, bool is_probing) {
   if (is_probing == is_probing_) return;
   is_probing_ = is_probing;

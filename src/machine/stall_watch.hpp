@@ -1,5 +1,5 @@
-// Proves that one worker's blocks will never get anywhere by themselves: their state comes round again,
-// and on the way nobody changes global memory.
+// Proves that one worker's blocks can never make progress by themselves: their state repeats, and nobody
+// changes global memory in between.
 #pragma once
 
 #include "machine/access.hpp"
@@ -8,16 +8,16 @@ namespace warpcheck::machine {
 
 class StallWatch final : public BlockObserver {
  public:
-  // Shared by a launch's workers. It moves whenever global memory may have changed.
+  // A counter that a launch's workers share. It goes up whenever global memory may have changed.
   using Changes = std::atomic<uint64_t>;
 
   explicit StallWatch(Changes& changes) : changes_(changes) {}
 
-  // After a round in which a block began or ended.
+  // Call this after a round in which a block began or ended.
   void reset(const std::vector<std::unique_ptr<Block>>& blocks);
-  // After any other round.
+  // Call this after any other round.
   void review(const std::vector<std::unique_ptr<Block>>& blocks);
-  // After the worker's last block.
+  // Call this after the worker's last block.
   void retire() {
     if (stalled_at_ != kRetired) ++changes_;
     stalled_at_ = kRetired;

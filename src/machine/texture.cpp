@@ -23,7 +23,7 @@ uint64_t add_texture(Texture texture) {
 }
 
 Texture* find_texture(uint64_t handle) {
-  // Spares the workers from meeting at the lock for every fetch.
+  // This cache keeps the workers from taking the lock for every fetch.
   static thread_local std::array<std::pair<uint64_t, Texture*>, 16> recent{};
   auto& entry = recent[handle % recent.size()];
   if (entry.first == handle) return entry.second;

@@ -53,7 +53,8 @@ struct Texture {
   std::optional<CallStack> destroyed_at;  // Set only once the kernels that were launched before have ended.
 };
 
-// The objects of the process. No handle is given out twice, so a stale one is always noticed.
+// Registers a texture or surface, and returns its handle. No handle is given out twice, so a stale one is
+// always noticed.
 uint64_t add_texture(Texture texture);
 // Null for a value that never was a handle.
 Texture* find_texture(uint64_t handle);
@@ -63,7 +64,7 @@ class TextureObserver : public Observer {
  public:
   // The handle names nothing, a destroyed object, or one of the other kind.
   virtual void on_bad_handle(const Place& place, uint64_t handle, bool wants_surface) = 0;
-  // Where the instruction asks for a trap. The first coordinate is in bytes.
+  // Sent if the instruction asks for a trap when it is out of range. The first coordinate is in bytes.
   virtual void on_outside_surface(const Place& place, const Texture& surface, bool writes, uint32_t size,
                                   std::array<int64_t, 3> coordinates) = 0;
 };

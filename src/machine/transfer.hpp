@@ -7,7 +7,8 @@
 
 namespace warpcheck::machine {
 
-// Moved by one instruction, so that a polled word never tears. Processors keep an aligned 16 bytes whole too.
+// A word is moved by one instruction, so that a thread which polls it never sees it torn. Processors also
+// move an aligned 16 bytes in one piece.
 template <size_t Size>
 struct Word {
   using Bytes [[gnu::vector_size(Size), gnu::may_alias]] = uint8_t;
@@ -54,7 +55,7 @@ void repeat_eight(std::byte* to, const std::byte* from) {
   for (int lane = 0; lane < kEight; ++lane) reinterpret_cast<decltype(value)*>(to)[lane] = value;
 }
 
-// Shared memory is one worker's own, so there even a strong access needs no care.
+// Only one worker touches a block's shared memory, so even a strong access there cannot be torn.
 inline bool needs_whole_words(const Access& access) {
   return access.mode.is_strong() && access.region->space == Space::global;
 }

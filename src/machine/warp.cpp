@@ -1,25 +1,46 @@
 #include "machine/warp.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "machine/block.hpp"
+#include "machine/definedness.hpp"
+#include "machine/float_watch.hpp"
 #include "machine/rendezvous.hpp"
-#include "machine/trace.hpp"
 
 namespace warpcheck::machine {
 namespace {
 
 constexpr uint32_t kRepeatsOfASpin = 8;
-// Lanes that wait at a loop's exit are let past it only this seldom, as they then lose those still in it.
+// Lanes that wait at a loop's exit may overtake those still in the loop, but only this seldom, because the
+// two groups then do not reconverge.
 constexpr uint32_t kTurnsBeforeOvertaking = 64;
 constexpr uint64_t kLargestStack = uint64_t{512} << 10;
-constexpr uint64_t kLargestFootprint = uint64_t{64} << 20;
+constexpr uint64_t kMostRegisterBytes = uint64_t{64} << 20;
 
 uintptr_t address_of(const Op* op) { return reinterpret_cast<uintptr_t>(op); }
 
 bool runs_before(const Path& path, const Path& other) {
   if (path.frame->depth != other.frame->depth) return path.frame->depth > other.frame->depth;
   return address_of(path.op) < address_of(other.op);
+}
+
+// The slow way to run an op, which is taken while a register is undefined or floats are watched.
+const Op* run_instrumented(const Op* op, Warp& warp, bool watches_floats) {
+  if (warp.frame().shadow.any() && op->site->flow.rule != Flow::own) propagate_definedness(*op, warp);
+  return watches_floats ? run_watching_floats(op, warp) : op->run(op, warp);
+}
+
+// Every live lane is on exactly one path, and each path stands at an op of a frame that its lanes are in.
+[[maybe_unused]] bool are_consistent(const std::vector<Path>& paths, Lanes alive) {
+  Lanes seen = 0;
+  for (const Path& path : paths) {
+    const std::vector<Op>& ops = path.frame->code->ops;
+    if (path.lanes == 0 || (path.lanes & (seen | ~path.frame->lanes)) != 0) return false;
+    if (address_of(path.op) - address_of(ops.data()) >= ops.size() * sizeof(Op)) return false;
+    seen |= path.lanes;
+  }
+  return seen == alive;
 }
 
 }  // namespace
@@ -46,7 +67,7 @@ void Warp::start(Block& block, uint32_t index, Lanes lanes) {
   paths_.clear();
   has_begun_ = has_polled_ = false;
   polls_ = {};
-  repeated_polls_ = exhaustions_ = rejections_ = collectives.suspects = 0;
+  repeated_polls_ = refuellings_ = rejections_ = collectives.suspects = 0;
   fuel_ = block.next_fuel();
 }
 
@@ -60,30 +81,32 @@ void Warp::begin_turn() {
 }
 
 void Warp::run() {
-  // A frame is taken only now, so that warps which never wait all reuse one that is in cache.
+  // The frame is taken only now, so that warps which never wait all reuse one frame that is already in the
+  // cache.
   if (!std::exchange(has_begun_, true)) {
     Frame& frame = block_->new_frame(block_->launch().kernel().entry(), nullptr, alive_);
     paths_.push_back({&frame, frame.code->ops.data(), alive_});
   }
-  const bool is_traced = block_->launch().watches_floats();
+  const bool watches_floats = block_->launch().watches_floats();
   while (can_run_) {
     const Op* op = enter_next_path();
     if (op == nullptr) {
       can_run_ = !paths_.empty() && force_stuck_collectives(*this);
       continue;
     }
-    if (is_traced || frame_->shadow.any()) {
-      do op = trace(op, *this);
-      while (address_of(op) < limit_);
+    if (watches_floats || frame_->shadow.any()) {
+      do op = run_instrumented(op, *this, watches_floats);
+      while (address_of(op) < stop_at_);
     } else {
       do op = op->run(op, *this);
-      while (address_of(op) < limit_);
+      while (address_of(op) < stop_at_);
     }
     if (active_ != 0) add_path({frame_, op, std::exchange(active_, 0)});
   }
 }
 
 const Op* Warp::enter_next_path() {
+  assert(are_consistent(paths_, alive_));
   const Path* first = nullptr;
   for (const Path& path : paths_) {
     if (path.state == Path::State::ready && (first == nullptr || runs_before(path, *first))) first = &path;
@@ -91,13 +114,13 @@ const Op* Warp::enter_next_path() {
   if (first == nullptr) return nullptr;
   const Op* op = first->op;
   view(*first->frame, 0);
-  limit_ = UINTPTR_MAX;
+  stop_at_ = UINTPTR_MAX;
   std::erase_if(paths_, [&](const Path& path) {
     if (path.state != Path::State::ready || path.frame != frame_) return false;
     if (path.op == op) {
       active_ |= path.lanes;
     } else {
-      limit_ = std::min(limit_, address_of(path.op));
+      stop_at_ = std::min(stop_at_, address_of(path.op));
     }
     return path.op == op;
   });
@@ -107,19 +130,19 @@ const Op* Warp::enter_next_path() {
 void Warp::view(Frame& frame, Lanes lanes) {
   frame_ = &frame;
   active_ = lanes;
-  banks_ = {reinterpret_cast<uintptr_t>(frame.registers.data()),
-            reinterpret_cast<uintptr_t>(frame.code->constants.data()) - 1};
+  slot_bases_ = {reinterpret_cast<uintptr_t>(frame.registers.data()),
+                 reinterpret_cast<uintptr_t>(frame.code->constants.data()) - 1};
 }
 
 Warp::View::View(Warp& warp, Frame& frame, Lanes lanes)
-    : warp_(warp), frame_(warp.frame_), active_(warp.active_), banks_(warp.banks_) {
+    : warp_(warp), frame_(warp.frame_), active_(warp.active_), slot_bases_(warp.slot_bases_) {
   warp.view(frame, lanes);
 }
 
 Warp::View::~View() {
   warp_.frame_ = frame_;
   warp_.active_ = active_;
-  warp_.banks_ = banks_;
+  warp_.slot_bases_ = slot_bases_;
 }
 
 void Warp::add_path(const Path& path) {
@@ -133,12 +156,13 @@ void Warp::add_path(const Path& path) {
 }
 
 const Op* Warp::diverge(const Op* op, Lanes taken) {
+  assert(taken != 0 && taken != active_ && (taken & ~active_) == 0);
   const bool goes_back = op->immediate <= 0;
   const Op* ahead = op + (goes_back ? 1 : op->immediate);
   const Lanes leaders = goes_back ? active_ & ~taken : taken;
   add_path({frame_, ahead, leaders});
   active_ &= ~leaders;
-  limit_ = std::min(limit_, address_of(ahead));
+  stop_at_ = std::min(stop_at_, address_of(ahead));
   return goes_back ? repeat(op + op->immediate) : op + 1;
 }
 
@@ -155,7 +179,7 @@ void Warp::poll(uint64_t signature) {
 const Op* Warp::yield(const Op* target) {
   fuel_ = block_->next_fuel();
   const bool spins = repeated_polls_ >= kRepeatsOfASpin;
-  const bool lets_others_past = spins || ++exhaustions_ % kTurnsBeforeOvertaking == 0;
+  const bool lets_others_past = spins || ++refuellings_ % kTurnsBeforeOvertaking == 0;
   // A loop that polls values which keep changing may be waiting too.
   (spins || (lets_others_past && has_polled_) ? is_spinning_ : is_busy_) = true;
   if (lets_others_past) {
@@ -171,7 +195,7 @@ const Op* Warp::yield(const Op* target) {
 
 Frame* Warp::call(const Op* op, const Code& callee, Lanes callers) {
   if (frame_->depth + 1 == kDeepestCall || frame_->stack_size + callee.local_size > kLargestStack ||
-      frame_->footprint + callee.frame_size > kLargestFootprint) {
+      frame_->register_bytes + callee.frame_size > kMostRegisterBytes) {
     return nullptr;
   }
   Frame& frame = block_->new_frame(callee, frame_, callers);
@@ -203,6 +227,7 @@ void Warp::leave_frames(Lanes leaving, const Frame* until) {
 }
 
 void Warp::exit(Lanes leaving) {
+  assert((leaving & ~active_) == 0 && "only running lanes can exit");
   leave_frames(leaving, nullptr);
   alive_ &= ~leaving;
   if (lanes_in(Path::State::at_collective) != 0) complete_collectives(*this, leaving);
@@ -238,7 +263,7 @@ void Warp::release(Path::State state, Lanes lanes) {
 }
 
 uint64_t Warp::fingerprint() const {
-  uint64_t hash = mix(alive_, paths_.size() > 1 ? exhaustions_ % kTurnsBeforeOvertaking : 0);
+  uint64_t hash = mix(alive_, paths_.size() > 1 ? refuellings_ % kTurnsBeforeOvertaking : 0);
   for (const uint64_t signature : polls_) hash = mix(hash, signature);
   for (const Path& path : paths_) {
     uint64_t part = mix(address_of(path.op), path.lanes);

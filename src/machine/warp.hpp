@@ -5,14 +5,14 @@
 
 namespace warpcheck::machine {
 
-// Lanes that stand at one op of one frame.
+// Lanes that share a frame and a program counter, which is `op`.
 struct Path {
   enum class State : uint8_t {
     ready,
     yielded,  // Until the warp's next turn.
     at_barrier,
     at_collective,
-    failed,  // For good: to the other threads they are merely slow.
+    failed,  // They never run again. To the other threads they merely look slow.
   };
 
   Frame* frame = nullptr;
@@ -23,15 +23,15 @@ struct Path {
 
 class Warp {
  public:
-  // For handlers: the running path.
+  // This part is for handlers, and describes the running path.
   Lanes active() const { return active_; }
   Frame& frame() const { return *frame_; }
-  // No other lane has anything to lose in this frame's registers.
+  // True if no other lane is in this frame, so that an op may overwrite all 32 lanes of a register.
   bool owns_frame() const { return active_ == frame_->lanes; }
   Place place(const Op& op) const { return {*this, *frame_, op, active_}; }
   template <class T>
   T* lanes(Slot slot) const {
-    return reinterpret_cast<T*>(banks_[slot & 1] + slot);
+    return reinterpret_cast<T*>(slot_bases_[slot & 1] + slot);
   }
   Lanes& predicate(Slot slot) const { return *lanes<Lanes>(slot); }
   void set_predicate(Slot slot, Lanes value) const { predicate(slot) ^= (predicate(slot) ^ value) & active_; }
@@ -52,17 +52,17 @@ class Warp {
   Frame* call(const Op* op, const Code& callee, Lanes callers);
   void return_from_call();
   void exit(Lanes leaving);
-  // Takes the active lanes off the processor.
+  // Suspends the active lanes at this op.
   void park(const Op* op, Path::State state);
   void fail(const Op* op, Failure failure);
-  // Ends the current stretch of ops, so that the way of running them is chosen again.
-  void interrupt() { limit_ = 0; }
-  // The lanes read memory that others may change. Reading the same again and again means that they wait.
+  // Makes run() stop after this op, and choose again which path to run and whether to instrument it.
+  void interrupt() { stop_at_ = 0; }
+  // Notes a read of memory that others may change. Lanes that keep reading the same values are waiting.
   void poll(uint64_t signature);
   // Counts a bad access; true once there have been too many.
   bool is_runaway() { return ++rejections_ == kMostRejections; }
 
-  // For the block.
+  // This part is for the block.
   Block& block() const { return *block_; }
   uint32_t index() const { return index_; }
   Lanes alive() const { return alive_; }
@@ -73,14 +73,15 @@ class Warp {
   void begin_turn();
   bool can_run() const { return can_run_; }
   void run();
-  // How its turn ended, if not by finishing or by waiting for other threads to arrive.
+  // Why the warp's last turn ended, if it neither finished nor waited at a barrier: it ran out of fuel, or it
+  // was polling.
   bool is_busy() const { return is_busy_; }
   bool is_spinning() const { return is_spinning_; }
   // Moves the lanes that wait in this state past their op.
   void release(Path::State state, Lanes lanes);
   uint64_t fingerprint() const;
 
-  // Lends handlers another path's view of the registers, or some scratch registers, for a while.
+  // While this exists, handlers see another path's registers, or some scratch registers.
   class View {
    public:
     View(Warp& warp, Frame& frame, Lanes lanes);
@@ -92,13 +93,14 @@ class Warp {
     Warp& warp_;
     Frame* frame_;
     Lanes active_;
-    std::array<uintptr_t, 2> banks_;
+    std::array<uintptr_t, 2> slot_bases_;
   };
 
   // The state that instructions keep between ops.
   struct Collectives {
-    PerLane<Lanes> masks{};  // Of the lanes that wait.
-    Lanes suspects = 0;      // They arrived together with a lane that they name, but its mask differed.
+    PerLane<Lanes> masks{};  // The member masks of the lanes that wait.
+    // Lanes that arrived together with a lane which they name, but whose mask was different.
+    Lanes suspects = 0;
   } collectives;
   struct BarrierVotes {
     uint32_t yes = 0;
@@ -116,11 +118,12 @@ class Warp {
   void view(Frame& frame, Lanes lanes);
   void leave_frames(Lanes leaving, const Frame* until);
 
-  std::array<uintptr_t, 2> banks_{};
+  std::array<uintptr_t, 2> slot_bases_{};  // Of the registers and of the constants.
   Frame* frame_ = nullptr;
   Lanes active_ = 0;
-  int32_t fuel_ = 0;
-  uintptr_t limit_ = 0;  // The running path stops at or past this op, where another waits for it.
+  int32_t fuel_ = 0;  // How many more backward jumps and calls the warp may make in this turn.
+  // The running path stops at or past this op's address, because another path waits there to reconverge.
+  uintptr_t stop_at_ = 0;
 
   Block* block_ = nullptr;
   uint32_t index_ = 0;
@@ -135,7 +138,7 @@ class Warp {
   uint32_t poll_count_ = 0;
   uint32_t repeated_polls_ = 0;
   bool has_polled_ = false;
-  uint32_t exhaustions_ = 0;
+  uint32_t refuellings_ = 0;
   uint32_t rejections_ = 0;
   alignas(32) PerLane<uint64_t> scratch_{};
 };

@@ -20,7 +20,7 @@ class WorkerPool {
   // The caller is worker 0.
   unsigned workers() const { return workers_; }
 
-  // Has workers 1 to `count` - 1 each run the job with its number.
+  // Runs the job on workers 1 to `count` - 1, and passes each its number.
   void start(unsigned count, std::function<void(unsigned)> job);
   void wait();
 

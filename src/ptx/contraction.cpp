@@ -6,62 +6,50 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ptx/analysis/control_flow.hpp"
+#include "ptx/analysis/def_use.hpp"
+
 namespace warpcheck::ptx {
 namespace {
 
 using Kind = Operand::Kind;
 
-// A float instruction that names no rounding mode.
-struct Plain {
+// The parts of a float instruction that names no rounding mode. They are empty for any other instruction.
+struct FloatForm {
   std::string_view opcode;
   std::string_view type;
   bool flushes = false;
   bool saturates = false;
 
-  static Plain of(const Instruction& instruction) {
+  static FloatForm of(const Instruction& instruction) {
     std::string_view rest = instruction.mnemonic;
     const auto take = [&](std::string_view modifier) {
       const bool is_there = rest.starts_with(modifier);
       if (is_there) rest.remove_prefix(modifier.size());
       return is_there;
     };
-    Plain plain{rest.substr(0, rest.find('.'))};
-    take(plain.opcode);
-    plain.flushes = take(".ftz");
-    plain.saturates = take(".sat");
-    plain.type = rest;
+    FloatForm form{rest.substr(0, rest.find('.'))};
+    take(form.opcode);
+    form.flushes = take(".ftz");
+    form.saturates = take(".sat");
+    form.type = rest;
     const bool is_float = type_named(rest).value_or(Type::pred) >= Type::f16;
-    const size_t arity = plain.opcode == "mov" || plain.opcode == "neg" ? 1 : 2;
+    const size_t arity = form.opcode == "mov" || form.opcode == "neg" ? 1 : 2;
     const bool fits = instruction.operands.size() == arity + 1 && instruction.operands[0].kind == Kind::reg;
-    return fits && (is_float || plain.opcode == "mov") ? plain : Plain{};
+    return fits && (is_float || form.opcode == "mov") ? form : FloatForm{};
   }
 };
 
-template <class Whole, class Visit>
-void for_each_part(Whole& operand, Kind kind, const Visit& visit) {
-  if (operand.kind == kind) visit(operand);
-  for (auto& part : operand.parts) for_each_part(part, kind, visit);
-}
-
-// No instruction reads a float from its first operand.
-template <class Read, class Write>
-void for_each_register(const Instruction& instruction, Read read, Write write) {
-  const std::vector<Operand>& operands = instruction.operands;
-  const size_t results = !operands.empty() && operands[0].kind != Kind::address ? 1 : 0;
-  for (size_t index = results; index < operands.size(); ++index)
-    for_each_part(operands[index], Kind::reg, read);
-  if (results != 0) for_each_part(operands[0], Kind::reg, write);
-}
-
 class Contraction {
  public:
-  explicit Contraction(Body& body) : body_(body), starts_block_(body.instructions.size() + 1) {}
+  explicit Contraction(Body& body)
+      : body_(body), def_use_(body), starts_block_(body.instructions.size() + 1) {}
 
   void run() {
     find_blocks();
     find_live_registers();
     for (uint32_t index = 0; index < body_.instructions.size(); ++index) {
-      follow(index);
+      track_products(index);
       if (starts_block_[index + 1]) end_block();
     }
     choose();
@@ -70,7 +58,7 @@ class Contraction {
 
  private:
   struct Product {
-    Plain form;
+    FloatForm form;
     uint32_t uses = 0;
     bool is_fusable = true;
     bool is_copied = false;
@@ -78,7 +66,7 @@ class Contraction {
   };
   // A register that holds a product.
   struct Holder {
-    uint32_t product;  // Its multiply's place.
+    uint32_t product;  // The index of the multiply.
     bool is_negated = false;
   };
   struct Use {
@@ -86,36 +74,31 @@ class Contraction {
     uint32_t operand;
   };
 
+  // A product is not fused across a branch or a call. A guarded exit or trap does not stand in its way.
   void find_blocks() {
     starts_block_.back() = true;
-    for (size_t index = 0; index < body_.instructions.size(); ++index) {
-      const Instruction& instruction = body_.instructions[index];
-      if (instruction.mnemonic.starts_with("call")) starts_block_[index + 1] = true;
-      for (const Operand& operand : instruction.operands) {
-        for_each_part(operand, Kind::label, [&](const Operand& label) {
-          starts_block_[label.index] = starts_block_[index + 1] = true;
-        });
+    const ControlFlowGraph graph(body_);
+    for (const BasicBlock& block : graph.blocks()) {
+      if (block.is_branch_target) starts_block_[block.begin] = true;
+      for (uint32_t index = block.begin; index < block.end; ++index) {
+        const Instruction& instruction = body_.instructions[index];
+        if (is_branch(instruction) || opcode_of(instruction) == "call") starts_block_[index + 1] = true;
       }
     }
   }
 
   void find_live_registers() {
     is_live_across_.resize(body_.registers.size());
-    writes_.resize(body_.registers.size());
     std::vector<uint32_t> written_in(body_.registers.size());
     uint32_t block = 1;
     for (size_t index = 0; index < body_.instructions.size(); ++index) {
       const Instruction& instruction = body_.instructions[index];
       block += starts_block_[index] ? 1 : 0;
-      for_each_register(
-          instruction,
-          [&](const Operand& read) {
-            if (written_in[read.index] != block) is_live_across_[read.index] = true;
-          },
-          [&](const Operand& written) {
-            ++writes_[written.index];
-            if (!instruction.guard) written_in[written.index] = block;
-          });
+      for_each_use(instruction, [&](const Operand& read) {
+        if (written_in[read.index] != block) is_live_across_[read.index] = true;
+      });
+      if (instruction.guard) continue;
+      for_each_definition(instruction, [&](const Operand& written) { written_in[written.index] = block; });
     }
   }
 
@@ -128,9 +111,9 @@ class Contraction {
     if (const auto holder = holder_of(operand)) products_[holder->product].is_fusable = false;
   }
 
-  void follow(uint32_t index) {
+  void track_products(uint32_t index) {
     const Instruction& instruction = body_.instructions[index];
-    const Plain form = Plain::of(instruction);
+    const FloatForm form = FloatForm::of(instruction);
     const bool is_sum = form.opcode == "add" || form.opcode == "sub";
     const bool passes_on = form.opcode == "mov" || (form.opcode == "neg" && !form.type.starts_with(".bf16"));
     std::optional<Holder> result =
@@ -147,15 +130,11 @@ class Contraction {
       product.is_fusable &= product.form.type == form.type && product.form.flushes == form.flushes;
       sums_[index].push_back({*holder, operand});
     }
-    for_each_register(
-        instruction,
-        [&](const Operand& read) {
-          if (!is_sum && !result) rule_out(read);
-        },
-        [&](const Operand& written) {
-          if (instruction.guard) rule_out(written);
-          holders_.erase(written.index);
-        });
+    if (!is_sum && !result) for_each_use(instruction, [&](const Operand& read) { rule_out(read); });
+    for_each_definition(instruction, [&](const Operand& written) {
+      if (instruction.guard) rule_out(written);
+      holders_.erase(written.index);
+    });
     if (form.opcode == "mul" && !form.saturates && !instruction.guard) {
       products_[index].form = form;
       result = Holder{index};
@@ -193,13 +172,14 @@ class Contraction {
     return fresh;
   }
 
-  // Factors that may change before the sums are set aside. The multiply stays only for its copies to read.
+  // A factor that may change before the sums run is first copied to a new register. The multiply itself is
+  // kept only if a mov or a neg reads its result.
   void rewrite_product(std::vector<Instruction>& code, const Instruction& multiply, Product& product) {
     const Type type = type_named(product.form.type).value_or(Type::f32);
     for (size_t index = 0; index < 2; ++index) {
       const Operand& factor = multiply.operands[index + 1];
-      const bool may_change =
-          factor.kind == Kind::reg && (writes_[factor.index] > 1 || is_live_across_[factor.index]);
+      const bool may_change = factor.kind == Kind::reg && (def_use_.definitions(factor.index).size() > 1 ||
+                                                           is_live_across_[factor.index]);
       product.factors[index] = may_change ? derive(code, "mov.b" + std::to_string(8 * size_of(type)), factor,
                                                    type, multiply.location)
                                           : factor;
@@ -208,7 +188,7 @@ class Contraction {
   }
 
   void rewrite_sum(std::vector<Instruction>& code, const Instruction& sum, const Use& use) {
-    const Plain form = Plain::of(sum);
+    const FloatForm form = FloatForm::of(sum);
     const auto negated_if = [&](bool is_negated, const Operand& operand) {
       if (!is_negated) return operand;
       return derive(code, "neg" + std::string(form.type), operand, type_named(form.type).value_or(Type::f32),
@@ -226,9 +206,9 @@ class Contraction {
 
   void rewrite() {
     std::vector<Instruction> code;
-    std::vector<uint32_t> places;
+    std::vector<uint32_t> new_index;
     for (uint32_t index = 0; index < body_.instructions.size(); ++index) {
-      places.push_back(code.size());
+      new_index.push_back(code.size());
       Instruction& instruction = body_.instructions[index];
       const auto product = products_.find(index);
       if (product != products_.end() && product->second.is_fusable && product->second.uses != 0) {
@@ -239,18 +219,15 @@ class Contraction {
         code.push_back(std::move(instruction));
       }
     }
-    places.push_back(code.size());
-    for (Instruction& instruction : code) {
-      for (Operand& operand : instruction.operands)
-        for_each_part(operand, Kind::label, [&](Operand& label) { label.index = places[label.index]; });
-    }
+    new_index.push_back(code.size());
     body_.instructions = std::move(code);
+    move_labels(body_, new_index);
   }
 
   Body& body_;
+  const DefUse def_use_;
   std::vector<bool> starts_block_;
   std::vector<bool> is_live_across_;  // Some block reads the register before it writes it.
-  std::vector<uint32_t> writes_;
   std::unordered_map<uint32_t, Holder> holders_;
   std::unordered_map<uint32_t, Product> products_;
   std::map<uint32_t, std::vector<Use>> sums_;
@@ -261,7 +238,7 @@ class Contraction {
 
 void contract_products(Body& body) {
   const auto is_plain_multiply = [](const Instruction& instruction) {
-    return instruction.mnemonic.starts_with("mul.") && Plain::of(instruction).opcode == "mul";
+    return instruction.mnemonic.starts_with("mul.") && FloatForm::of(instruction).opcode == "mul";
   };
   if (std::ranges::any_of(body.instructions, is_plain_multiply)) Contraction(body).run();
 }

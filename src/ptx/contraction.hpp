@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptx/syntax.hpp"
+#include "ptx/body.hpp"
 
 namespace warpcheck::ptx {
 

@@ -1,6 +1,9 @@
 #include "ptx/lexer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
 
 #include "ptx/error.hpp"
 
@@ -14,7 +17,45 @@ bool is_word(char character) {
   return (lower >= 'a' && lower <= 'z') || is_digit(character) || character == '_' || character == '$';
 }
 
+// The characters that can begin or end a block, a string or a comment.
+constexpr auto kAffectsNesting = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char character : {'{', '}', '"', '/'}) table[character] = true;
+  return table;
+}();
+
 }  // namespace
+
+void fail_at(std::string_view whole, std::string_view token, const std::string& problem) {
+  const std::less_equal<> is_at_most;
+  std::string place = "the PTX";
+  if (is_at_most(whole.data(), token.data()) && is_at_most(token.data(), whole.data() + whole.size())) {
+    const auto line = std::ranges::count(whole.substr(0, token.data() - whole.data()), '\n') + 1;
+    place = "line " + std::to_string(line) + " of the PTX";
+  }
+  if (!token.empty()) place += ", at '" + std::string(token.substr(0, 40)) + "'";
+  throw Error(place + ": " + problem);
+}
+
+// Compilers write the bytes of a path that are not ASCII as octal escapes.
+std::string unquoted(std::string_view quoted) {
+  std::string text;
+  const char* const end = quoted.data() + quoted.size() - 1;
+  for (const char* at = quoted.data() + 1; at < end;) {
+    if (*at == '\\') {
+      ++at;
+      unsigned code = 0;
+      const auto octal = std::from_chars(at, at + std::min<ptrdiff_t>(3, end - at), code, 8);
+      if (octal.ec == std::errc()) {
+        text += static_cast<char>(code);
+        at = octal.ptr;
+        continue;
+      }
+    }
+    text += *at++;
+  }
+  return text;
+}
 
 Lexer::Lexer(std::string_view whole, std::string_view part)
     : whole_(whole), end_(part.data() + part.size()), token_{Token::Kind::end, part.substr(0, 0)} {
@@ -47,7 +88,8 @@ std::string_view Lexer::skip_braces() {
   if (!at("{")) fail("expected '{'");
   const char* const start = token_.text.data();
   size_t depth = 0;
-  for (const char* at = start; at < end_;) {
+  const auto affects_nesting = [](unsigned char character) { return kAffectsNesting[character]; };
+  for (const char* at = start; (at = std::find_if(at, end_, affects_nesting)) < end_;) {
     if (*at == '"') {
       at = after_string(at);
     } else if (*at == '/') {
@@ -66,12 +108,7 @@ std::string_view Lexer::skip_braces() {
   fail("this brace is never closed");
 }
 
-void Lexer::fail(const std::string& problem) const {
-  const auto line = std::ranges::count(whole_.substr(0, token_.text.data() - whole_.data()), '\n') + 1;
-  const std::string place =
-      at(Token::Kind::end) ? "" : ", at '" + std::string(token_.text.substr(0, 40)) + "'";
-  throw Error("line " + std::to_string(line) + " of the PTX" + place + ": " + problem);
-}
+void Lexer::fail(const std::string& problem) const { fail_at(whole_, token_.text, problem); }
 
 void Lexer::advance() {
   const char* const start = after_blank(token_.text.data() + token_.text.size());

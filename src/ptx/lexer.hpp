@@ -12,6 +12,12 @@ struct Token {
   std::string_view text;  // "ld.global" is a name and a dotted word. A string keeps its quotes.
 };
 
+// Throws ptx::Error about `token`. The message gives a line number if the token is a piece of `whole`.
+[[noreturn]] void fail_at(std::string_view whole, std::string_view token, const std::string& problem);
+
+// The text of a string token, without its quotes and escapes.
+std::string unquoted(std::string_view quoted);
+
 class Lexer {
  public:
   // Reads `part`, a piece of `whole`. Messages give line numbers in `whole`.
@@ -26,7 +32,7 @@ class Lexer {
   void expect(std::string_view text);
   std::string_view expect(Token::Kind kind, const char* what);
 
-  // From the opening brace at hand to its match, far faster than by tokens.
+  // Returns the text from the current opening brace to its match. This is far faster than reading tokens.
   std::string_view skip_braces();
 
   [[noreturn]] void fail(const std::string& problem) const;

@@ -2,11 +2,13 @@
 
 #include <charconv>
 
-#include "ptx/body_parser.hpp"
 #include "ptx/contraction.hpp"
-#include "ptx/declarations.hpp"
 #include "ptx/error.hpp"
-#include "ptx/expressions.hpp"
+#include "ptx/flatten.hpp"
+#include "ptx/stack_arena.hpp"
+#include "ptx/symbols.hpp"
+#include "ptx/tree/body_parser.hpp"
+#include "ptx/tree/directive_parser.hpp"
 
 namespace warpcheck::ptx {
 namespace {
@@ -17,41 +19,73 @@ const typename Map::mapped_type* find_in(const Map& map, const typename Map::key
   return found == map.end() ? nullptr : &found->second;
 }
 
-// Compilers write the bytes of a path that are not ASCII as octal escapes.
-std::string unquoted(std::string_view quoted) {
-  std::string text;
-  const char* const end = quoted.data() + quoted.size() - 1;
-  for (const char* at = quoted.data() + 1; at < end;) {
-    if (*at == '\\') {
-      ++at;
-      unsigned code = 0;
-      const auto octal = std::from_chars(at, at + std::min<ptrdiff_t>(3, end - at), code, 8);
-      if (octal.ec == std::errc()) {
-        text += static_cast<char>(code);
-        at = octal.ptr;
-        continue;
-      }
-    }
-    text += *at++;
-  }
-  return text;
-}
-
-// As with -G, which also has ptxas leave the code as it is.
-bool is_for_debugging(std::string_view text) {
-  const std::string_view target = text.substr(text.find(".target"));
-  return target.substr(0, target.find('\n')).find("debug") != std::string_view::npos;
-}
-
 }  // namespace
 
+// Takes from each directive what execution needs.
+class Module::Reader {
+ public:
+  explicit Reader(Module& module) : module_(module) {}
+
+  void operator()(const tree::Version& /*version*/) const {}
+  void operator()(const tree::Pragma& /*pragma*/) const {}
+  void operator()(const tree::AddressSize& size) const { module_.has_64_bit_addresses_ = size.bits == 64; }
+  void operator()(const tree::Alias& alias) const { module_.aliases_[alias.name] = alias.aliasee; }
+
+  void operator()(const tree::Target& target) const {
+    for (const std::string_view name : target.names) {
+      if (name.starts_with("sm_") || name.starts_with("compute_"))
+        std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), module_.arch_);
+      module_.is_for_debugging_ |= name == "debug";
+    }
+  }
+
+  void operator()(const tree::File& file) const {
+    std::string path = unquoted(file.path.front());
+    if (file.path.size() > 1) path += '/' + unquoted(file.path.back());
+    module_.files_[file.index] = std::move(path);
+  }
+
+  void operator()(const tree::Declaration& declaration) const {
+    for (const tree::Declarator& declarator : declaration.declarators) {
+      Variable variable = variable_of(module_.text_, declaration.linkage, declaration.storage, declarator);
+      const bool is_dynamic_shared = variable.space == Space::shared && variable.size == 0;
+      if (declaration.linkage != Linkage::external || is_dynamic_shared)
+        module_.variables_[declarator.name] = std::move(variable);
+    }
+  }
+
+  void operator()(const tree::Function& node) const {
+    const std::string_view name = node.signature.name;
+    if (node.is_definition() && !module_.functions_.emplace(name, function_of(module_.text_, node)).second)
+      fail_at(module_.text_, name, std::string(name) + " is defined twice");
+  }
+
+  // The section .debug_str holds the names of inlined functions, each a label and then its characters.
+  void operator()(const tree::Section& section) const {
+    if (section.name != ".debug_str") return;
+    std::string* name = nullptr;
+    tree::for_each_entry(module_.text_, section, [&](const tree::SectionEntry& entry) {
+      if (const auto* label = std::get_if<tree::Label>(&entry)) {
+        name = &module_.debug_strings_[label->name];
+        return;
+      }
+      for (const tree::Datum& datum : std::get<tree::Data>(entry).values) {
+        const auto character = static_cast<char>(datum.addend.bits);
+        if (character == 0) name = nullptr;
+        if (name != nullptr) *name += character;
+      }
+    });
+  }
+
+ private:
+  Module& module_;
+};
+
 Module::Module(std::string text) : text_(std::move(text)) {
-  Lexer lexer(text_, text_);
-  lexer.expect(".version");
-  lexer.expect(Token::Kind::number, "a version");
-  while (!lexer.at(Token::Kind::end)) parse_directive(lexer);
+  tree::for_each_directive(
+      text_, [this](const tree::Directive& directive) { std::visit(Reader(*this), directive); });
   if (arch_ == 0) throw Error("the PTX has no .target");
-  if (!has_wide_addresses_) throw Error("PTX with 32-bit addresses is not supported");
+  if (!has_64_bit_addresses_) throw Error("PTX with 32-bit addresses is not supported");
 }
 
 const Function* Module::function(std::string_view name) const {
@@ -63,8 +97,11 @@ const Variable* Module::variable(std::string_view name) const { return find_in(v
 
 const Body& Module::body_of(const Function& function) {
   if (const Body* body = find_in(bodies_, &function)) return *body;
-  Body body = parse_body(text_, function);
-  if (!is_for_debugging(text_)) contract_products(body);
+  tree::Block block = tree::parse_body(text_, function.body_text);
+  Body body = flatten(text_, function, block).body;
+  add_stack_arena(body);
+  // With -G, ptxas does not optimise, and so fuses nothing.
+  if (!is_for_debugging_) contract_products(body);
   return bodies_.emplace(&function, std::move(body)).first->second;
 }
 
@@ -81,79 +118,6 @@ std::vector<SourceFrame> Module::source_of(const Function& function, const Body&
     location = place.inlined_at;
   } while (location != 0);
   return frames;
-}
-
-void Module::parse_directive(Lexer& lexer) {
-  if (lexer.accept(".target")) {
-    parse_target(lexer);
-  } else if (lexer.accept(".address_size")) {
-    has_wide_addresses_ = parse_count(lexer) == 64;
-  } else if (lexer.accept(".file")) {
-    parse_file(lexer);
-  } else if (lexer.accept(".section")) {
-    if (lexer.next().text == ".debug_str") return parse_debug_strings(lexer);
-    lexer.skip_braces();
-  } else if (lexer.at(".pragma")) {
-    parse_pragma(lexer);
-  } else if (lexer.accept(".alias")) {
-    const std::string_view alias = lexer.expect(Token::Kind::name, "a name");
-    lexer.expect(",");
-    aliases_[alias] = lexer.expect(Token::Kind::name, "a name");
-  } else if (!lexer.accept(";")) {
-    parse_definition(lexer);
-  }
-}
-
-void Module::parse_definition(Lexer& lexer) {
-  const Linkage linkage = parse_linkage(lexer);
-  if (lexer.at(".entry") || lexer.at(".func")) {
-    Function function = parse_function(lexer, linkage);
-    const std::string_view name = function.name;
-    if (!function.body_text.empty() && !functions_.emplace(name, std::move(function)).second) {
-      lexer.fail(std::string(name) + " is defined twice before this");
-    }
-    return;
-  }
-  for (Variable& variable : parse_variables(lexer, linkage)) {
-    const std::string_view name = variable.name;
-    const bool is_dynamic_shared = variable.space == Space::shared && variable.size == 0;
-    if (linkage != Linkage::external || is_dynamic_shared) variables_[name] = std::move(variable);
-  }
-}
-
-void Module::parse_target(Lexer& lexer) {
-  do {
-    const std::string_view target = lexer.expect(Token::Kind::name, "a target");
-    if (target.starts_with("sm_") || target.starts_with("compute_")) {
-      std::from_chars(target.data() + target.find('_') + 1, target.data() + target.size(), arch_);
-    }
-  } while (lexer.accept(","));
-}
-
-void Module::parse_file(Lexer& lexer) {
-  const uint32_t index = parse_count(lexer);
-  std::string path = unquoted(lexer.expect(Token::Kind::string, "a path"));
-  if (lexer.at(Token::Kind::string)) path += '/' + unquoted(lexer.next().text);
-  files_[index] = std::move(path);
-  while (lexer.accept(",")) lexer.next();  // Its time and size.
-}
-
-void Module::parse_debug_strings(Lexer& lexer) {
-  lexer.expect("{");
-  std::string* text = nullptr;
-  while (!lexer.accept("}")) {
-    if (lexer.at(Token::Kind::name)) {
-      text = &debug_strings_[lexer.next().text];
-      lexer.expect(":");
-      continue;
-    }
-    lexer.expect(".b8");
-    do {
-      const auto character = static_cast<char>(parse_integer(lexer));
-      if (character == 0) text = nullptr;
-      if (text != nullptr) *text += character;
-    } while (lexer.accept(","));
-  }
 }
 
 }  // namespace warpcheck::ptx

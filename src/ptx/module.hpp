@@ -2,20 +2,19 @@
 
 #include <unordered_map>
 
-#include "ptx/syntax.hpp"
+#include "ptx/body.hpp"
 
 namespace warpcheck::ptx {
-
-class Lexer;
 
 struct SourceFrame {
   std::string file;
   int line = 0;
-  std::string symbol;  // The function's, mangled.
+  std::string symbol;  // The function's mangled name.
 };
 
-// One translation unit's PTX. A function's body is parsed when it is first asked for, so that a large
-// program pays only for what it launches, and a fault in one function does no harm to the others.
+// One translation unit's PTX, prepared for execution; tree::Module is the form for editing and printing.
+// A function's body is parsed when it is first asked for, so that a large program pays only for what it
+// launches, and an error in one function does no harm to the others.
 class Module {
  public:
   explicit Module(std::string text);
@@ -31,21 +30,19 @@ class Module {
 
   const std::unordered_map<std::string_view, Function>& functions() const { return functions_; }
 
+  // The flat body, with an arena for alloca, and with products fused as ptxas would fuse them.
   const Body& body_of(const Function& function);
 
-  // The source of an instruction, through the functions inlined there; innermost first.
+  // The source line of an instruction, then those of the inlined calls that led to it.
   std::vector<SourceFrame> source_of(const Function& function, const Body& body, uint32_t location) const;
 
  private:
-  void parse_directive(Lexer& lexer);
-  void parse_definition(Lexer& lexer);
-  void parse_target(Lexer& lexer);
-  void parse_file(Lexer& lexer);
-  void parse_debug_strings(Lexer& lexer);
+  class Reader;
 
   std::string text_;
   int arch_ = 0;
-  bool has_wide_addresses_ = false;
+  bool has_64_bit_addresses_ = false;
+  bool is_for_debugging_ = false;
   std::unordered_map<std::string_view, Function> functions_;
   std::unordered_map<std::string_view, Variable> variables_;
   std::unordered_map<std::string_view, std::string_view> aliases_;

@@ -37,6 +37,12 @@ std::optional<Space> space_named(std::string_view name) {
 
 std::string_view name_of(Type type) { return kTypes.at(static_cast<size_t>(type)).name; }
 
+std::string_view keyword_of(Space space) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"", ".global", ".shared", ".const", ".local", ".param"});
+  return kNames.at(static_cast<size_t>(space));
+}
+
 uint32_t size_of(Type type) { return kTypes.at(static_cast<size_t>(type)).size; }
 
 }  // namespace warpcheck::ptx

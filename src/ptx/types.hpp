@@ -1,3 +1,4 @@
+// The vocabulary that the tree and the flat form of a module share.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +19,23 @@ enum class Type : uint8_t {
 
 enum class Space : uint8_t { generic, global, shared, constant, local, param };
 
+enum class Linkage : uint8_t { internal, visible, weak, common, external };
+
+// An address, or one byte of it, that goes into a variable's initial value once the symbol has been placed.
+struct Relocation {
+  uint64_t offset = 0;
+  uint32_t size = 0;
+  uint32_t shift = 0;  // In bits. A packed initializer takes an address one byte at a time.
+  std::string_view symbol;
+  int64_t addend = 0;
+  bool generic = false;
+};
+
 // Names are spelled as in PTX, with their dot.
 std::optional<Type> type_named(std::string_view name);
 std::optional<Space> space_named(std::string_view name);
 std::string_view name_of(Type type);
+std::string_view keyword_of(Space space);  // Empty for the generic space.
 
 // In bytes; 0 for a predicate.
 uint32_t size_of(Type type);

@@ -1,10 +1,11 @@
-// Turn a pure function of typed scalars into an op for a whole warp. A bool is a predicate, and a last
-// parameter that is a struct is the op's mode. A value of under 32 bits may have anything above it.
+// Adapters turn a pure function of typed scalars into an op for a whole warp. A bool is a predicate, and a
+// last parameter that is a struct is the op's mode. If a value has fewer than 32 bits, the bits above it are
+// arbitrary.
 #pragma once
 
 #include <tuple>
 
-#include "machine/isa/families.hpp"
+#include "machine/isa/common_ops.hpp"
 #include "machine/vector_isa.hpp"
 #include "machine/warp.hpp"
 
@@ -18,7 +19,7 @@ using Stored =
 extern Handler keep_active_narrow;
 extern Handler keep_active_wide;
 
-// Has `fill` write all 32 lanes of the op's result, and keeps those that are active.
+// `fill` writes all 32 lanes of the op's result, and only those of the active lanes are kept.
 template <class T, class Fill>
 const Op* produce(const Op* op, Warp& warp, Fill fill) {
   const bool is_direct = warp.owns_frame();
@@ -100,7 +101,8 @@ Operation sparse(Function /*function*/) {
   return {&Adapter<Function>::template run<false>, Adapter<Function>::kArity};
 }
 
-// Emits the instruction as one op. The types are its operands'; the last stands for any that follow.
+// Emits the instruction as one op. `types` are those of its operands, and the last one is used for any that
+// follow.
 Op& lower(Lowering& l, Operation operation, std::initializer_list<Type> types, Flow flow = {});
 inline Op& lower(Lowering& l, Operation operation, Flow flow = {}) {
   return lower(l, operation, {l.type()}, flow);

@@ -19,7 +19,7 @@ AsyncCopies::Copy new_copy(const Op& op, const Warp& warp, uint32_t size) {
   return copy;
 }
 
-// Reads `size` bytes from some way into each of these lanes' sources.
+// Reads `size` bytes at an offset from each of these lanes' source addresses.
 void fetch(const Op& op, Warp& warp, Lanes lanes, Addresses sources, uint32_t start, uint8_t size,
            AsyncCopy& copy) {
   if (lanes == 0) return;
@@ -97,7 +97,7 @@ uint32_t move_in_bulk(const Op& op, Warp& warp, Space to, Space from) {
   return moved;
 }
 
-// One to global memory is complete at once.
+// A copy to global memory is complete at once.
 template <Space To, Space From>
 const Op* copy_in_bulk(const Op* op, Warp& warp) {
   if (warp.frame().shadow.any()) require_defined(*op, warp, op->site->operands[kSize], Use::branch);

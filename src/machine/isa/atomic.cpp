@@ -8,7 +8,7 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// Other workers, or the host, may be at the same word of global memory. Shared memory is one worker's own.
+// A word of global memory is contended if other workers or the host may touch it. Shared memory never is.
 template <class T, class Function>
 T update_word(std::byte* data, bool is_contended, Function function) {
   T old;
@@ -38,7 +38,7 @@ T element_of(const Warp& warp, std::span<const Value> values, size_t element, in
   }
 }
 
-// False if the update must be made now.
+// Leaves the update to be applied later, or returns false if it must be made now.
 template <class T, class Combine>
 bool leave_pending(const Access& access, std::span<const Value> operands) {
   if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
@@ -58,7 +58,7 @@ bool leave_pending(const Access& access, std::span<const Value> operands) {
   return false;
 }
 
-// Operands: the results, the address, the values, and as many again that a compare-and-swap stores.
+// Operands: the results, the address and the values. A compare-and-swap then has the values to store.
 template <class T, class Combine>
 const Op* update(const Op* op, Warp& warp) {
   const std::span<const Value> operands = op->site->operands;

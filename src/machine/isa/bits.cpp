@@ -6,7 +6,7 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// Inputs that say where bits go, from the first.
+// Masks for Flow::steering. They mark the inputs that control where bits go.
 constexpr Flow steered_by(uint8_t inputs) { return {Flow::move, inputs}; }
 
 template <class Function>

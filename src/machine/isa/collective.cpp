@@ -6,14 +6,16 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-Lanes tainted_in(const Exchange& exchange) { return exchange.taint != nullptr ? exchange.taint->lanes : 0; }
+Lanes undefined_lanes_in(const Exchange& exchange) {
+  return exchange.undefined != nullptr ? exchange.undefined->lanes : 0;
+}
 
 // Makes some bits of a lane's result undefined, because of what the culprits offered.
-void spoil(const Op& op, Warp& warp, const Exchange& exchange, size_t result, int lane, uint64_t bits,
-           Lanes culprits) {
+void undefine(const Op& op, Warp& warp, const Exchange& exchange, size_t result, int lane, uint64_t bits,
+              Lanes culprits) {
   if (culprits == 0) return;
-  warp.frame().shadow.spoil(op.slots[result], lane, bits,
-                            exchange.taint->origins[first_lane(culprits)] | kComputed);
+  warp.frame().shadow.undefine(op.slots[result], lane, bits,
+                               exchange.undefined->origins[first_lane(culprits)] | kComputed);
   warp.interrupt();
 }
 
@@ -29,11 +31,12 @@ void spoil_shuffled(const Op& op, Warp& warp, const Exchange& exchange, const Pe
   for (const int lane : EachLane(warp.active())) {
     const int source = sources[lane];
     if (has_lane(strays, lane)) {
-      if (absence != 0) shadow.spoil(op.slots[kResult], lane, UINT32_MAX, absence);
-    } else if (const Taint* choice = shadow.find(op.slots[kFirstOwnOperand], lane_bit(lane))) {
-      shadow.spoil(op.slots[kResult], lane, UINT32_MAX, choice->origins[lane] | kComputed);
-    } else if (has_lane(tainted_in(exchange), source)) {
-      shadow.spoil(op.slots[kResult], lane, exchange.taint->bits[source], exchange.taint->origins[source]);
+      if (absence != 0) shadow.undefine(op.slots[kResult], lane, UINT32_MAX, absence);
+    } else if (const UndefinedBits* choice = shadow.find(op.slots[kFirstOwnOperand], lane_bit(lane))) {
+      shadow.undefine(op.slots[kResult], lane, UINT32_MAX, choice->origins[lane] | kComputed);
+    } else if (has_lane(undefined_lanes_in(exchange), source)) {
+      shadow.undefine(op.slots[kResult], lane, exchange.undefined->bits[source],
+                      exchange.undefined->origins[source]);
     }
   }
   if (shadow.any()) warp.interrupt();
@@ -63,7 +66,7 @@ void shuffle(const Op& op, Warp& warp, const Exchange& exchange) {
     strays |= Lanes{!is_present} << lane;
   }
   warp.set_predicate(op.slots[kResultFlag], in_range);
-  if (strays != 0 || exchange.taint != nullptr || warp.frame().shadow.any())
+  if (strays != 0 || exchange.undefined != nullptr || warp.frame().shadow.any())
     spoil_shuffled(op, warp, exchange, sources, strays);
 }
 
@@ -94,7 +97,7 @@ template <Vote Kind>
 void vote(const Op& op, Warp& warp, const Exchange& exchange) {
   for_each_group(warp, exchange, [&](Lanes members, Lanes lanes) {
     const Lanes ayes = members & exchange.votes;
-    const Lanes unknown = tainted_in(exchange) & members;
+    const Lanes unknown = undefined_lanes_in(exchange) & members;
     const bool has_aye = (ayes & ~unknown) != 0;
     const bool has_no = (members & ~ayes & ~unknown) != 0;
     const bool is_settled = Kind == Vote::all ? has_no : Kind == Vote::any ? has_aye : has_aye && has_no;
@@ -102,8 +105,8 @@ void vote(const Op& op, Warp& warp, const Exchange& exchange) {
     set_flags(op, warp, lanes,
               Kind == Vote::any ? ayes != 0 : ayes == members || (Kind == Vote::uniform && ayes == 0));
     for (const int lane : EachLane(unknown != 0 ? lanes : 0)) {
-      if (Kind == Vote::ballot) spoil(op, warp, exchange, kResult, lane, unknown, unknown);
-      if (Kind != Vote::ballot && !is_settled) spoil(op, warp, exchange, kResultFlag, lane, 1, unknown);
+      if (Kind == Vote::ballot) undefine(op, warp, exchange, kResult, lane, unknown, unknown);
+      if (Kind != Vote::ballot && !is_settled) undefine(op, warp, exchange, kResultFlag, lane, 1, unknown);
     }
   });
 }
@@ -116,10 +119,10 @@ void match(const Op& op, Warp& warp, const Exchange& exchange) {
         lanes_where(members, [&](int other) { return exchange.values[other] == exchange.values[lane]; });
     set_results(op, warp, lane_bit(lane), NeedsAll && alike != members ? 0 : alike);
     set_flags(op, warp, lane_bit(lane), alike == members);
-    const Lanes unknown = tainted_in(exchange) & members;
-    spoil(op, warp, exchange, kResult, lane, NeedsAll || has_lane(unknown, lane) ? members : unknown,
-          unknown);
-    if (NeedsAll) spoil(op, warp, exchange, kResultFlag, lane, 1, unknown);
+    const Lanes unknown = undefined_lanes_in(exchange) & members;
+    undefine(op, warp, exchange, kResult, lane, NeedsAll || has_lane(unknown, lane) ? members : unknown,
+             unknown);
+    if (NeedsAll) undefine(op, warp, exchange, kResultFlag, lane, 1, unknown);
   }
 }
 
@@ -131,7 +134,7 @@ void reduce(const Op& op, Warp& warp, const Exchange& exchange) {
       total = Function()(total, static_cast<T>(exchange.values[lane]));
     set_results(op, warp, lanes, total);
     for (const int lane : EachLane(lanes))
-      spoil(op, warp, exchange, kResult, lane, UINT32_MAX, tainted_in(exchange) & members);
+      undefine(op, warp, exchange, kResult, lane, UINT32_MAX, undefined_lanes_in(exchange) & members);
   });
 }
 
@@ -156,7 +159,7 @@ void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs,
       reinterpret_cast<int64_t>(finisher);
 }
 
-// For those that offer one value and take nothing else.
+// For instructions that offer one value and have no other input.
 void lower_simple(Lowering& l, Finisher finisher, Type type) {
   l.expect_operands(3);
   emit_collective(l, finisher, {l.input(1, type)});

@@ -5,7 +5,7 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// A guarded op's mode is what its predicate is xored with.
+// The lanes that pass the guard. The op's mode is a mask that inverts the predicate if the guard is negated.
 Lanes passing(const Op& op, const Warp& warp) {
   return (warp.predicate(op.slots[0]) ^ op.mode<Lanes>()) & warp.active();
 }

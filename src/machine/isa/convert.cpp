@@ -14,7 +14,7 @@ struct Conversion {
   bool stays_finite = false;
 };
 
-// Sizes and signs are ordered alike within the types.
+// This relies on ptx::Type listing the sizes in the same order for signed and unsigned types.
 uint32_t bits_in_integer(Type type) {
   return 8U << (static_cast<int>(type) - static_cast<int>(ptx::is_signed(type) ? Type::s8 : Type::u8));
 }

@@ -114,7 +114,7 @@ double reduced(double angle) {
   return std::trunc(std::fmod(turns, 1) * 0x1p25) * 0x1p-24 * std::numbers::pi;
 }
 
-// These first guesses read and write only the upper half of a double.
+// These approximations read and write only the upper half of a double.
 template <class Function>
 std::function<void(Lowering&)> on_upper_word(Function /*function*/) {
   return [](Lowering& l) {

@@ -35,7 +35,7 @@ inline constexpr FloatFormat kE4m3{4, 3, false};
 constexpr bool is_float(ptx::Type type) { return type >= ptx::Type::f16; }
 constexpr bool is_float_pair(ptx::Type type) { return type == ptx::Type::f16x2 || type == ptx::Type::bf16x2; }
 
-// Of one element.
+// The format of one element of the type.
 constexpr FloatFormat format_of(ptx::Type type) {
   if (type == ptx::Type::f16 || type == ptx::Type::f16x2) return kF16;
   return type == ptx::Type::bf16 || type == ptx::Type::bf16x2 ? kBf16 : kF32;
@@ -81,8 +81,8 @@ inline uint32_t encode(FloatFormat format, double value, Rounding rounding = Rou
   return (is_negative ? format.sign() : 0) | code;
 }
 
-// Stands for `rounded + error` so that rounding it again, to two or more bits fewer, is as good as rounding
-// once.
+// Rounds `rounded + error` to odd. Rounding that again, to at least two bits fewer, gives the same result as
+// rounding once.
 inline double to_odd(double rounded, double error) {
   auto bits = std::bit_cast<uint64_t>(rounded);
   if (error == 0 || !std::isfinite(rounded) || bits % 2 != 0) return rounded;

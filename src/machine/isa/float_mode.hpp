@@ -53,7 +53,7 @@ class HostRounding {
   bool is_changed_;
 };
 
-// Has the op run under the host's rounding mode of the same name. Its mode must begin with a Rounding.
+// Makes the op run under the host's matching rounding mode. The op's mode must begin with a Rounding.
 void round_as_asked(Op& op);
 
 }  // namespace warpcheck::machine::isa

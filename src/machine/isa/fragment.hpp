@@ -11,7 +11,7 @@ enum class Element : uint8_t { b1, s4, u4, s8, u8, s32, e4m3, e5m2, f16, bf16, t
 
 uint32_t bits_of(Element element);
 constexpr bool is_integer(Element element) { return element < Element::e4m3; }
-// Those that the instruction names, in order.
+// The element types that the instruction names, in order.
 std::vector<Element> elements_of(const Lowering& l);
 
 // D (m by n) = A (m by k) times B (k by n) plus C.
@@ -28,7 +28,8 @@ struct Fragment {
   Element element = Element::f32;
   uint32_t rows = 0;
   uint32_t columns = 0;
-  // Row by row, the place in the matrix of each element of a lane's, in the order of its registers' bits.
+  // For each element that a lane holds, in the order of its registers' bits: its index in the row-major
+  // matrix.
   std::vector<PerLane<uint16_t>> places;
 
   static Fragment of(Role role, Shape shape, Element element);
@@ -44,7 +45,7 @@ std::vector<Value> fragment_outputs(Lowering& l, size_t operand, size_t count, T
 // Holds lanes until the whole warp has come, and reports those that never do.
 void emit_convergence(Lowering& l);
 
-// What an op's immediate can point to: made once for each mnemonic, and never destroyed.
+// Returns a plan for an op's immediate to point to. It is made once for each mnemonic, and never destroyed.
 template <class Make>
 const auto& plan_for(const Lowering& l, Make make) {
   static auto* const plans = new std::map<std::string, decltype(make())>;

@@ -12,7 +12,7 @@ struct Tile {
   alignas(32) std::array<std::byte, kLargestTile> bytes;
   std::vector<Origin> origins;  // For each byte, 0 if it is defined; or empty if all are.
 
-  void spoil(uint32_t byte, Origin origin) {
+  void undefine(uint32_t byte, Origin origin) {
     origins.resize(kLargestTile);
     origins[byte] = origin;
   }
@@ -70,7 +70,7 @@ void give_to_registers(Warp& warp, const Plan& plan, std::span<const Value> regi
         bits |= uint64_t{own != 0 ? 0xFFU : 0} << 8 * byte;
         origin = std::max(origin, own);
       }
-      shadow.spoil(registers[index].slot, lane, bits, origin);
+      shadow.undefine(registers[index].slot, lane, bits, origin);
     }
   }
   warp.interrupt();
@@ -80,11 +80,11 @@ void take_from_registers(const Warp& warp, const Plan& plan, std::span<const Val
   if (warp.active() != kAllLanes) tile.bytes = {};
   move_parts<false>(warp, plan, registers, tile);
   for (size_t index = 0; index < registers.size(); ++index) {
-    const Taint* taint = warp.frame().shadow.find(registers[index].slot, warp.active());
-    for (const int lane : EachLane(taint != nullptr ? taint->lanes & warp.active() : 0)) {
+    const UndefinedBits* shadow_bits = warp.frame().shadow.find(registers[index].slot, warp.active());
+    for (const int lane : EachLane(shadow_bits != nullptr ? shadow_bits->lanes & warp.active() : 0)) {
       for (uint32_t byte = 0; byte < plan.register_size; ++byte) {
-        if ((taint->bits[lane] >> 8 * byte & 0xFF) == 0xFF)
-          tile.spoil(plan.offset_of(index, lane, byte), taint->origins[lane]);
+        if ((shadow_bits->bits[lane] >> 8 * byte & 0xFF) == 0xFF)
+          tile.undefine(plan.offset_of(index, lane, byte), shadow_bits->origins[lane]);
       }
     }
   }
@@ -103,7 +103,7 @@ void transfer(const Op& op, Warp& warp, AccessMode mode, const Addresses& addres
     access.read(addresses);
     for (const int lane : EachLane(undefined.lanes)) {
       for (const int byte : EachLane(undefined.bytes[lane]))
-        tile.spoil(start + lane * mode.size + byte, undefined.origins[lane]);
+        tile.undefine(start + lane * mode.size + byte, undefined.origins[lane]);
     }
     return;
   }
@@ -129,7 +129,8 @@ void transfer_rows(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
   transfer(op, warp, op.mode<AccessMode>(), {warp.lanes<void>(address.slot), 0, wild}, rows, tile, 0);
 }
 
-// Pieces are as large as the lines' alignment allows. The hardware itself asks for at least a word's.
+// Each piece is as large as the alignment of the lines allows. The hardware requires at least a word's
+// alignment.
 void transfer_lines(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
   const std::span<const Value> inputs = std::span(op.site->operands).subspan(op.site->output_count);
   const Lanes wild =
@@ -153,7 +154,7 @@ void transfer_lines(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
   }
 }
 
-// Which lane moves which bytes is the hardware's affair, so the lanes count as synchronised on both sides.
+// The hardware decides which lane moves which bytes, so the lanes count as synchronised before and after.
 const Op* load_or_store(const Op* op, Warp& warp) {
   const auto& plan = *reinterpret_cast<const Plan*>(op->immediate);
   const std::span<const Value> operands = op->site->operands;

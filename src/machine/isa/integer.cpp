@@ -84,7 +84,7 @@ void lower_multiply_add(Lowering& l, Operation multiplication, Type type) {
   l.emit(sum.run, {l.output(0, type)}, {product, l.input(3, type)}, l.has(".sat") ? Flow{} : kCarry);
 }
 
-// One link of a chain of additions or subtractions.
+// One step of a multi-word addition or subtraction, which takes or gives a carry.
 void emit_link(Lowering& l, Value first, Value second) {
   const std::string_view opcode = opcode_of(l.instruction());
   const bool subtracts = opcode.starts_with("sub");

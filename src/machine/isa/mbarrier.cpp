@@ -8,7 +8,7 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// A token is the state before its arrival.
+// The token that an arrival returns is the barrier's state before that arrival.
 struct State {
   uint64_t pending : 20;
   uint64_t expected : 20;
@@ -53,7 +53,7 @@ void for_each_barrier(const Op& op, Warp& warp, Visit use) {
   }
 }
 
-// Shows observers an access to one half of the barrier, and returns the origin of that if it is undefined.
+// Shows the observers an access to one half of the barrier. If that half is undefined, returns its origin.
 Origin touch(const Op& op, Warp& warp, Action action, Ordering ordering, uint32_t parity) {
   uint32_t ignored = 0;
   Access access(warp, op,
@@ -217,7 +217,7 @@ void add_mbarrier_forms(Forms& forms) {
                 {emit_barrier_address(l, 0), number(l, l.has(".noinc") ? 1 : 0), number(l, 0)},
                 {.takes_copies = true});
   });
-  // It matters only to other blocks of a cluster.
+  // This matters only to the other blocks of a cluster.
   forms.add("fence .mbarrier_init .release .cluster", [](Lowering& /*l*/) {});
 }
 

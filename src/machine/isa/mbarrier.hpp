@@ -5,7 +5,8 @@
 
 namespace warpcheck::machine::isa {
 
-// An operand in brackets as one 64-bit register. The space is the instruction's for it.
+// Computes an address in brackets into one 64-bit register. The address stays in the space that the
+// instruction names for it.
 Value emit_flat_address(Lowering& l, size_t operand);
 Value emit_shared_address(Lowering& l, size_t operand, bool is_generic);
 

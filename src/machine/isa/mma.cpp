@@ -1,8 +1,8 @@
 // mma and wmma.mma. The fragments are gathered into whole matrices, which are multiplied row by row.
+#include "machine/definedness.hpp"
 #include "machine/isa/float_mode.hpp"
 #include "machine/isa/fragment.hpp"
 #include "machine/isa/tensor_core.hpp"
-#include "machine/trace.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -83,7 +83,7 @@ void scatter(const Warp& warp, const Fragment& fragment, const Value* registers,
   }
 }
 
-// Two bits of metadata say which of four units of a row a unit of A stands for.
+// Each unit of a sparse A stands for one of four units in a row, and two bits of metadata say which.
 void find_sparse_starts(const Product& product, const uint32_t* metadata, uint32_t selector,
                         uint16_t* starts) {
   const uint32_t bits = bits_of(product.a.element);
@@ -189,7 +189,7 @@ void multiply_bytes(const Product& product, const float* a, const float* b, floa
   multiply_in_batches(product, sorted.data(), b, c, sorted_starts.data());
 }
 
-// Where ptxas makes a product of several instructions, it mostly adds C last.
+// Where ptxas expands a product into several instructions, it usually adds C last.
 void multiply(const Product& product, const float* a, const float* b, float* c, const uint16_t* starts) {
   if (!product.is_by_quad_pairs && bits_of(product.a.element) != 8)
     return multiply_in_batches(product, a, b, c, starts);
@@ -205,11 +205,12 @@ std::vector<Origin> origins_in(const Warp& warp, const Fragment& fragment, const
   std::vector<Origin> origins(fragment.places.size() * kWarpSize);
   const uint32_t bits = bits_of(fragment.element);
   for (uint32_t index = 0; index < fragment.places.size(); ++index) {
-    const Taint* taint =
+    const UndefinedBits* shadow_bits =
         warp.frame().shadow.find(registers[index / fragment.per_register()].slot, warp.active());
     const uint64_t mask = UINT64_MAX >> (64 - bits) << index % fragment.per_register() * bits;
-    for (const int lane : EachLane(taint != nullptr ? taint->lanes & warp.active() : 0)) {
-      if ((taint->bits[lane] & mask) != 0) origins[fragment.places[index][lane]] = taint->origins[lane];
+    for (const int lane : EachLane(shadow_bits != nullptr ? shadow_bits->lanes & warp.active() : 0)) {
+      if ((shadow_bits->bits[lane] & mask) != 0)
+        origins[fragment.places[index][lane]] = shadow_bits->origins[lane];
     }
   }
   return origins;
@@ -257,7 +258,7 @@ void propagate(Warp& warp, const Product& product, const Registers& registers, c
         const Origin origin = of_d[product.d.places[index * per_register + part][lane]];
         if (origin == 0) continue;
         undefined |= UINT64_MAX >> (64 - bits) << part * bits;
-        shadow.spoil(registers.d[index].slot, lane, undefined, origin | kComputed);
+        shadow.undefine(registers.d[index].slot, lane, undefined, origin | kComputed);
       }
     }
   }

@@ -75,7 +75,7 @@ std::string take_conversion(std::string_view& text, const PrintfSource& source) 
   if (!is_one_of("cdiouxX")) return '%' + std::string(start.substr(0, start.size() - text.size()));
   if (length.empty() || length[0] == 'h' || conversion == "c") {
     const char* modifier = conversion == "c" || length.empty() ? "" : length.size() == 1 ? "h" : "hh";
-    // Nor does it know hh, for which it takes eight bytes as it does for ll.
+    // The device does not know hh either. It takes eight bytes for it, as it does for ll.
     return printed(specification, modifier + conversion,
                    static_cast<int>(source.next_argument(length == "hh" ? 8 : 4)));
   }

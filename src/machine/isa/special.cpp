@@ -5,7 +5,8 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// Enough that a timed wait ends soon, and little enough that two reads still look close together.
+// The step is large enough that a timed wait ends soon, and small enough that two reads still look close
+// together.
 constexpr uint64_t kCyclesPerClockRead = 64;
 
 // These take the op's immediate: an axis, or whatever else the register's name carries.

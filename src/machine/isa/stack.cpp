@@ -1,5 +1,5 @@
-// alloca, stacksave and stackrestore. The parser gives a function that has them an arena in local memory and
-// a register that counts the bytes in use, as two more operands. The arena fills from its end.
+// alloca, stacksave and stackrestore. ptx::add_stack_arena() gives each of them two more operands: an arena
+// in local memory, and a register that counts the bytes in use. The arena fills from its end.
 #include "machine/isa/adapters.hpp"
 
 namespace warpcheck::machine::isa {

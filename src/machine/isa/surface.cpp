@@ -16,7 +16,7 @@ struct SurfaceMode {
   size_t place_inputs() const { return 2 + geometry.axes; }
 };
 
-// Gives the lanes that have an address.
+// Returns the lanes that have a valid address.
 Lanes locate(const Op& op, Warp& warp, const Texture& surface, std::span<const Value> inputs, bool writes,
              PerLane<uint64_t>& addresses) {
   const auto mode = op.mode<SurfaceMode>();

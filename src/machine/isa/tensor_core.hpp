@@ -10,7 +10,7 @@ inline constexpr uint32_t kStrip = 8;
 template <class T>
 using Strip = std::array<T, kStrip>;
 
-// Of a zero, so that it sets no alignment.
+// The exponent given to a zero. It is so low that the other terms are never aligned to it.
 inline constexpr int32_t kNoExponent = -4096;
 
 // A subnormal number counts as having its format's least exponent.

@@ -94,8 +94,8 @@ void fetch_from(const Op& op, Warp& warp, const Texture& texture) {
     for (const int lane : EachLane(channel < texture.format.channels ? fetched.undefined.lanes : 0)) {
       if ((fetched.undefined.bytes[lane] >> (channel * size) & ((1U << size) - 1)) == 0) continue;
       const Origin computed = !gathers && fetched.taps[lane].count > 1 ? kComputed : 0;
-      warp.frame().shadow.spoil(op.slots[element], lane, UINT32_MAX,
-                                fetched.undefined.origins[lane] | computed);
+      warp.frame().shadow.undefine(op.slots[element], lane, UINT32_MAX,
+                                   fetched.undefined.origins[lane] | computed);
     }
   }
   if (fetched.undefined.lanes != 0) warp.interrupt();

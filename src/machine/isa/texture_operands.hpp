@@ -6,9 +6,6 @@
 
 namespace warpcheck::machine::isa {
 
-void add_surface_forms(Forms& forms);
-void add_texture_forms(Forms& forms);
-
 struct Geometry {
   uint8_t axes = 1;
   bool is_layered = false;  // The layer comes before the coordinates.

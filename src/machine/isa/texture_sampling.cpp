@@ -77,7 +77,8 @@ void add_taps(const Texture& texture, const Image& image, const Lookup& lookup, 
       add(right, down, 0, kOne);
     return;
   }
-  // The whole is split an axis at a time, rounding at each step, so the weights always add up to it.
+  // The total weight is split one axis at a time, with rounding at each step, so the weights always add up to
+  // it.
   const int32_t behind = share(whole, spans[2].weight);
   for (size_t back = 0; back < (behind != 0 ? 2 : 1); ++back) {
     const int32_t slice = back != 0 ? behind : whole - behind;

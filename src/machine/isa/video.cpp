@@ -172,7 +172,7 @@ void emit_video(Lowering& l, Mode mode) {
     whole.negated = false;
     inputs[index - 1] = l.input(whole, Type::b32);
   }
-  // CUDA's SIMD intrinsics pass a third operand of which nothing is kept.
+  // CUDA's SIMD intrinsics pass a third operand, although no part of it reaches the result.
   if constexpr (std::is_same_v<Mode, Packed>) {
     if (mode.arithmetic.second != Second::add && mode.mask == (mode.is_halves ? 0b11 : 0b1111))
       inputs[2] = l.constant(0, Type::b32);

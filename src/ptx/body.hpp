@@ -1,4 +1,5 @@
-// A parsed PTX module's parts. Names are views into the module's text.
+// The flat form of a function, which the analyses and the machine work on. Its instructions are one array,
+// and each name that the function declares has become an index. Names are views into the module's text.
 #pragma once
 
 #include <string>
@@ -8,27 +9,15 @@
 
 namespace warpcheck::ptx {
 
-enum class Linkage : uint8_t { internal, visible, weak, external };
-
-// Part of an address, written into a variable's initial value once the symbol has been placed.
-struct Relocation {
-  uint64_t offset = 0;
-  uint32_t size = 0;
-  uint32_t shift = 0;  // In bits. A packed initializer takes an address one byte at a time.
-  std::string_view symbol;
-  int64_t addend = 0;
-  bool generic = false;
-};
-
 struct Variable {
   std::string_view name;
   Space space = Space::global;
-  Linkage linkage = Linkage::internal;
+  Linkage linkage = Linkage::internal;  // A common variable counts as weak.
   bool managed = false;
   uint32_t alignment = 1;
   uint64_t size = 0;
   std::optional<Type> element;     // Absent where the compiler declared plain bytes.
-  std::vector<std::byte> initial;  // The rest is zero.
+  std::vector<std::byte> initial;  // The variable's first bytes. The rest are zero.
   std::vector<Relocation> relocations;
 };
 
@@ -62,7 +51,7 @@ struct Instruction {
   std::string mnemonic;  // "ld.global.u32"
   std::optional<Operand> guard;
   std::vector<Operand> operands;
-  uint32_t location = 0;    // In Body::locations.
+  uint32_t location = 0;    // An index in Body::locations.
   uint32_t used_bytes = 0;  // For a load that the compiler widened, a bit for each byte that it needs.
 };
 
@@ -70,14 +59,14 @@ struct Location {
   uint32_t file = 0;
   uint32_t line = 0;
   std::string_view function_label;  // Names the function when it was inlined.
-  uint32_t inlined_at = 0;          // In Body::locations.
+  uint32_t inlined_at = 0;          // An index in Body::locations.
 };
 
 struct Body {
   std::vector<Type> registers;
   std::vector<Variable> variables;  // Results, then parameters, then those declared inside.
   std::vector<Instruction> instructions;
-  std::vector<Location> locations{1};  // The first stands for "none".
+  std::vector<Location> locations{1};  // The first stands for an unknown location.
 };
 
 struct Function {
@@ -87,9 +76,27 @@ struct Function {
   std::vector<Variable> results;
   std::vector<Variable> parameters;
   uint64_t most_threads = 0;             // From __launch_bounds__; 0 for no bound.
-  std::vector<uint32_t> required_shape;  // Of a block.
+  std::vector<uint32_t> required_shape;  // The block dimensions that a launch must have, if any.
   bool needs_cluster = false;
   std::string_view body_text;  // With its braces.
 };
+
+// "ld" for "ld.global.u32".
+inline std::string_view opcode_of(const Instruction& instruction) {
+  return std::string_view(instruction.mnemonic).substr(0, instruction.mnemonic.find('.'));
+}
+
+// Calls `visit` with the operand and with each operand inside it, if it is of this kind.
+template <class Whole, class Visit>
+void for_each_part(Whole& operand, Operand::Kind kind, const Visit& visit) {
+  if (operand.kind == kind) visit(operand);
+  for (auto& part : operand.parts) for_each_part(part, kind, visit);
+}
+
+// The bits of an integer, f32 or f64 operand, as a value of this type.
+uint64_t bits_of(const Operand& constant, Type type);
+
+// Points each label at `new_index[label]`, after instructions have been inserted or removed.
+void move_labels(Body& body, const std::vector<uint32_t>& new_index);
 
 }  // namespace warpcheck::ptx
