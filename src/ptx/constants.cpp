@@ -1,5 +1,6 @@
 #include "ptx/constants.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 
@@ -20,7 +21,8 @@ Constant parse_literal(Lexer& lexer) {
   };
   const int prefix = text.size() > 2 && text[0] == '0' ? text[1] | 0x20 : 0;
   if (prefix == 'f' || prefix == 'd') return {prefix == 'f' ? f32 : f64, read(2, uint64_t{}, 16)};
-  if (prefix != 'x' && text.find_first_of(".eE") != std::string_view::npos) return {f64, read(0, 0.0)};
+  const auto marks_a_float = [](char character) { return character == '.' || (character | 0x20) == 'e'; };
+  if (prefix != 'x' && std::ranges::any_of(text, marks_a_float)) return {f64, read(0, 0.0)};
   const bool has_suffix = text.ends_with('U');
   if (has_suffix) text.remove_suffix(1);
   const uint64_t bits = prefix == 'x' || prefix == 'b' ? read(2, uint64_t{}, prefix == 'x' ? 16 : 2)

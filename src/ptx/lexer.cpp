@@ -69,12 +69,6 @@ Token Lexer::next() {
   return token;
 }
 
-bool Lexer::accept(std::string_view text) {
-  if (!at(text)) return false;
-  advance();
-  return true;
-}
-
 void Lexer::expect(std::string_view text) {
   if (!accept(text)) fail("expected '" + std::string(text) + "'");
 }

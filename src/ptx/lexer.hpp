@@ -28,7 +28,12 @@ class Lexer {
   bool at(Token::Kind kind) const { return token_.kind == kind; }
 
   Token next();
-  bool accept(std::string_view text);
+  // Inline, so that the comparison with a literal needs no call.
+  bool accept(std::string_view text) {
+    if (!at(text)) return false;
+    advance();
+    return true;
+  }
   void expect(std::string_view text);
   std::string_view expect(Token::Kind kind, const char* what);
 
