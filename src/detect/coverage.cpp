@@ -9,7 +9,7 @@
 namespace warpcheck::detect {
 namespace {
 
-// By instruction.
+// How often each instruction of a function ran, and how often it branched.
 struct Counts {
   std::vector<uint64_t> run;
   std::vector<uint64_t> taken;
@@ -41,7 +41,7 @@ class Collector {
     const ptx::Body& body = module.body_of(function);
     counts.run.resize(body.instructions.size());
     counts.taken.resize(counts.run.size());
-    // A line ran as often as its busiest instruction, in each place that it was inlined.
+    // Each inlined copy of a source line counts as often as its busiest instruction ran.
     std::vector<std::optional<uint64_t>> by_location(body.locations.size());
     for (size_t index = 0; index < body.instructions.size(); ++index) {
       const ptx::Instruction& instruction = body.instructions[index];

@@ -7,8 +7,8 @@
 
 namespace warpcheck::detect {
 
-// Of every function in the modules, from the counts of the programs that were made of them. Code in CUDA's
-// and the system's headers is credited to the line that called it.
+// Works out the coverage of every function in the modules, from the counters of the programs built from them.
+// Code in CUDA's and the system's headers is credited to the line that called it.
 report::Coverage coverage_of(std::span<const std::shared_ptr<ptx::Module>> modules,
                              std::span<const machine::Program* const> programs);
 

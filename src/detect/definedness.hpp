@@ -2,18 +2,19 @@
 #pragma once
 
 #include <atomic>
+#include <cassert>
 
 #include "machine/register_shadow.hpp"
 
 namespace warpcheck::detect {
 
-// A bit a byte, set once it is defined, so that memory which nobody touches costs nothing.
-// `IsShared` is for memory that several workers write at once.
-template <bool IsShared>
+// The shadow has one bit for each byte. Zero means undefined, so that the shadow of untouched memory needs no
+// pages. `IsConcurrent` is for memory that several workers write at once.
+template <bool IsConcurrent>
 class Definedness {
  public:
-  // Bytes share an origin in runs of this many. In global memory that saves more than it blurs.
-  static constexpr uint64_t kOriginRun = IsShared ? 64 : 4;
+  // This many neighbouring bytes share one origin. Global memory is large, so it trades precision for space.
+  static constexpr uint64_t kOriginRun = IsConcurrent ? 64 : 4;
 
   // Makes every byte undefined.
   void reset(uint64_t size) {
@@ -26,11 +27,13 @@ class Definedness {
     origins_.reserve(origin_bytes);
   }
 
-  // For up to 32 bytes, aligned to their size: a bit for each.
+  // These two take up to 32 bytes, aligned to their size. The mask has a bit for each byte that is undefined.
   uint32_t undefined_at(uint64_t offset, uint32_t size) const {
+    assert(offset % 32 + size <= 32);
     return ~word(offset).load(kRelaxed) >> offset % 32 & mask_of(size);
   }
   void set(uint64_t offset, uint32_t size, uint32_t undefined) {
+    assert(offset % 32 + size <= 32);
     change(offset, mask_of(size) << offset % 32, ~undefined << offset % 32);
   }
 
@@ -40,7 +43,8 @@ class Definedness {
                   [&](uint64_t at, uint32_t mask) { missing |= ~word(at).load(kRelaxed) & mask; });
     return missing == 0;
   }
-  // The first byte from `offset` on that is undefined, or one at or past `end`.
+  // Returns the first undefined byte from `offset` on. If there is none before `end`, the result is at least
+  // `end`.
   uint64_t first_undefined(uint64_t offset, uint64_t end) const {
     while (offset < end) {
       const uint32_t undefined = ~word(offset).load(kRelaxed) >> offset % 32;
@@ -50,7 +54,7 @@ class Definedness {
     return offset;
   }
 
-  // These two take `size` bytes for each lane, at `offset_of(lane)`, aligned.
+  // In these two, each lane has `size` bytes at `offset_of(lane)`, aligned to their size.
   template <class OffsetOf>
   bool are_defined(machine::Lanes lanes, uint32_t size, OffsetOf offset_of) const {
     uint32_t defined = UINT32_MAX;
@@ -78,7 +82,7 @@ class Definedness {
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) { change(at, mask, mask); });
   }
 
-  // 0 for bytes that nothing has written.
+  // Returns the load that an undefined byte was copied from, or 0 if nothing has written the byte.
   machine::Origin origin_at(uint64_t offset) const {
     return has_origins_.load(kRelaxed) ? origin(offset).load(kRelaxed) : 0;
   }
@@ -102,11 +106,16 @@ class Definedness {
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
 
-  static uint32_t mask_of(uint64_t size) { return UINT32_MAX >> (32 - size); }
+  static uint32_t mask_of(uint64_t size) {
+    assert(size >= 1 && size <= 32);
+    return UINT32_MAX >> (32 - size);
+  }
   std::atomic_ref<uint32_t> word(uint64_t offset) const {
+    assert(offset / 32 < bits_.size() / sizeof(uint32_t));
     return std::atomic_ref(bits_.data<uint32_t>()[offset / 32]);
   }
   std::atomic_ref<uint32_t> origin(uint64_t offset) const {
+    assert(offset / kOriginRun < origins_.size() / sizeof(uint32_t));
     return std::atomic_ref(origins_.data<uint32_t>()[offset / kOriginRun]);
   }
 
@@ -122,7 +131,7 @@ class Definedness {
     const uint32_t old = bits.load(kRelaxed);
     const uint32_t wrong = (old ^ defined) & mask;
     if (wrong == 0) return;
-    if (!IsShared || mask == UINT32_MAX) return bits.store(old ^ wrong, kRelaxed);
+    if (!IsConcurrent || mask == UINT32_MAX) return bits.store(old ^ wrong, kRelaxed);
     if ((wrong & defined) != 0) bits.fetch_or(wrong & defined, kRelaxed);
     if ((wrong & ~defined) != 0) bits.fetch_and(~(wrong & ~defined), kRelaxed);
   }

@@ -20,7 +20,8 @@ std::string text_of(Lanes lanes) {
   return text;
 }
 
-// Watches __syncthreads alone. Threads may reach a named or unaligned barrier from different places.
+// Watches only __syncthreads, since threads are allowed to reach a named or unaligned barrier from different
+// places.
 class BarrierWatch : public machine::BlockObserver {
  public:
   explicit BarrierWatch(Reporter& reporter) : reporter_(reporter) {}

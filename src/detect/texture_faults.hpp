@@ -1,4 +1,4 @@
-// Explains the misuse of texture and surface objects. What they do to memory is seen by the other detectors.
+// Explains the misuse of texture and surface objects. The other detectors check the memory behind them.
 #pragma once
 
 #include "detect/reporter.hpp"

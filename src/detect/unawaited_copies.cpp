@@ -8,7 +8,7 @@ using machine::Access;
 using machine::AsyncCopy;
 
 bool UnawaitedCopies::can_occur_in(const machine::Kernel& kernel) {
-  // A kernel may be launched very often, and its text may be long.
+  // The last answer is cached, since a kernel may be launched very often and its text may be long.
   static thread_local std::tuple<const void*, uint32_t, bool> latest;
   auto& [text, sites, answer] = latest;
   if (text == kernel.function().body_text.data() && sites == kernel.site_count()) return answer;
@@ -23,12 +23,14 @@ void UnawaitedCopies::before_access(const Access& access) {
   if (access.region->space != machine::Space::shared) return;
   if (copies_ == nullptr) copies_ = &access.warp.block().extension<machine::AsyncCopies>();
   if (copies_->is_landing()) return;
-  const Lanes early = machine::lanes_where(access.lanes, [&](int lane) { return rival_of(access, lane); });
+  const Lanes early =
+      machine::lanes_where(access.lanes, [&](int lane) { return conflicting_copy(access, lane); });
   if (early != 0) report(access, early);
 }
 
-// Writing what the copy writes is left to the race detector, which only warns of that.
-const AsyncCopy* UnawaitedCopies::rival_of(const Access& access, int lane) const {
+// Returns the unfinished copy that the lane conflicts with, if any. A store that changes nothing is left to
+// the race detector, where Exemption::same_value_stores makes it a warning.
+const AsyncCopy* UnawaitedCopies::conflicting_copy(const Access& access, int lane) const {
   const uint64_t position = access.region->position + access.offsets[lane];
   for (uint32_t byte = 0; byte < access.mode.size; byte += 4) {
     const AsyncCopy* copy = copies_->writing_to(position + byte);
@@ -43,7 +45,7 @@ const AsyncCopy* UnawaitedCopies::rival_of(const Access& access, int lane) const
 void UnawaitedCopies::report(const Access& access, Lanes lanes) {
   const Place place{access.warp, access.warp.frame(), access.op, lanes};
   const int lane = machine::first_lane(lanes);
-  const AsyncCopy& copy = *rival_of(access, lane);
+  const AsyncCopy& copy = *conflicting_copy(access, lane);
   reporter_.note(place, Kind::data_race, line_of(place), [&](Finding& finding) {
     const uint64_t address = access.region->address + access.offsets[lane];
     const Target target = Targets().of(access, access.region, address);

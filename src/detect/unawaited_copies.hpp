@@ -17,7 +17,7 @@ class UnawaitedCopies {
   void before_access(const machine::Access& access);
 
  private:
-  const machine::AsyncCopy* rival_of(const machine::Access& access, int lane) const;
+  const machine::AsyncCopy* conflicting_copy(const machine::Access& access, int lane) const;
   void report(const machine::Access& access, Lanes lanes);
 
   Reporter& reporter_;

@@ -15,7 +15,7 @@ using machine::Space;
 
 struct Uninitialized::Shadow : machine::Attachment {
   Definedness<true> bytes;
-  std::atomic<bool> is_all_defined = false;  // Spares most accesses a look at the bits.
+  std::atomic<bool> is_all_defined = false;  // While this is set, accesses need not look at the bits.
 };
 
 class Uninitialized::Watch final : public machine::BlockObserver {
@@ -38,21 +38,24 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   bool watches_accesses() const override { return true; }
 
-  // Bits are set before their bytes are written and read after, so that whoever sees a value sees its bits.
+  // The shadow is updated before a write and consulted after a read. So a worker that sees another's value
+  // also sees whether that value is defined.
   void before_access(Access& access) override {
     if (access.mode.action == Action::read) return;
     with_shadow(access, true, [&](auto& bytes, uint64_t start) {
-      if (access.mode.action == Action::update && is_checked_) take_update(access, bytes, start);
-      take_write(access, bytes, start);
+      if (access.mode.action == Action::update && is_checked_) on_update(access, bytes, start);
+      on_write(access, bytes, start);
     });
   }
 
   void after_access(Access& access) override {
     if (access.mode.action != Action::read || !is_checked_) return;
-    with_shadow(access, false, [&](auto& bytes, uint64_t start) { take_read(access, bytes, start); });
+    with_shadow(access, false, [&](auto& bytes, uint64_t start) { on_read(access, bytes, start); });
   }
 
  private:
+  // Calls `visit` with the region's shadow and its start there, unless the access is known to find and leave
+  // everything defined.
   template <class Visit>
   void with_shadow(const Access& access, bool writes, Visit visit) {
     const Region& region = *access.region;
@@ -78,7 +81,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     visit(shadow->bytes, 0);
   }
 
-  // True if the whole array is now defined.
+  // Moves `prefix` on to the first undefined byte. Returns true if the whole array is defined.
   bool extend_prefix(const Region& array, uint32_t& prefix) const {
     prefix = shared_.first_undefined(array.position + prefix, array.position + array.size) - array.position;
     return prefix >= array.size;
@@ -96,7 +99,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   }
 
   template <class Bytes>
-  void take_read(Access& access, const Bytes& bytes, uint64_t start) {
+  void on_read(Access& access, const Bytes& bytes, uint64_t start) {
     const auto lane_offset = [&](int lane) { return offset_of(access, start, lane); };
     if (is_one_range(access) ? bytes.is_defined(start + access.offsets[0], range_size(access))
                              : bytes.are_defined(access.lanes, access.mode.size, lane_offset)) {
@@ -113,11 +116,13 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     }
   }
 
-  // An exchange only hands on the old value, and an atomic on a byte's word leaves the rest of it alone.
+  // Reports an atomic update of undefined memory. An exchange is not reported, since it only copies the old
+  // value. Nor is a partly defined word, since an atomic on one byte is compiled to an update of the whole
+  // word.
   template <class Bytes>
-  void take_update(Access& access, const Bytes& bytes, uint64_t start) {
+  void on_update(Access& access, const Bytes& bytes, uint64_t start) {
     const Lanes earlier = access.undefined.lanes;
-    take_read(access, bytes, start);
+    on_read(access, bytes, start);
     if (access.mode.effect == machine::Effect::replaces) return;
     const uint32_t whole = UINT32_MAX >> (32 - access.mode.size);
     const Lanes lanes = machine::lanes_where(access.undefined.lanes & ~earlier,
@@ -129,7 +134,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   }
 
   template <class Bytes>
-  void take_write(const Access& access, Bytes& bytes, uint64_t start) {
+  void on_write(const Access& access, Bytes& bytes, uint64_t start) {
     Lanes undefined = access.mode.action == Action::write ? access.undefined.lanes & access.lanes : 0;
     if (undefined != 0 && access.region->space == Space::global) undefined &= ~report_computed(access);
     if (undefined == 0 && is_one_range(access))
@@ -146,7 +151,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     }
   }
 
-  // Returns the lanes reported. What they store then counts as defined, so that one fault is one finding.
+  // Reports the lanes that store something computed from an undefined value, and returns them. What they
+  // store then counts as defined, so that one fault gives one finding.
   Lanes report_computed(const Access& access) {
     if (access.mode.action != Action::write) return 0;
     const machine::UndefinedBytes& undefined = access.undefined;
@@ -187,7 +193,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   std::array<std::pair<uint64_t, Origin>, 64> recent_origins_{};
 };
 
-// Memory that the host writes directly, unseen, and variables, which start with a value, get no shadow.
+// Variables get no shadow, since they start with a value. Nor does memory that the host can write directly,
+// since those writes are not seen.
 Uninitialized::Uninitialized(machine::Memory& memory, Reporter& reporter, Targets& targets)
     : reporter_(reporter),
       targets_(targets),
@@ -209,6 +216,7 @@ Uninitialized::Shadow* Uninitialized::shadow_of(const Region& region) const {
 
 void Uninitialized::on_written(const Region& to, uint64_t offset, uint64_t size, const Region* from,
                                uint64_t from_offset) {
+  assert(offset + size <= to.size && (from == nullptr || from_offset + size <= from->size));
   Shadow* target = shadow_of(to);
   if (target == nullptr) return;
   const Shadow* source = from != nullptr ? shadow_of(*from) : nullptr;
@@ -240,6 +248,7 @@ Origin Uninitialized::intern(uint64_t key, const std::function<Source()>& make) 
   if (origin == 0) {
     sources_.push_back(make());
     origin = sources_.size();
+    assert((origin & machine::kComputed) == 0);
   }
   return origin;
 }
@@ -256,7 +265,7 @@ void Uninitialized::on_undefined_use(const Place& place, machine::Use use, Origi
   report(place, kConsequences.at(static_cast<size_t>(use)), origin);
 }
 
-// One load is one fault, wherever its value goes on to matter.
+// Findings are keyed by the load, so one undefined value gives one finding however many places use it.
 void Uninitialized::report(const Place& place, std::string_view consequence, Origin origin) {
   origin &= ~machine::kComputed;
   reporter_.note(place, Kind::uninitialized, origin, [&](Finding& finding) {

@@ -10,10 +10,10 @@ class Uninitialized final : public machine::Observer {
  public:
   Uninitialized(machine::Memory& memory, Reporter& reporter, Targets& targets);
 
-  // A range was filled, or copied to. A null source is host memory, which counts as defined.
+  // A memset or a copy has written the range. A null source stands for host memory, which counts as defined.
   void on_written(const machine::Region& to, uint64_t offset, uint64_t size, const machine::Region* from,
                   uint64_t from_offset);
-  // A pool has handed out the range anew.
+  // A pool has handed out the range again, which makes it undefined.
   void on_reused(const machine::Region& region, uint64_t offset, uint64_t size);
 
   std::unique_ptr<machine::BlockObserver> watch(const machine::Block& block) override;

@@ -196,7 +196,7 @@ TEST(AccessProperty, FootprintHasEachByteReadAndNamesALineThatReadIt) {
   constexpr int32_t kRoom = 700;
   for (uint32_t seed = 0; seed < with_effort(20); ++seed) {
     Rig rig;
-    if (seed % 4 == 0) rig.data_races().forbid_shortcuts();
+    rig.data_races().options().takes_shortcuts = seed % 4 != 0;
     Dice dice(seed);
     const uint64_t start = rig.allocate(1 << 16).address + 16 * uint64_t{dice.below(100) + 100};
     std::vector<std::string> lines;

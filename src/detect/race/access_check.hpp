@@ -5,16 +5,18 @@
 
 namespace warpcheck::detect {
 
-// The records of one region. A byte's position is its offset plus `start`.
+// A view of the shadow of one region. A byte's position in the lines is its offset plus `start`.
 struct Shadow {
-  Line* lines;
+  ShadowLine* lines;
   uint64_t start;
   uint64_t address;  // Of position 0.
-  const Stamping& stamping;
+  const EpochPacking& packing;
   PlaneSource& planes;
-  uint64_t far_bits;  // Records that differ in these stay unordered, if only barriers order the kernel.
+  // Two records that differ in these bits can never become ordered, in a kernel that has only barriers.
+  uint64_t unordered_bits;
 };
 
+// What the check needs to know of a warp's access, apart from its offsets.
 struct WarpAccess {
   Record record;  // With no lane and no bytes.
   machine::Lanes lanes;
@@ -22,23 +24,17 @@ struct WarpAccess {
   uint8_t size;
   uint8_t warp;
   machine::Access::Pattern pattern;
-  bool observes;  // It is strong, and the program uses what it reads.
-};
-
-struct LaneConflict {
-  int lane;
-  uint64_t word_offset;  // In the region.
-  Conflict conflict;
+  bool observes;  // The access is strong, and the program uses what it reads.
 };
 
 struct CheckRules {
   size_t most_peers;
   bool takes_shortcuts;  // Without them, every word of every lane gets a WordCheck.
-  bool takes_locks;
+  bool takes_locks;      // Whether to lock each line while its records are in use.
 };
 
-// Appends what the access races with.
+// Appends the access's conflicts. Those of one lane and word are next to each other.
 void check_access(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
-                  const Order& order, const CheckRules& rules, std::vector<LaneConflict>& conflicts);
+                  const HappensBefore& order, const CheckRules& rules, std::vector<Conflict>& conflicts);
 
 }  // namespace warpcheck::detect

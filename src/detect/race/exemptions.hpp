@@ -44,8 +44,7 @@ enum class Exemption : uint8_t {
   // Needed by: kernels whose spare threads help to fill a tile and then return early.
   exited_threads,
 
-  // Accepts: a warp's load or store of a matrix fragment orders its lanes, as a __syncwarp on each side
-  // would.
+  // Accepts: a load or store of a matrix fragment orders the warp's lanes, like a __syncwarp on each side.
   // Reason: the hardware chooses which lane moves which element, and all lanes must execute it together.
   // Needed by: kernels that fill a tile in shared memory and pass it straight to wmma::load_matrix_sync.
   matrix_move_orders_warp,
@@ -53,10 +52,9 @@ enum class Exemption : uint8_t {
   // ---- Races that are found and then excused ----
 
   // Accepts: once an atomic read has seen an atomic write, the write happens before whatever follows any
-  // atomic
-  //   access to that word.
-  // Reason: PTX orders the write only before what follows the read that saw it, but records do not say which
-  //   read that was.
+  //   atomic access to that word. So do the atomics on that word that happen before the write.
+  // Reason: PTX orders the write only before what follows the read that saw it. But records do not say which
+  //   read that was, and the write's record replaces those of the earlier atomics.
   // Needed by: the last block of a reduction, which resets the ticket counter with a plain store.
   observed_atomic_write,
 

@@ -29,7 +29,7 @@ InputShare& InputReads::find_share(const machine::Region& region) {
 }
 
 bool InputReads::log(InputShare& share, const machine::Access& access, const WarpAccess& checked,
-                     Order::Floors floors, const Shadow& shadow) {
+                     HappensBefore::Floors floors, const Shadow& shadow) {
   if (!share.is_open.load(std::memory_order_acquire)) return false;
   std::unique_lock lock(share.lock, std::defer_lock);
   if (rules_.takes_locks) lock.lock();
@@ -54,15 +54,15 @@ void InputReads::close(Input& input, const Shadow& shadow) {
   input.is_open = false;
 }
 
-// Nothing has written the allocation yet, so the reads find no conflicts.
 void InputReads::close(InputShare& share, const Shadow& shadow) {
-  Order order;
-  std::vector<LaneConflict> none;
+  HappensBefore order;
+  std::vector<Conflict> conflicts;
   inputs_.return_slabs(share.log.slab_count());
   share.log.drain(source_, [&](const LoggedRead& read) {
-    order.restore(shadow.stamping.moment(read.access.record, 0).block(), read.access.warp, read.floors);
-    check_access(read.access, read.offsets(), shadow, order, rules_, none);
+    order.restore(shadow.packing.epoch_of(read.access.record, 0).block(), read.access.warp, read.floors);
+    check_access(read.access, read.offsets(), shadow, order, rules_, conflicts);
   });
+  assert(conflicts.empty() && "every log is closed before the first write is recorded");
   share.is_open = false;
 }
 

@@ -1,6 +1,8 @@
-// Reads of a launch's inputs: the allocations that it has not written. They can race only with a later write,
-// and mostly none comes, so each block's watcher only logs them. A write first turns every log of its
-// allocation into records, just as if each read had been checked when it was made.
+// Postpones the reads of a launch's inputs, which are the allocations that it has not written so far.
+//
+// Such a read can race only with a later write, and usually none comes. So each RaceWatch only appends the
+// read to a log. Before the first write, the input is closed: every log of it is replayed into the shadow, as
+// if each read had been checked when it was made. A log that may grow no further is closed in the same way.
 #pragma once
 
 #include <list>
@@ -11,7 +13,7 @@ namespace warpcheck::detect {
 
 struct Input;
 
-// One watcher's reads of one input.
+// One RaceWatch's log of one input.
 struct alignas(machine::kCacheLine) InputShare {
   explicit InputShare(Input& whole) : input(whole) {}
 
@@ -29,20 +31,21 @@ struct alignas(machine::kCacheLine) Input {
   std::list<InputShare> shares;
 };
 
-// What the watchers of one launch share. Every method may be called from any thread.
+// All the inputs of one launch. Every method may be called from any thread.
 class Inputs {
  public:
-  // The records of a small allocation stay in the cache, and cost less than a log.
+  // A small allocation's records stay in the cache and cost less than a log. A huge one's offsets do not fit
+  // a log.
   static bool suits(const machine::Region& region) {
     return region.size >= 2 * sizeof(Slab) && region.size >> 32 == 0;
   }
 
   InputShare& add_share(const machine::Region& region);
-  // Logs may grow with the memory that the launch uses, but not with how often it reads that.
+  // Returns false once the logs have used up their budget, which depends on the size of the inputs.
   bool claim_slab();
   void return_slabs(size_t count) { spare_slabs_ += static_cast<int64_t>(count); }
 
-  // Once the launch has ended.
+  // Unlike the rest, this may be called only after the launch has ended.
   const std::map<uint64_t, Input>& by_address() const { return inputs_; }
 
  private:
@@ -53,14 +56,14 @@ class Inputs {
   std::atomic<int64_t> spare_slabs_ = kFreeSlabs;
 };
 
-// One watcher's side.
+// Logs the reads of one RaceWatch.
 class InputReads {
  public:
   InputReads(Inputs& inputs, PlaneSource& source, const CheckRules& rules)
       : inputs_(inputs), source_(source), rules_(rules) {}
 
-  // Takes every access to an allocation that suits. False if it must be checked now.
-  bool postpone(const machine::Access& access, const WarpAccess& checked, const Order& order,
+  // Must see every access to an allocation that suits. Returns false if the access has to be checked now.
+  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order,
                 const Shadow& shadow) {
     InputShare& share = share_of(*access.region);
     if (!share.input.is_open.load(std::memory_order_acquire)) return false;
@@ -78,8 +81,8 @@ class InputReads {
     return *recent;
   }
   InputShare& find_share(const machine::Region& region);
-  bool log(InputShare& share, const machine::Access& access, const WarpAccess& checked, Order::Floors floors,
-           const Shadow& shadow);
+  bool log(InputShare& share, const machine::Access& access, const WarpAccess& checked,
+           HappensBefore::Floors floors, const Shadow& shadow);
   void close(Input& input, const Shadow& shadow);
   void close(InputShare& share, const Shadow& shadow);
 

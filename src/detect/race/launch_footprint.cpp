@@ -5,7 +5,7 @@ namespace {
 
 constexpr uint64_t kLinesInGroup = 32;
 constexpr Touch::Bytes kWholeLine{UINT64_MAX, UINT64_MAX};
-// A record's kind and place.
+// The bits of a record that hold its kind and its place.
 constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
 
 }  // namespace
@@ -39,10 +39,10 @@ void FootprintMaker::add_plane(const Plane& plane) {
 }
 
 void FootprintMaker::add_input(const Input& input) {
-  if (!input.is_open) return;
+  if (!input.is_open) return;  // Its reads have become records, which add_plane has seen.
   const uint64_t start = input.address % kLineSize;
   first_address_ = input.address - start;
-  const uint64_t line_count = input.size / kLineSize + 3;
+  const uint64_t line_count = shadow_line_count(input.size);
   lines_.reserve(line_count * sizeof(LineReads));
   groups_.reserve((line_count / kLinesInGroup + 1) * sizeof(uint32_t));
   for (const InputShare& share : input.shares)

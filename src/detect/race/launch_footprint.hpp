@@ -6,7 +6,8 @@
 
 namespace warpcheck::detect {
 
-// It outlives the launch and its allocations, until the footprint is needed or never can be.
+// A launch's records and logs. They outlive the launch and its allocations, until the stream check either
+// turns them into a footprint or knows that it will not need one.
 struct LaunchRecords {
   LaunchRecords(std::shared_ptr<PlanePool> own_pool, Places& kernel_places)
       : pool(std::move(own_pool)), places(kernel_places) {}
@@ -23,10 +24,10 @@ class FootprintMaker {
  private:
   __extension__ using LineBytes = unsigned __int128;
 
-  // Each byte goes to the first place that read it.
+  // The logged reads of one line. Each byte is credited to the first place that read it.
   struct LineReads {
     LineBytes seen;
-    LineBytes pending;  // Those of `place`, which are not in the footprint yet.
+    LineBytes pending;  // The bytes that `place` read, and that are not in the footprint yet.
     uint32_t place;
   };
 
@@ -41,7 +42,8 @@ class FootprintMaker {
   Places* places_ = nullptr;
   std::vector<const AccessPlace*> known_places_;
   uint64_t first_address_ = 0;  // Of the input's first line.
-  // These are all zeros again after each input. A group has a bit for each of its lines that was read.
+  // Scratch space that is all zeros again after each input: a LineReads for each line, and for each group of
+  // 32 lines a mask of those that were read.
   machine::ZeroedBuffer lines_;
   machine::ZeroedBuffer groups_;
   std::vector<uint32_t> touched_groups_;

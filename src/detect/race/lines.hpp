@@ -1,5 +1,6 @@
-// Where records are kept. Each 128-byte line of memory has a header, and while a launch uses the line, a
-// chain of planes from that launch's pool. A plane has one record for each word.
+// How shadow memory is laid out. Each 128-byte line of the program's memory has a ShadowLine. While a launch
+// uses the line, that points to a chain of planes from the launch's pool. A plane has one record for each
+// word of the line, so a word has as many records as its line has planes.
 #pragma once
 
 #include "detect/race/record.hpp"
@@ -10,18 +11,21 @@ namespace warpcheck::detect {
 inline constexpr uint64_t kLineSize = 128;
 inline constexpr uint32_t kWordsInLine = kLineSize / 4;
 
+// How many lines cover `size` bytes. There is room for a partial line at each end, and for one line beyond.
+inline uint64_t shadow_line_count(uint64_t size) { return size / kLineSize + 3; }
+
 struct alignas(16) Plane {
   std::array<Record, kWordsInLine> records;
   Plane* next;
   uint64_t address;  // Of its line.
 };
 
-// All zeros is a valid header.
-struct Line {
-  // A word is settled for a kind of access once one more of that kind could change no verdict. That may be
-  // asked without the lock, so workers that only read a line do not contend for it.
-  static uint32_t tag_of(uint32_t era, uint32_t kind, bool observes) {
-    return era << 4 | kind << 1 | (observes ? 1 : 0);
+// All zeros is a valid state, so a fresh shadow needs no setting up.
+struct ShadowLine {
+  // A word is settled for a kind of access when recording another of that kind could not change any verdict.
+  // `is_settled` needs no lock, so workers that only read a line do not contend for it.
+  static uint32_t tag_of(uint32_t generation, uint32_t kind, bool observes) {
+    return generation << 4 | kind << 1 | (observes ? 1 : 0);
   }
   bool is_settled(uint32_t tag, uint32_t words) const {
     const uint64_t state = settled.load(std::memory_order_relaxed);
@@ -37,11 +41,11 @@ struct Line {
 
   Plane* planes;
   std::atomic<uint64_t> settled;  // A tag, and a bit for each word.
-  uint32_t era;                   // The planes are stale unless this is the pool's.
+  uint32_t generation;            // The planes are stale unless this equals the pool's.
   SpinLock lock;
 };
 
-// Holds either planes or a part of a log.
+// The unit in which a pool hands out memory. It holds either planes or part of a log of reads.
 struct alignas(machine::kCacheLine) Slab {
   uint32_t used_planes;
   uint32_t used_bytes;
@@ -54,14 +58,15 @@ struct alignas(machine::kCacheLine) Slab {
 // Hands out planes in slabs, so that each worker takes its own without contention.
 class PlanePool {
  public:
-  // A line may always have two planes. Beyond those, a launch may have this many, and one for every two
-  // lines.
+  // Every line may have two planes. Further planes are spares, of which a launch starts with this many, and
+  // earns one for every two lines that it touches.
   static constexpr int64_t kSparePlanes = 1 << 15;
 
-  uint32_t era() const { return era_; }
-  // Makes every plane stale.
-  void restart(uint32_t era) {
-    era_ = era;
+  uint32_t generation() const { return generation_; }
+  // Makes every plane stale at once, without visiting the lines that point to them.
+  void restart(uint32_t generation) {
+    assert(generation != generation_);
+    generation_ = generation;
     taken_ = 0;
     spare_ = kSparePlanes;
   }
@@ -86,7 +91,7 @@ class PlanePool {
     for (size_t index = 0; index < count; ++index) slabs_.push_back(added + index);
   }
 
-  uint32_t era_ = 0;
+  uint32_t generation_ = 0;
   std::vector<machine::ZeroedBuffer> chunks_;
   alignas(machine::kCacheLine) SpinLock lock_;
   std::vector<Slab*> slabs_;
@@ -99,9 +104,9 @@ class PlaneSource {
  public:
   explicit PlaneSource(PlanePool& pool) : pool_(pool) {}
 
-  uint32_t era() const { return pool_.era(); }
-  void restart(uint32_t era) {
-    pool_.restart(era);
+  uint32_t generation() const { return pool_.generation(); }
+  void restart(uint32_t generation) {
+    pool_.restart(generation);
     slab_ = nullptr;
     returned_.clear();
   }
@@ -114,18 +119,19 @@ class PlaneSource {
   }
   void give_back(Slab& slab) { returned_.push_back(&slab); }
 
-  // Gives a stale line its first plane. True if it was stale.
-  bool refresh(Line& line, uint64_t address) {
-    if (line.era == pool_.era()) return false;
-    line.era = pool_.era();
+  // Gives a stale line one vacant plane. Returns true if the line was stale.
+  bool refresh(ShadowLine& line, uint64_t address) {
+    if (line.generation == pool_.generation()) return false;
+    line.generation = pool_.generation();
     line.settled.store(0, std::memory_order_relaxed);
     line.planes = &vacant_plane(address);
-    if (++lines_ % 64 == 0) pool_.earn_spares(32);
+    if (++lines_touched_ % 64 == 0) pool_.earn_spares(32);
     return true;
   }
 
-  // Null if the line has as many as it may.
-  Plane* extend(Line& line) {
+  // Adds a vacant plane to the line. Returns null if the line may have no more.
+  Plane* extend(ShadowLine& line) {
+    assert(line.generation == pool_.generation() && line.planes != nullptr);
     constexpr int kMostPlanes = 24;
     int count = 1;
     Plane* last = line.planes;
@@ -147,7 +153,7 @@ class PlaneSource {
   PlanePool& pool_;
   Slab* slab_ = nullptr;
   std::vector<Slab*> returned_;
-  uint64_t lines_ = 0;
+  uint64_t lines_touched_ = 0;
 };
 
 }  // namespace warpcheck::detect

@@ -1,4 +1,5 @@
-// Small numbers for the places in a kernel that access memory, so that a record can name its own.
+// Numbers the places in a kernel that access memory, so that a record needs only a few bits to name its
+// place.
 #pragma once
 
 #include <unordered_set>
@@ -11,7 +12,7 @@ namespace warpcheck::detect {
 struct AccessPlace {
   std::vector<const machine::Site*> stack;
   machine::AccessMode mode;
-  uint64_t line = 0;
+  uint64_t source_line = 0;  // As `line_of` gives it.
 };
 
 // Every method may be called from any thread.
@@ -29,7 +30,7 @@ class Places {
     return numbers_[key] = places_.size() - 1;
   }
 
-  // A plain read may fetch the first guess of a compare-and-swap loop, to which a stale value does no harm.
+  // These two keep the set of plain reads that Exemption::guess_before_swap covers.
   void mark_as_guess(uint32_t number) {
     const std::lock_guard lock(mutex_);
     guesses_.insert(number);
@@ -41,6 +42,7 @@ class Places {
 
   const AccessPlace& operator[](uint32_t number) {
     const std::lock_guard lock(mutex_);
+    assert(number < places_.size());
     return places_[number];
   }
 

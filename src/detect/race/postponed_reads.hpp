@@ -1,5 +1,6 @@
-// Reads of shared arrays that nobody has written since the last barrier. They can race only with a write
-// that comes before the next one, and mostly none does, so they are set aside unchecked until then.
+// Postpones the reads of shared arrays that nobody has written since the last barrier. Such a read can race
+// only with a write that comes before the next barrier. Usually none does, and the read is never checked at
+// all.
 #pragma once
 
 #include "detect/race/read_log.hpp"
@@ -10,7 +11,7 @@ class PostponedReads {
  public:
   explicit PostponedReads(PlaneSource& source) : source_(source) {}
 
-  // False if the read must be checked now.
+  // Returns false if the read has to be checked now.
   bool postpone(uint32_t array, const machine::Access& access, const WarpAccess& checked) {
     if ((written_ & bit_of(array)) != 0) return false;
     read_ |= bit_of(array);
@@ -19,7 +20,7 @@ class PostponedReads {
     return true;
   }
 
-  // True if the reads must be checked before the write is.
+  // Returns true if the postponed reads have to be recorded before this write is checked.
   bool note_write(uint32_t array) {
     written_ |= bit_of(array);
     return (read_ & bit_of(array)) != 0;
@@ -27,7 +28,7 @@ class PostponedReads {
 
   bool is_full() const { return log_.slab_count() > kMostSlabs; }
 
-  // Hands over each read. Its offsets are positions in the block's shared memory.
+  // Hands over each read and empties the log. A read's offsets are positions in the block's shared memory.
   template <class Check>
   void take_all(Check check) {
     log_.drain(source_, check);
@@ -46,7 +47,8 @@ class PostponedReads {
 
   PlaneSource& source_;
   ReadLog log_;
-  uint64_t read_ = 0;  // These have a bit for each array.
+  uint64_t read_ =
+      0;  // These two have a bit for each array. Arrays that share a bit are only postponed less.
   uint64_t written_ = 0;
 };
 

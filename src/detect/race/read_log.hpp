@@ -1,11 +1,12 @@
-// Reads that are set aside unchecked, in a form that is quick to write.
+// A log of postponed reads, in a compact form that is quick to append to.
 #pragma once
 
 #include "detect/race/access_check.hpp"
 
 namespace warpcheck::detect {
 
-// Each eight lanes start somewhere and go on by one step, as in most reads. If not, a list follows.
+// In most reads, each group of eight lanes has a first offset and then advances by one common step. For any
+// other read, `step` is kListed and a list of all 32 offsets follows the struct.
 struct LoggedRead {
   static constexpr uint32_t kListed = UINT32_MAX;
   using List = machine::PerLane<uint32_t>;
@@ -22,7 +23,7 @@ struct LoggedRead {
   }
 
   WarpAccess access;
-  Order::Floors floors;
+  HappensBefore::Floors floors;
   std::array<uint32_t, machine::kWarpSize / machine::kEight> firsts;
   uint32_t step;
 };
@@ -37,9 +38,10 @@ class ReadLog {
     room_ = sizeof(Slab::bytes);
   }
 
-  // Its offsets are kept with `start` added, and must then fit in 32 bits.
+  // The access's offsets are stored with `start` added, and must then fit in 32 bits.
   void append(const machine::Access& access, const WarpAccess& checked, uint32_t start,
-              Order::Floors floors) {
+              HappensBefore::Floors floors) {
+    assert(!is_slab_full() && !checked.record.is_write() && (start + access.region->size) >> 32 == 0);
     Slab& slab = *slabs_.back();
     auto* read = reinterpret_cast<LoggedRead*>(&slab.bytes[slab.used_bytes]);
     read->access = checked;
@@ -60,7 +62,7 @@ class ReadLog {
     for (const Slab* slab : slabs_) for_each_in(*slab, visit);
   }
 
-  // Each slab goes back as soon as it has been read, so that the records of its reads can take its place.
+  // Visits every read and empties the log. Each slab is given back at once, so that new records can reuse it.
   template <class Visit>
   void drain(PlaneSource& source, Visit visit) {
     for (Slab* slab : slabs_) {

@@ -1,34 +1,34 @@
-// What is remembered of one access to one 4-byte word.
+// A record is the shadow cell of the race check: what is remembered of one access to one 4-byte word.
 #pragma once
 
 #include <algorithm>
 
-#include "detect/race/order.hpp"
+#include "detect/race/happens_before.hpp"
 
 namespace warpcheck::detect {
 
-// With which other accesses this one is atomic.
+// Says with which other threads' accesses an access is atomic. PTX calls any that is not weak a strong
+// access.
 enum class Strength : uint8_t {
   weak,
-  other_warps,  // Volatile shared memory, which may be a flag between warps but proves no lockstep within
-                // one.
+  other_warps,  // Of its block. Only Exemption::volatile_shared_flag gives this.
   block,
   device,
 };
 
-// From the low bit: bytes 4, is_write 1, strength 2, spread 2, place 14, lane 5, and then 36 bits that a
-// Stamping shares out between the warp and its time. A record with no bytes is vacant.
+// The fields and their widths, from the lowest bit: bytes 4, is_write 1, strength 2, spread 2, place 14, lane
+// 5 and packed epoch 36. `bytes` has a bit for each byte of the word, and a record with none is vacant.
 class Record {
  public:
   static constexpr uint32_t kMostPlaces = 1 << 14;
   static constexpr int kLaneShift = 23;
-  static constexpr int kStampShift = 28;
+  static constexpr int kEpochShift = 28;
   static constexpr uint64_t kByteBits = 15;
   static constexpr uint64_t kWriteBit = 16;
   static constexpr uint64_t kShapeBits = kByteBits | 15 << 5;  // Bytes, strength and spread.
   static constexpr uint64_t kLaneBits = uint64_t{31} << kLaneShift;
 
-  // Whose the bytes are. Neighbouring lanes that each take one or two bytes of a word share a record.
+  // Says which lane touched each byte. Neighbouring lanes that each touch one or two bytes share a record.
   enum Spread : uint8_t {
     one_lane,
     lane_a_byte,
@@ -38,31 +38,43 @@ class Record {
 
   Record() = default;
   explicit constexpr Record(uint64_t bits) : bits_(bits) {}
-  Record(bool is_write, Strength strength, uint32_t place, uint64_t stamp)
+  Record(bool is_write, Strength strength, uint32_t place, uint64_t packed)
       : bits_((is_write ? 16 : 0) | static_cast<uint64_t>(strength) << 5 | uint64_t{place} << 9 |
-              stamp << kStampShift) {}
+              packed << kEpochShift) {
+    assert(place < kMostPlaces && packed >> (64 - kEpochShift) == 0);
+  }
 
   uint64_t bits() const { return bits_; }
   uint32_t bytes() const { return bits_ & 15; }
   bool is_write() const { return (bits_ & 16) != 0; }
   Strength strength() const { return static_cast<Strength>(bits_ >> 5 & 3); }
-  // Whether it writes, and its strength.
+  bool is_plain_store() const { return is_write() && strength() == Strength::weak; }
+  // `is_write` and `strength` as one number.
   uint32_t kind() const { return bits_ >> 4 & 7; }
   Spread spread() const { return static_cast<Spread>(bits_ >> 7 & 3); }
   uint32_t place() const { return bits_ >> 9 & (kMostPlaces - 1); }
-  uint64_t stamp() const { return bits_ >> kStampShift; }
+  uint64_t packed_epoch() const { return bits_ >> kEpochShift; }
   bool is_spread() const { return spread() == lane_a_byte || spread() == lane_a_half; }
   uint32_t lane() const { return bits_ >> kLaneShift & 31; }
   uint32_t lane_at(uint32_t byte) const { return is_spread() ? (lane() + byte / spread()) % 32 : lane(); }
 
-  Record with(uint64_t lane, uint32_t bytes) const { return Record(bits_ | lane << kLaneShift | bytes); }
-  // For a whole word that neighbouring lanes take `size` bytes of each.
+  // Completes a record that has no lane and no bytes yet.
+  Record with(uint64_t lane, uint32_t bytes) const {
+    assert((bits_ & (kLaneBits | kByteBits)) == 0 && lane < machine::kWarpSize && bytes <= kByteBits);
+    return Record(bits_ | lane << kLaneShift | bytes);
+  }
+  // Makes the record stand for neighbouring lanes that each touch `size` bytes of the word.
   Record spread_over(uint64_t size) const { return Record(bits_ | (size < 4 ? size << 7 : 0)); }
   void drop(uint32_t bytes) { bits_ &= ~uint64_t{bytes}; }
-  void mark_observed() { bits_ |= uint64_t{observed} << 7; }
+  void mark_observed() {
+    assert(is_write() && strength() != Strength::weak && !is_spread());
+    bits_ |= uint64_t{observed} << 7;
+  }
 
-  // Takes in one lane's access to other bytes of the word, if one record can stand for both.
+  // Merges in one lane's access to other bytes of the word. Returns false if one record cannot stand for
+  // both.
   bool absorb(Record other) {
+    assert(other.bytes() != 0 && (bytes() & other.bytes()) == 0);
     constexpr uint64_t kFree = 15 | uint64_t{3} << 7 | uint64_t{31} << kLaneShift;
     if (((bits_ ^ other.bits_) & ~kFree) != 0 || strength() != Strength::weak) return false;
     for (const Spread candidate : {one_lane, lane_a_byte, lane_a_half}) {
@@ -86,10 +98,11 @@ class Record {
   uint64_t bits_;
 };
 
-// Packs a warp and its time. The fewer warps a launch has, the more bits are left for time.
-class Stamping {
+// Packs an epoch's warp, block and time into 36 bits, in that order from the lowest. The fewer warps a launch
+// has, the more bits are left for the time.
+class EpochPacking {
  public:
-  Stamping(uint64_t first_block, uint64_t blocks, uint32_t warps_per_block)
+  EpochPacking(uint64_t first_block, uint64_t blocks, uint32_t warps_per_block)
       : first_block_(first_block),
         warp_bits_(std::bit_width(warps_per_block - 1)),
         block_bits_(std::min<int>(std::bit_width(blocks - 1), 32 - warp_bits_)),
@@ -97,36 +110,38 @@ class Stamping {
             std::min<uint64_t>(UINT32_MAX, (uint64_t{1} << (36 - warp_bits_ - block_bits_)) - 1))) {}
 
   // A time past the latest is recorded as time 0, which can hide a race but never invent one.
-  uint64_t stamp(uint64_t block, uint32_t warp, uint32_t time) const {
+  uint64_t pack(uint64_t block, uint32_t warp, uint32_t time) const {
+    assert(block >= first_block_ && warp >> warp_bits_ == 0);
     const uint64_t block_part = (block - first_block_) & ((uint64_t{1} << block_bits_) - 1);
     return (uint64_t{time <= latest_ ? time : 0} << block_bits_ | block_part) << warp_bits_ | warp;
   }
 
-  Moment moment(Record record, uint32_t byte) const {
-    const uint64_t stamp = record.stamp();
-    const uint64_t block = first_block_ + (stamp >> warp_bits_ & ((uint64_t{1} << block_bits_) - 1));
-    return {block * 32 + (stamp & ((1U << warp_bits_) - 1)), record.lane_at(byte),
-            static_cast<uint32_t>(stamp >> (warp_bits_ + block_bits_))};
+  Epoch epoch_of(Record record, uint32_t byte) const {
+    const uint64_t packed = record.packed_epoch();
+    const uint64_t block = first_block_ + (packed >> warp_bits_ & ((uint64_t{1} << block_bits_) - 1));
+    return {block * 32 + (packed & ((1U << warp_bits_) - 1)), record.lane_at(byte),
+            static_cast<uint32_t>(packed >> (warp_bits_ + block_bits_))};
   }
 
-  // The bits of a record that tell its warp from any other, and its block from any other.
+  // These select the bits of a record that identify its warp in the grid, and those that identify its block.
   uint64_t warp_mask() const {
-    return ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kStampShift;
+    return ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kEpochShift;
   }
   uint64_t block_mask() const {
-    return ((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kStampShift);
+    return ((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kEpochShift);
   }
-  // Records compare by time first. This is the greatest from before a time, or a vacant one if none is.
+  // The time is in a record's top bits, so records that are earlier than `time` are those at or below this
+  // number. For time 0 it is a vacant record.
   uint64_t last_before(uint32_t time) const {
     if (time == 0) return 0;
     return time > latest_ ? UINT64_MAX
-                          : (uint64_t{time} << (warp_bits_ + block_bits_ + Record::kStampShift)) - 1;
+                          : (uint64_t{time} << (warp_bits_ + block_bits_ + Record::kEpochShift)) - 1;
   }
 
-  // 0 within one warp, 1 within one block, and 2 beyond.
+  // Returns 0 for records of one warp, 1 for different warps of one block, and 2 for different blocks.
   int distance(Record first, Record second) const {
     const uint64_t difference =
-        (first.stamp() ^ second.stamp()) & ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1);
+        (first.packed_epoch() ^ second.packed_epoch()) & ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1);
     return difference == 0 ? 0 : difference >> warp_bits_ == 0 ? 1 : 2;
   }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <cassert>
 #include <thread>
 
 namespace warpcheck::detect {
 
-// One byte, and unlocked when that is zero.
+// It takes one byte and is unlocked when that is zero, so it can live in zeroed shadow memory.
 class SpinLock {
  public:
   void lock() {
@@ -15,7 +16,10 @@ class SpinLock {
       }
     }
   }
-  void unlock() { is_locked_.store(false, std::memory_order_release); }
+  void unlock() {
+    assert(is_locked_.load(std::memory_order_relaxed));
+    is_locked_.store(false, std::memory_order_release);
+  }
 
  private:
   std::atomic<bool> is_locked_ = false;

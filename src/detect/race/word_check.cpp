@@ -4,30 +4,34 @@ namespace warpcheck::detect {
 
 uint32_t WordCheck::ordered_bytes(Record earlier, uint32_t bytes, uint32_t lane) const {
   const auto is_ordered = [&](int byte) {
-    return order_.precedes(stamping_.moment(earlier, byte), warp_, lane);
+    return order_.precedes(packing_.epoch_of(earlier, byte), warp_, lane);
   };
   if (earlier.is_spread()) return machine::lanes_where(bytes, is_ordered);
   return is_ordered(0) ? bytes : 0;
 }
 
-// PTX calls such a pair morally strong.
+// Whether each access is atomic in a scope that includes the other, which PTX calls morally strong. Their
+// sizes are not compared, which is Exemption::mixed_size_atomics.
 bool WordCheck::are_atomic(Record earlier, Record access) const {
   const Strength weaker = std::min(earlier.strength(), access.strength());
   if (weaker == Strength::weak || weaker == Strength::device) return weaker == Strength::device;
-  const int distance = stamping_.distance(earlier, access);
+  const int distance = packing_.distance(earlier, access);
   if (weaker == Strength::block) return distance < 2;
   return distance == 1 || earlier.strength() != access.strength();
 }
 
-// Whether all that could race with the earlier access, which precedes this one, would race with this too.
+// Whether an earlier access that happens before this one can be forgotten, because whatever would race with
+// it races with this one too.
 bool WordCheck::replaces(Record access, Record earlier) const {
   if ((earlier.is_write() && !access.is_write()) || access.strength() > earlier.strength()) return false;
   if (access.strength() == Strength::weak || earlier.strength() == Strength::device) return true;
-  return stamping_.distance(earlier, access) < (earlier.strength() == Strength::block ? 2 : 1);
+  return packing_.distance(earlier, access) < (earlier.strength() == Strength::block ? 2 : 1);
 }
 
-// A strong write comes before whatever follows a strong read that saw it, with no need of a fence.
-bool WordCheck::was_observed(const Line& line, uint32_t word, const Record& write, Record access) const {
+// In PTX, a strong write happens before whatever follows a strong read that saw it, even with no fence. Any
+// strong access to the word is taken for that read, which is Exemption::observed_atomic_write.
+bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record& write,
+                             Record access) const {
   if (write.spread() != Record::observed) return false;
   size_t readers = 0;
   for (const Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
@@ -36,18 +40,20 @@ bool WordCheck::was_observed(const Line& line, uint32_t word, const Record& writ
     if (ordered_bytes(other, other.bytes(), access.lane()) != 0) return true;
     ++readers;
   }
-  // The read that would excuse it may have been dropped.
+  // If the word's peers are at their limit, the read that saw the write may have been dropped.
   return readers >= most_peers_;
 }
 
-// Null if the access adds nothing to its peers.
+// Chooses the peer that makes room for the access. Returns null if the access is the one to leave out.
 Record* WordCheck::peer_to_drop(std::span<Record* const> peers, Record access) const {
-  if (peers.size() > kFewPeers) return peers[1 + (access.lane() + access.stamp()) % (peers.size() - 1)];
-  return stamping_.distance(*peers[0], access) > stamping_.distance(*peers[0], *peers[1]) ? peers[1]
-                                                                                          : nullptr;
+  assert(peers.size() == kFewPeers || peers.size() == kManyPeers);
+  if (peers.size() > kFewPeers)
+    return peers[1 + (access.lane() + access.packed_epoch()) % (peers.size() - 1)];
+  return packing_.distance(*peers[0], access) > packing_.distance(*peers[0], *peers[1]) ? peers[1] : nullptr;
 }
 
-void WordCheck::keep(Line& line, uint32_t word, Record access) const {
+// Records the access. If the line can have no more planes, it overwrites a read, or failing that a write.
+void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
   Record* vacant = nullptr;
   Record* victim = &line.planes->records[word];
   for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
@@ -68,8 +74,9 @@ void WordCheck::keep(Line& line, uint32_t word, Record access) const {
   *vacant = access;
 }
 
-std::optional<Conflict> WordCheck::operator()(Line& line, uint32_t word, Record access) const {
-  std::optional<Conflict> conflict;
+void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access, uint64_t word_offset,
+                           std::vector<Conflict>& conflicts) const {
+  assert(word < kWordsInLine && access.bytes() != 0 && line.generation == planes_.generation());
   std::array<Record*, kManyPeers> peers;
   size_t peer_count = 0;
   for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
@@ -83,10 +90,9 @@ std::optional<Conflict> WordCheck::operator()(Line& line, uint32_t word, Record 
       ordered = overlap;
     }
     const uint32_t racing = is_atomic || !(earlier.is_write() || access.is_write()) ? 0 : overlap & ~ordered;
-    const bool says_more =
-        !conflict || (conflict->earlier.is_write() && conflict->earlier.strength() == Strength::weak);
-    if (racing != 0 && says_more && !was_observed(line, word, earlier, access)) {
-      conflict = {earlier, stamping_.moment(earlier, std::countr_zero(racing)), racing};
+    if (racing != 0 && !was_observed(line, word, earlier, access)) {
+      conflicts.push_back({earlier, packing_.epoch_of(earlier, std::countr_zero(racing)),
+                           static_cast<int>(access.lane()), racing, word_offset});
     }
     if (ordered != 0 && replaces(access, earlier)) earlier.drop(ordered);
     const bool is_peer = earlier.kind() == access.kind() && (access.bytes() & ~earlier.bytes()) == 0;
@@ -94,11 +100,10 @@ std::optional<Conflict> WordCheck::operator()(Line& line, uint32_t word, Record 
   }
   if (peer_count == most_peers_) {
     Record* dropped = peer_to_drop(std::span(peers).first(peer_count), access);
-    if (dropped == nullptr) return conflict;
+    if (dropped == nullptr) return;
     dropped->drop(access.bytes());
   }
   keep(line, word, access);
-  return conflict;
 }
 
 }  // namespace warpcheck::detect

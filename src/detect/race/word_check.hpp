@@ -5,41 +5,47 @@
 
 namespace warpcheck::detect {
 
+// An earlier access that conflicts with the one being checked, and does not happen before it.
 struct Conflict {
   Record earlier;
-  Moment moment;   // The earlier access's.
-  uint32_t bytes;  // Of the word.
+  Epoch epoch;           // Of the earlier access.
+  int lane;              // Of the access being checked.
+  uint32_t bytes;        // A bit for each byte of the word that both touch.
+  uint64_t word_offset;  // In the region.
 };
 
 class WordCheck {
  public:
-  // Threads that only meet as whole blocks and warps need two records of a kind, the furthest apart, to
-  // show every race. Where they meet in other ways, more are kept.
+  // Peers are records of one kind, such as plain reads, that are not ordered with each other. If threads only
+  // synchronise as whole blocks and warps, the two peers that are furthest apart reveal every race. Other
+  // kernels keep more.
   static constexpr size_t kFewPeers = 2;
   static constexpr size_t kManyPeers = 8;
 
-  WordCheck(const Order& order, const Stamping& stamping, PlaneSource& planes, uint32_t warp,
+  WordCheck(const HappensBefore& order, const EpochPacking& packing, PlaneSource& planes, uint32_t warp,
             size_t most_peers, bool observes)
       : order_(order),
-        stamping_(stamping),
+        packing_(packing),
         planes_(planes),
         warp_(warp),
         most_peers_(most_peers),
         observes_(observes) {}
 
-  // Returns one of the accesses that it races with, if there are any; a read sooner than a write.
-  std::optional<Conflict> operator()(Line& line, uint32_t word, Record access) const;
+  // Appends every conflict. `word` counts from the start of the line, and `word_offset` is only copied to
+  // those.
+  void operator()(ShadowLine& line, uint32_t word, Record access, uint64_t word_offset,
+                  std::vector<Conflict>& conflicts) const;
 
  private:
   uint32_t ordered_bytes(Record earlier, uint32_t bytes, uint32_t lane) const;
   bool are_atomic(Record earlier, Record access) const;
   bool replaces(Record access, Record earlier) const;
-  bool was_observed(const Line& line, uint32_t word, const Record& write, Record access) const;
+  bool was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access) const;
   Record* peer_to_drop(std::span<Record* const> peers, Record access) const;
-  void keep(Line& line, uint32_t word, Record access) const;
+  void keep(ShadowLine& line, uint32_t word, Record access) const;
 
-  const Order& order_;
-  const Stamping& stamping_;
+  const HappensBefore& order_;
+  const EpochPacking& packing_;
   PlaneSource& planes_;
   uint32_t warp_;
   size_t most_peers_;

@@ -1,13 +1,14 @@
-#include "detect/race/clock.hpp"
+#include "detect/race/vector_clock.hpp"
 
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cassert>
 
 namespace warpcheck::detect {
 namespace {
 
-// SplitMix64, since a sum of these must not repeat by any pattern in keys and times.
+// SplitMix64. Digests are sums of these, and regular patterns of keys and times must not make two sums equal.
 uint64_t scrambled(uint64_t value) {
   value += 0x9E3779B97F4A7C15U;
   value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9U;
@@ -15,9 +16,10 @@ uint64_t scrambled(uint64_t value) {
   return value ^ value >> 31;
 }
 
-// Remembers lately seen pairs of subtrees of which the first says all that the second does. A lock's clock is
-// old and its taker's is new, and they differ in every thread that has run on meanwhile.
-class Coverings {
+// Remembers recent pairs of subtrees in which the first is at least as late as the second in every entry.
+// Without it, a thread that takes a lock would walk the entry of every thread that has advanced since the
+// lock's release.
+class DominanceCache {
  public:
   bool has(uint64_t newer, uint64_t older) const {
     const uint64_t pair = pair_of(newer, older);
@@ -34,40 +36,43 @@ class Coverings {
   std::array<std::atomic<uint64_t>, size_t{1} << 18> pairs_{};
 };
 
-Coverings coverings;
+DominanceCache dominance;
 
 }  // namespace
 
-struct Clock::Node {
+struct VectorClock::Node {
   uint64_t prefix = 0;  // A leaf's whole key, or the bits above the fork that all keys below share.
   uint64_t fork = 0;    // The bit that chooses a child; 0 in a leaf.
   uint32_t time = 0;
-  uint64_t digest = 0;  // Of the leaves below. Threads build equal subtrees apart, and these need no walk.
+  // A hash of the leaves below. Threads often build equal subtrees separately, and a join can skip those.
+  uint64_t digest = 0;
   std::array<Link, 2> children;
 
   bool covers(uint64_t key) const { return (key & (0 - 2 * fork)) == prefix; }
   size_t side_of(uint64_t key) const { return (key & fork) != 0 ? 1 : 0; }
 };
 
-uint32_t Clock::at(uint64_t key) const {
+uint32_t VectorClock::at(uint64_t key) const {
   const Node* node = root_.get();
   while (node != nullptr && node->fork != 0) node = node->children[node->side_of(key)].get();
   return node != nullptr && node->prefix == key ? node->time : 0;
 }
 
-void Clock::raise(uint64_t key, uint32_t time) {
+void VectorClock::raise(uint64_t key, uint32_t time) {
   if (time <= at(key)) return;
   root_ = merged(root_, std::make_shared<const Node>(
                             Node{.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)}));
 }
 
-// Returns one of the two itself wherever that says as much, so that sharing lasts.
-Clock::Link Clock::merged(const Link& first, const Link& second) {
+// Where one argument already equals the result, that argument is returned, so that clocks go on sharing
+// nodes.
+VectorClock::Link VectorClock::merged(const Link& first, const Link& second) {
+  assert(second != nullptr);
   if (first == nullptr || first->digest == second->digest) return second;
   if (first->fork < second->fork) return merged(second, first);
   if (first->fork == 0 && first->prefix == second->prefix) return first->time > second->time ? first : second;
-  if (coverings.has(first->digest, second->digest)) return first;
-  if (first->fork == second->fork && coverings.has(second->digest, first->digest)) return second;
+  if (dominance.has(first->digest, second->digest)) return first;
+  if (first->fork == second->fork && dominance.has(second->digest, first->digest)) return second;
   Node node = *first;
   if (first->fork == 0 || !first->covers(second->prefix)) {
     node.fork = std::bit_floor(first->prefix ^ second->prefix);
@@ -82,8 +87,8 @@ Clock::Link Clock::merged(const Link& first, const Link& second) {
                      merged(first->children[1], second->children[1])};
   }
   node.digest = node.children[0]->digest + node.children[1]->digest;
-  coverings.add(node.digest, first->digest);
-  coverings.add(node.digest, second->digest);
+  dominance.add(node.digest, first->digest);
+  dominance.add(node.digest, second->digest);
   if (node.digest == second->digest) return second;
   return node.digest == first->digest ? first : std::make_shared<const Node>(std::move(node));
 }

@@ -5,16 +5,16 @@
 
 namespace warpcheck::detect {
 
-// A vector clock over a whole grid: an immutable trie from a key to a time. Clocks that descend from one
-// another share most of their nodes, so a join costs only as much as they differ.
-class Clock {
+// A vector clock over a whole grid, stored as an immutable trie from a thread's key to a time. Clocks that
+// descend from one another share most of their nodes, so the cost of a join depends on how much they differ.
+class VectorClock {
  public:
   bool empty() const { return root_ == nullptr; }
-  // 0 for a key that it lacks.
+  // Returns 0 for a key that has no entry.
   uint32_t at(uint64_t key) const;
 
   void raise(uint64_t key, uint32_t time);
-  void join(const Clock& other) {
+  void join(const VectorClock& other) {
     if (other.root_ != nullptr && other.root_ != root_) root_ = merged(root_, other.root_);
   }
 

@@ -1,4 +1,4 @@
-#include "detect/race/race_report.hpp"
+#include "detect/race/race_findings.hpp"
 
 #include <fmt/format.h>
 
@@ -16,16 +16,16 @@ std::string name_of(const machine::AccessMode& mode) {
          std::string(detect::name_of(mode.action));
 }
 
-// One missing barrier sets many pairs of lines racing, so all races on one object are one fault.
+// One missing barrier makes many pairs of source lines race, so all races on one object are one finding.
 uint64_t key_of(const machine::Region& region, const Race& race) {
   return hash_of(race.is_same_value, region.space, hash_of_pointer(region.variable),
                  region.allocation != nullptr ? hash_of_stack(region.allocation->made_at) : 0);
 }
 
 void explain_missing_order(Finding& finding, const machine::Access& access, const Race& race) {
-  const Moment& earlier = race.conflict.moment;
+  const Epoch& earlier = race.conflict.epoch;
   const bool is_same_block = earlier.block() == access.warp.block().linear_index();
-  const auto [weaker, stronger] = std::minmax({race.strength, race.conflict.earlier.strength()});
+  const auto [weaker, stronger] = std::minmax({race.record.strength(), race.conflict.earlier.strength()});
   if (weaker == Strength::block) {
     finding.notes.emplace_back("block scope, but the threads are in different blocks");
     finding.help = "use atomics of device scope";
@@ -33,7 +33,7 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
   }
   if (!is_same_block) {
     finding.notes.emplace_back(
-        race.has_narrow_ordering
+        race.has_block_scope_ordering
             ? "a fence, release or acquire has block scope, but the threads are in different blocks"
             : "the threads are in different blocks, with no release and acquire between them");
     finding.help =
@@ -52,17 +52,41 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
 
 }  // namespace
 
-void report_race(const machine::Access& access, const Race& race, const AccessPlace& earlier,
-                 Reporter& reporter, Targets& targets) {
+void RaceFindings::add(const machine::Access& access, Record record, const Conflict& conflict,
+                       bool is_same_value) {
+  const Lanes lane = machine::lane_bit(conflict.lane);
+  assert((access.lanes & lane) != 0);
+  const auto known = std::ranges::find_if(races_, [&](const Race& race) {
+    return race.conflict.earlier.place() == conflict.earlier.place() && race.is_same_value == is_same_value;
+  });
+  if (known != races_.end()) {
+    known->lanes |= lane;
+  } else {
+    races_.push_back({lane, record, conflict, access.offsets[conflict.lane], is_same_value,
+                      launch_.has_block_scope_ordering});
+  }
+}
+
+void RaceFindings::report(const machine::Access& access) {
+  for (const Race& race : races_) {
+    report_race(access, race);
+    list_racing_place(access, race, race.record.place());
+    list_racing_place(access, race, race.conflict.earlier.place());
+  }
+  races_.clear();
+}
+
+void RaceFindings::report_race(const machine::Access& access, const Race& race) {
+  const AccessPlace& earlier = launch_.records->places[race.conflict.earlier.place()];
   const Place place{access.warp, access.warp.frame(), access.op, race.lanes};
   const machine::Region& region = *access.region;
-  reporter.note(place, Kind::data_race, key_of(region, race), [&](Finding& finding) {
+  reporter_.note(place, Kind::data_race, key_of(region, race), [&](Finding& finding) {
     const uint64_t address = region.address + race.offset;
-    const Target target = targets.of(access, &region, address);
-    const Moment& moment = race.conflict.moment;
-    const report::ThreadId other = thread_at(access.warp.block().launch(), moment.block(),
-                                             moment.warp % 32 * machine::kWarpSize + moment.lane);
-    const report::Stack stack = reporter.stack_of(earlier.stack);
+    const Target target = targets_.of(access, &region, address);
+    const Epoch& epoch = race.conflict.epoch;
+    const report::ThreadId other = thread_at(access.warp.block().launch(), epoch.block(),
+                                             epoch.warp % 32 * machine::kWarpSize + epoch.lane);
+    const report::Stack stack = reporter_.stack_of(earlier.stack);
     if (race.is_same_value) {
       finding.severity = report::Severity::warning;
       finding.message = "several threads store the same value to " + target.name();
@@ -72,17 +96,18 @@ void report_race(const machine::Access& access, const Race& race, const AccessPl
     }
     finding.subject = finding.message + (stack.empty() ? "" : fmt::format(" at {}", stack[0].line));
     finding.related.push_back({"conflicting access", stack});
-    target.explain(finding, address, reporter);
+    target.explain(finding, address, reporter_);
     finding.notes.push_back(fmt::format("the other {} is by {}", name_of(earlier.mode), text_of(other)));
     finding.details["other_thread"] = text_of(other);
     if (!race.is_same_value) explain_missing_order(finding, access, race);
   });
 }
 
-void report_racing_line(const machine::Access& access, const Race& race, const AccessPlace& line,
-                        Reporter& reporter) {
-  reporter.note_also(access.warp.block().launch(), Kind::data_race, key_of(*access.region, race),
-                     "also racing", line.stack);
+// Adds the place's source line to the finding that the race went into.
+void RaceFindings::list_racing_place(const machine::Access& access, const Race& race, uint32_t place) {
+  if (!listed_places_.insert(hash_of(place, race.is_same_value, access.region->address)).second) return;
+  reporter_.note_also(access.warp.block().launch(), Kind::data_race, key_of(*access.region, race),
+                      "also racing", launch_.records->places[place].stack);
 }
 
 }  // namespace warpcheck::detect

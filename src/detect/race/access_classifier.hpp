@@ -1,0 +1,58 @@
+// Reduces an access to what the race check needs of it: its strength, its place in the kernel and its epoch.
+#pragma once
+
+#include "detect/race/access_check.hpp"
+#include "detect/race/places.hpp"
+
+namespace warpcheck::detect {
+
+class AccessClassifier {
+ public:
+  AccessClassifier(Places& places, bool is_volatile_strict, bool kernel_orders_memory)
+      : places_(places),
+        is_volatile_strict_(is_volatile_strict),
+        kernel_orders_memory_(kernel_orders_memory) {}
+
+  WarpAccess classify(const machine::Access& access, uint64_t packed_epoch) {
+    using machine::Action;
+    const Strength strength = strength_of(access);
+    const Action action = access.mode.action;
+    return {.record = Record(action != Action::read, strength, place_of(access), packed_epoch),
+            .lanes = access.lanes,
+            .used_bytes = access.used_bytes(),  // Exemption::widened_load leaves some out.
+            .size = access.mode.size,
+            .warp = static_cast<uint8_t>(access.warp.index()),
+            .pattern = access.pattern,
+            .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used};
+  }
+
+ private:
+  Strength strength_of(const machine::Access& access) const {
+    using machine::Ordering;
+    if (access.mode.ordering == Ordering::weak) return Strength::weak;
+    if (access.mode.ordering != Ordering::volatile_)
+      return access.mode.scope == machine::Scope::block ? Strength::block : Strength::device;
+    if (is_volatile_strict_) return Strength::weak;
+    // Exemption::volatile_global
+    if (access.region->space == machine::Space::global) return Strength::device;
+    // Exemption::volatile_shared_flag
+    return kernel_orders_memory_ ? Strength::other_warps : Strength::weak;
+  }
+
+  // Places takes a lock, so recent answers are cached.
+  uint32_t place_of(const machine::Access& access) {
+    const uint64_t key =
+        hash_of_pointer(&access.op) ^ access.warp.frame().trail ^ static_cast<uint64_t>(access.mode.action);
+    auto& [cached_key, number] = recent_places_[key / sizeof(machine::Op) % recent_places_.size()];
+    if (cached_key != key) number = places_.number_of(access);
+    cached_key = key;
+    return number;
+  }
+
+  Places& places_;
+  const bool is_volatile_strict_;
+  const bool kernel_orders_memory_;
+  std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
+};
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,253 @@
+#include "detect/race/happens_before.hpp"
+
+#include <algorithm>
+
+namespace warpcheck::detect {
+namespace {
+
+using machine::EachLane;
+using machine::has_lane;
+using machine::kAllLanes;
+using machine::Ordering;
+
+// A vector clock has entries for whole warps and blocks too. Their keys have these in place of a lane.
+constexpr uint32_t kWholeWarp = 32;
+constexpr uint32_t kWholeBlock = 33;
+
+uint64_t clock_key(uint64_t warp, uint32_t lane) {
+  return (lane == kWholeBlock ? warp / 32 * 32 : warp) * 64 + lane;
+}
+
+// How many of the two levels, block and wider, a scope includes.
+size_t levels_in(machine::Scope scope) { return scope == machine::Scope::block ? 1 : 2; }
+
+}  // namespace
+
+void HappensBefore::Clocks::join(const Clocks& other) {
+  known.join(other.known);
+  for (size_t scope = 0; scope < 2; ++scope) {
+    releasable[scope].join(other.releasable[scope]);
+    acquirable[scope].join(other.acquirable[scope]);
+  }
+}
+
+void HappensBefore::start(uint64_t block, uint32_t warp_count) {
+  assert(warp_count <= 32);
+  block_ = block;
+  floor_ = 0;
+  warps_.resize(warp_count);
+  for (WarpState& warp : warps_) {
+    warp.time = warp.floor = 0;
+    warp.has_partial_syncs = false;
+    if (!has_clocks_) continue;
+    forget_lanes(warp);
+    warp.common = {};
+  }
+  if (!std::exchange(has_clocks_, false)) return;
+  common_ = {};
+  barriers_.clear();
+}
+
+void HappensBefore::restore(uint64_t block, uint32_t warp, Floors floors) {
+  assert(!has_clocks_);
+  block_ = block;
+  floor_ = floors.block;
+  if (warp >= warps_.size()) warps_.resize(warp + 1);
+  warps_[warp].floor = floors.warp;
+}
+
+HappensBefore::LaneStates& HappensBefore::lanes_of(WarpState& warp) {
+  if (!warp.lanes) warp.lanes = std::make_unique<LaneStates>();
+  return *warp.lanes;
+}
+
+HappensBefore::Clocks& HappensBefore::clocks_of(WarpState& warp, uint32_t lane) {
+  warp.lanes_with_clocks |= machine::lane_bit(static_cast<int>(lane));
+  return lanes_of(warp).clocks[lane];
+}
+
+void HappensBefore::forget_lanes(WarpState& warp) {
+  for (const int lane : EachLane(std::exchange(warp.lanes_with_clocks, 0))) {
+    warp.lanes->clocks[lane] = {};
+    warp.lanes->fenced_at[lane] = {};
+  }
+}
+
+uint64_t HappensBefore::key_of(uint32_t warp, uint32_t lane) const {
+  return clock_key(block_ * 32 + warp, lane);
+}
+
+bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
+  const auto is_in = [&](const VectorClock& clock) {
+    return !clock.empty() &&
+           std::ranges::any_of(std::array{kWholeBlock, kWholeWarp, epoch.lane}, [&](uint32_t part) {
+             return epoch.time < clock.at(clock_key(epoch.warp, part));
+           });
+  };
+  const WarpState& own = warps_[warp];
+  return is_in(common_.known) || is_in(own.common.known) ||
+         (has_lane(own.lanes_with_clocks, static_cast<int>(lane)) && is_in(own.lanes->clocks[lane].known));
+}
+
+VectorClock HappensBefore::known_to_warp(uint32_t warp) const {
+  VectorClock clock = common_.known;
+  clock.join(warps_[warp].common.known);
+  clock.raise(key_of(warp, kWholeBlock), floor_);
+  if (warps_[warp].floor > floor_) clock.raise(key_of(warp, kWholeWarp), warps_[warp].floor);
+  return clock;
+}
+
+// Adds what happens before the lane but not before its whole warp. The lane's own accesses are left out.
+void HappensBefore::add_known_to_lane(VectorClock& clock, uint32_t warp, uint32_t lane) const {
+  const WarpState& own = warps_[warp];
+  if (has_lane(own.lanes_with_clocks, static_cast<int>(lane))) clock.join(own.lanes->clocks[lane].known);
+  for (uint32_t other = 0; own.has_partial_syncs && other < machine::kWarpSize; ++other) {
+    clock.raise(key_of(warp, other), own.lanes->synced_until[lane][other]);
+  }
+}
+
+// Joins the clocks that these lanes have beyond their warp's. Barriers share out all of the result, and not
+// just `known`, which is Exemption::fence_through_barrier.
+HappensBefore::Clocks HappensBefore::joined_clocks(uint32_t warp, Lanes lanes) const {
+  const WarpState& own = warps_[warp];
+  Clocks all;
+  lanes &= own.lanes_with_clocks;
+  for (const int lane : EachLane(lanes)) all.join(own.lanes->clocks[lane]);
+  for (size_t scope = 0; scope < 2 && lanes != 0; ++scope) {
+    const auto fenced_at = [&](int lane) { return own.lanes->fenced_at[lane][scope]; };
+    const bool are_alike =
+        machine::lanes_where(lanes, [&](int lane) { return fenced_at(lane) == fenced_at(0); }) == kAllLanes;
+    if (are_alike) all.releasable[scope].raise(key_of(warp, kWholeWarp), fenced_at(0));
+    for (const int lane : EachLane(are_alike ? 0 : lanes))
+      all.releasable[scope].raise(key_of(warp, lane), fenced_at(lane));
+  }
+  return all;
+}
+
+void HappensBefore::on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes alive) {
+  WarpState& own = warps_[warp];
+  ++own.time;
+  // Exemption::exited_threads: the floor also covers the lanes that are no longer alive.
+  if (lanes == alive) {
+    own.floor = own.time;
+    own.has_partial_syncs = false;
+    if (own.lanes_with_clocks != 0) own.common.join(joined_clocks(warp, kAllLanes));
+    return forget_lanes(own);
+  }
+  auto& synced_until = lanes_of(own).synced_until;
+  if (!std::exchange(own.has_partial_syncs, true)) synced_until = {};
+  machine::PerLane<uint32_t> latest{};
+  for (const int lane : EachLane(lanes)) {
+    for (int other = 0; other < machine::kWarpSize; ++other)
+      latest[other] = std::max(latest[other], synced_until[lane][other]);
+  }
+  for (const int lane : EachLane(lanes)) latest[lane] = own.time;
+  for (const int lane : EachLane(lanes)) synced_until[lane] = latest;
+  if ((own.lanes_with_clocks & lanes) == 0) return;
+  const Clocks all = joined_clocks(warp, lanes);
+  for (const int lane : EachLane(lanes)) clocks_of(own, lane) = all;
+}
+
+// Exemption::exited_threads: the floor also covers the threads that exited and so never arrived.
+void HappensBefore::on_block_synchronized() {
+  for (const WarpState& warp : warps_) floor_ = std::max(floor_, warp.time + 1);
+  for (uint32_t index = 0; index < warps_.size(); ++index) {
+    WarpState& warp = warps_[index];
+    warp.time = floor_;
+    warp.has_partial_syncs = false;
+    if (!has_clocks_) continue;
+    common_.join(std::exchange(warp.common, {}));
+    common_.join(joined_clocks(index, kAllLanes));
+    forget_lanes(warp);
+  }
+}
+
+void HappensBefore::on_arrival(uint32_t barrier, uint32_t warp, Lanes lanes, Lanes alive) {
+  has_clocks_ = true;
+  barriers_.resize(machine::Barriers::kCount);
+  Clocks& arrivals = barriers_[barrier];
+  WarpState& own = warps_[warp];
+  ++own.time;
+  arrivals.join(own.common);
+  arrivals.join(joined_clocks(warp, lanes));
+  if (lanes == alive) return arrivals.known.raise(key_of(warp, kWholeWarp), own.time);
+  arrivals.known.raise(key_of(warp, kWholeWarp), own.floor);
+  for (const int lane : EachLane(lanes)) {
+    add_known_to_lane(arrivals.known, warp, lane);
+    arrivals.known.raise(key_of(warp, lane), own.time);
+  }
+}
+
+void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
+  assert(has_clocks_ && barrier < barriers_.size() && "some thread has arrived");
+  const Clocks arrivals = std::exchange(barriers_[barrier], {});
+  for (const int warp : EachLane(warps)) warps_[warp].common.join(arrivals);
+}
+
+void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Scope scope) {
+  has_clocks_ = true;
+  WarpState& own = warps_[warp];
+  VectorClock acquired;
+  for (size_t level = 0; level < levels_in(scope); ++level) {
+    acquired.join(common_.acquirable[level]);
+    acquired.join(own.common.acquirable[level]);
+  }
+  VectorClock base = known_to_warp(warp);
+  base.join(acquired);
+  ++own.time;
+  for (const int lane : EachLane(lanes)) {
+    Clocks& clocks = clocks_of(own, lane);
+    clocks.known.join(acquired);
+    for (size_t level = 0; level < levels_in(scope); ++level)
+      clocks.known.join(std::exchange(clocks.acquirable[level], {}));
+    VectorClock releasable = base;
+    add_known_to_lane(releasable, warp, lane);
+    for (size_t level = 0; level < levels_in(scope); ++level) {
+      clocks.releasable[level] = releasable;
+      own.lanes->fenced_at[lane][level] = own.time;
+    }
+  }
+}
+
+void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane,
+                            machine::AccessMode mode) {
+  has_clocks_ = true;
+  Clocks& clocks = clocks_of(warps_[warp], lane);
+  assert(mode.is_strong() && mode.action != machine::Action::write);
+  const bool acquires = mode.ordering == Ordering::acquire || mode.ordering == Ordering::acquire_release;
+  if (const auto near = released.to_block.find(block_); near != released.to_block.end()) {
+    (acquires ? clocks.known : clocks.acquirable[0]).join(near->second);
+  }
+  if (mode.scope != machine::Scope::block)
+    (acquires ? clocks.known : clocks.acquirable[1]).join(released.to_device);
+}
+
+void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane,
+                             machine::AccessMode mode) {
+  assert(mode.is_strong() && mode.action != machine::Action::read);
+  // An update continues the release sequence, and so does a store by the thread that wrote last. Any other
+  // strong store ends it.
+  const uint64_t writer = key_of(warp, lane);
+  if (mode.action == machine::Action::write && released.last_writer != writer) released = {};
+  released.last_writer = writer;
+
+  WarpState& own = warps_[warp];
+  VectorClock everything;
+  if (mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release) {
+    everything = known_to_warp(warp);
+    add_known_to_lane(everything, warp, lane);
+    everything.raise(writer, ++own.time);
+  }
+  for (size_t level = 0; level < levels_in(mode.scope); ++level) {
+    VectorClock clock = everything;
+    clock.join(common_.releasable[level]);
+    clock.join(own.common.releasable[level]);
+    if (has_lane(own.lanes_with_clocks, static_cast<int>(lane))) {
+      clock.join(own.lanes->clocks[lane].releasable[level]);
+      clock.raise(writer, own.lanes->fenced_at[lane][level]);
+    }
+    if (!clock.empty()) (level == 0 ? released.to_block[block_] : released.to_device).join(clock);
+  }
+}
+
+}  // namespace warpcheck::detect

@@ -1,0 +1,127 @@
+// The happens-before order, as the threads of one block see it.
+//
+// Each warp has a time, which advances whenever the warp synchronises. A barrier of a whole block or warp
+// only raises a floor: the time before which all that the block or warp did is ordered for all its threads.
+// Vector clocks cost more, and are used only for named barriers, fences, releases and acquires.
+#pragma once
+
+#include <cassert>
+#include <unordered_map>
+
+#include "detect/race/vector_clock.hpp"
+#include "machine/access.hpp"
+
+namespace warpcheck::detect {
+
+// A thread, and the time at which it did something. Warps are numbered through the grid, 32 to a block.
+struct Epoch {
+  uint64_t warp = 0;
+  uint32_t lane = 0;
+  uint32_t time = 0;
+
+  uint64_t block() const { return warp / 32; }
+};
+
+// What the strong writes to one word have released: to the whole device, and to each writer's own block.
+struct ReleaseClocks {
+  VectorClock to_device;
+  std::unordered_map<uint64_t, VectorClock> to_block;
+  uint64_t last_writer = 0;
+};
+
+class HappensBefore {
+ public:
+  using Lanes = machine::Lanes;
+
+  struct Floors {
+    uint32_t block = 0;
+    uint32_t warp = 0;
+  };
+
+  void start(uint64_t block, uint32_t warp_count);
+
+  // Whether the warp's floors say all that happens before it. If so, `restore` can rebuild its order from
+  // them.
+  bool has_only_floors(uint32_t warp) const { return !has_clocks_ && !warps_[warp].has_partial_syncs; }
+  Floors floors_of(uint32_t warp) const { return {floor_, warps_[warp].floor}; }
+  void restore(uint64_t block, uint32_t warp, Floors floors);
+
+  uint32_t time_of(uint32_t warp) const { return warps_[warp].time; }
+  // Whether the same accesses of other threads happen before every lane of the warp.
+  bool are_lanes_alike(uint32_t warp) const {
+    return !warps_[warp].has_partial_syncs && warps_[warp].lanes_with_clocks == 0;
+  }
+  // Whether the epoch happens before what this lane does now.
+  bool precedes(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
+    assert(warp < warps_.size() && lane < machine::kWarpSize && epoch.lane < machine::kWarpSize);
+    if (epoch.block() == block_) {
+      if (epoch.time < floor_) return true;
+      const WarpState& own = warps_[warp];
+      if (epoch.warp % 32 == warp &&
+          (epoch.lane == lane || epoch.time < own.floor ||
+           (own.has_partial_syncs && epoch.time < own.lanes->synced_until[lane][epoch.lane]))) {
+        return true;
+      }
+    }
+    return has_clocks_ && is_in_clocks(epoch, warp, lane);
+  }
+
+  void on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes alive);
+  void on_block_synchronized();
+  // These two are for a barrier with a thread count, which may take only part of the block.
+  void on_arrival(uint32_t barrier, uint32_t warp, Lanes lanes, Lanes alive);
+  void on_departure(uint32_t barrier, uint32_t warps);
+
+  void on_fence(uint32_t warp, Lanes lanes, machine::Scope scope);
+  // These two are for strong accesses. An atomic update is a read and then a write.
+  void on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
+  void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
+  bool has_anything_to_release() const { return has_clocks_; }
+
+ private:
+  // The vector clocks of a lane, a warp or the block. A lane's full view is the join of all three. Each array
+  // has two levels: block scope, and anything wider.
+  struct Clocks {
+    VectorClock known;                      // What happens before the thread's next access.
+    std::array<VectorClock, 2> releasable;  // What earlier fences let a strong write release.
+    std::array<VectorClock, 2> acquirable;  // What earlier strong reads let a fence acquire.
+
+    void join(const Clocks& other);
+  };
+
+  struct LaneStates {
+    // After a __syncwarp of some lanes, what lane B did before `synced_until[A][B]` happens before lane A.
+    machine::PerLane<machine::PerLane<uint32_t>> synced_until;
+    machine::PerLane<Clocks> clocks;
+    // The lane's own entry in `releasable`. It is kept apart so that the lanes can share the rest of that
+    // clock.
+    machine::PerLane<std::array<uint32_t, 2>> fenced_at;
+  };
+
+  struct WarpState {
+    uint32_t time = 0;
+    uint32_t floor = 0;
+    bool has_partial_syncs = false;  // Whether `synced_until` is in use.
+    Lanes lanes_with_clocks = 0;     // The lanes that have clocks beyond the warp's.
+    Clocks common;
+    std::unique_ptr<LaneStates> lanes;
+  };
+
+  static LaneStates& lanes_of(WarpState& warp);
+  static Clocks& clocks_of(WarpState& warp, uint32_t lane);
+  static void forget_lanes(WarpState& warp);
+  uint64_t key_of(uint32_t warp, uint32_t lane) const;
+  bool is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
+  VectorClock known_to_warp(uint32_t warp) const;
+  void add_known_to_lane(VectorClock& clock, uint32_t warp, uint32_t lane) const;
+  Clocks joined_clocks(uint32_t warp, Lanes lanes) const;
+
+  uint64_t block_ = 0;
+  uint32_t floor_ = 0;
+  bool has_clocks_ = false;
+  Clocks common_;
+  std::vector<WarpState> warps_;
+  std::vector<Clocks> barriers_;  // What the threads that have arrived at each barrier bring to it.
+};
+
+}  // namespace warpcheck::detect
