@@ -36,14 +36,26 @@ class Run:
         return [finding for finding in self.findings if finding["severity"] == "error"]
 
     @property
+    def warnings(self):
+        return [finding for finding in self.findings if finding["severity"] == "warning"]
+
+    @property
     def kinds(self):
         return [finding["kind"] for finding in self.errors]
 
 
-def check(*arguments, **options):
+def check(*arguments, warnings=(), repeated_warnings=(), **options):
+    """Runs the command, and fails on a warning that the caller did not expect.
+
+    There must be exactly one warning for each item of `warnings`, which names its kind. There may be any number of
+    the kinds in `repeated_warnings`, for programs whose purpose is to make calls fail.
+    """
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
         done = subprocess.run([WARPCHECK, "--json", report, *arguments], capture_output=True, text=True, timeout=300,
                               **options)
         findings = json.loads(report.read_text())["findings"] if report.exists() and report.stat().st_size else []
-    return Run(done.returncode, done.stdout, done.stderr, findings)
+    run = Run(done.returncode, done.stdout, done.stderr, findings)
+    given = sorted(warning["kind"] for warning in run.warnings if warning["kind"] not in repeated_warnings)
+    assert given == sorted(warnings), f"expected the warnings {sorted(warnings)}, but got {given}:\n{run.stderr}"
+    return run

@@ -3,11 +3,14 @@
 These comments belong to the next case that ends after them, and speak of the line of code below them:
 
     // expect: KIND "text in the report"...    one error, whose stack has this line
+    // warning: KIND "text in the report"...   one warning, likewise
+    // twin warning: KIND "text"...            one warning that the corrected form gives
     // related: ROLE                           a line that an error gives in that role
     // options: --leak-check                   for the command
 
-A case with no `expect` is a correct program. A file may begin with `// nvcc: FLAGS`, and with
-`// builds: optimised` to leave out -G. The two sides of a race may come in either order.
+Any other error or warning fails the test. A case with no `expect` and no `warning` is a correct program, and
+only its corrected form is run. A file may begin with `// nvcc: FLAGS`, and with `// builds: optimised` to leave
+out -G. The two sides of a race may come in either order.
 """
 import re
 import shlex
@@ -23,7 +26,9 @@ SYMMETRIC = {"data-race", "stream-race", "barrier-divergence"}
 class Case:
     source: object
     name: str = ""
-    expected: list = field(default_factory=list)
+    errors: list = field(default_factory=list)
+    warnings: list = field(default_factory=list)
+    twin_warnings: list = field(default_factory=list)
     related: list = field(default_factory=list)
     options: list = field(default_factory=list)
 
@@ -32,11 +37,12 @@ def cases_in(source):
     lines = source.read_text().splitlines()
     case = Case(source)
     for index, line in enumerate(lines):
-        if marker := re.match(r"\s*// (expect|related|options): (.*)", line):
+        if marker := re.match(r"\s*// (expect|warning|twin warning|related|options): (.*)", line):
             below = next(at + 1 for at in range(index, len(lines)) if not lines[at].lstrip().startswith("//"))
-            if marker[1] == "expect":
+            findings = {"expect": case.errors, "warning": case.warnings, "twin warning": case.twin_warnings}
+            if marker[1] in findings:
                 kind, *texts = shlex.split(marker[2])
-                case.expected.append((below, kind, texts))
+                findings[marker[1]].append((below, kind, texts))
             elif marker[1] == "related":
                 case.related.append((below, marker[2]))
             else:
@@ -67,17 +73,27 @@ def lines_of(finding, case, role=None):
     return {frame["line"] for stack in stacks for frame in stack if frame["file"].endswith(case.source.name)}
 
 
+def kinds_of(markers):
+    return sorted(kind for _, kind, _ in markers)
+
+
+def assert_reported(markers, findings, case, run):
+    for line, kind, texts in markers:
+        assert any(line in lines_of(finding, case) for finding in findings if finding["kind"] == kind), run.stderr
+        assert [text for text in texts if text not in run.stderr] == [], run.stderr
+
+
 @pytest.mark.parametrize("case, flags", variants())
 def test_case(case, flags):
     program = build(case.source, *flags)
-    twin = check(*case.options, program, case.name, "fixed")
+    twin = check(*case.options, program, case.name, "fixed", warnings=kinds_of(case.twin_warnings))
     assert (twin.status, twin.kinds) == (0, []), twin.stderr
-    if not case.expected:
+    assert_reported(case.twin_warnings, twin.warnings, case, twin)
+    if not case.errors and not case.warnings:
         return
-    run = check(*case.options, program, case.name)
-    assert (run.status, sorted(run.kinds)) == (1, sorted(kind for _, kind, _ in case.expected)), run.stderr
-    for line, kind, texts in case.expected:
-        assert any(line in lines_of(error, case) for error in run.errors if error["kind"] == kind), run.stderr
-        assert [text for text in texts if text not in run.stderr] == [], run.stderr
+    run = check(*case.options, program, case.name, warnings=kinds_of(case.warnings))
+    assert sorted(run.kinds) == kinds_of(case.errors) and (run.status == 1) == bool(case.errors), run.stderr
+    assert_reported(case.errors, run.errors, case, run)
+    assert_reported(case.warnings, run.warnings, case, run)
     for line, role in case.related:
         assert any(line in lines_of(error, case, role) for error in run.errors), run.stderr

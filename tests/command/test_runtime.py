@@ -21,7 +21,7 @@ DEPARTURES = {
 
 @pytest.mark.parametrize("part", ERRORS)
 def test_error_codes(part):
-    lines = check(build("oracle/runtime_errors.cu", *OPTIMISED), part).stdout.splitlines()
+    lines = check(build("oracle/runtime_errors.cu", *OPTIMISED), part, repeated_warnings=["api-error"]).stdout.splitlines()
     recorded = ERRORS[part].splitlines()
     assert len(lines) == len(recorded)
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])

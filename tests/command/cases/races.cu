@@ -176,6 +176,7 @@ CASE(value_read_by_every_block_is_overwritten_by_the_last) {
 __global__ void count_plainly(int* count, bool fixed) {
   if (fixed) atomicAdd(count, 1);
   // expect: data-race
+  // warning: data-race "several threads store the same value"
   if (!fixed) ++*count;
 }
 CASE(lost_update) {
@@ -291,16 +292,6 @@ CASE(tail_overlaps_a_vector) {
   return download(data, 129)[128] == 2;
 }
 
-__global__ void raise_flag(int* flag, bool fixed) {
-  // expect: data-race
-  *flag = fixed ? 1 : 1 + blockIdx.x;
-}
-CASE(only_stores_of_one_value_are_excused) {
-  int* flag = filled(1, 0);
-  raise_flag<<<4, 64>>>(flag, fixed);
-  return all_equal(flag, 1, 1);
-}
-
 __device__ int largest;
 __global__ void keep_largest(bool fixed) {
   const int own = blockIdx.x;
@@ -344,25 +335,6 @@ CASE(write_after_unlocking) {
   int* total = filled(1, 0);
   write_after_unlock<<<4, 1>>>(filled(1, 0), total, fixed);
   return download(total, 1)[0] < 4;
-}
-
-__global__ void add_under_block_lock(int* lock, int* totals, bool fixed) {
-  if (threadIdx.x == 0) {
-    while (atomicCAS(lock, 0, 1) != 0) {
-    }
-    __threadfence();
-  }
-  __syncthreads();
-  // expect: data-race
-  ++totals[threadIdx.x];
-  __threadfence();
-  if (fixed) __syncthreads();
-  if (threadIdx.x == 0) atomicExch(lock, 0);
-}
-CASE(block_unlocks_before_all_its_threads_are_done) {
-  int* totals = filled(64, 0);
-  add_under_block_lock<<<3, 64>>>(filled(1, 0), totals, fixed);
-  return all_equal(totals, 64, 3);
 }
 
 __global__ void meet_as_grid(int* data, int* arrived, int* out, bool fixed) {
@@ -417,11 +389,6 @@ CASE(strict_volatile) {
   return cudaDeviceSynchronize() == cudaSuccess;
 }
 
-CASE(volatile_is_relaxed_by_default) {
-  pass_volatile<<<2, 1>>>(filled(1, 0), false);
-  return cudaDeviceSynchronize() == cudaSuccess;
-}
-
 __global__ void produce_and_consume(int* out, bool fixed) {
   __shared__ int slots[32];
   if (threadIdx.x < 32) {
@@ -451,62 +418,6 @@ CASE(named_barrier_of_other_warps) {
   int* data = filled(256, 0);
   meet_in_pairs<<<1, 128>>>(data, fixed ? 32 : 64);
   return all_equal(data, 256, 1);
-}
-
-__global__ void signal_between_warps(int* out, bool fixed) {
-  __shared__ int value;
-  __shared__ volatile int is_ready;
-  if (threadIdx.x == 0) is_ready = value = 0;
-  __syncthreads();
-  if (threadIdx.x == 32) {
-    value = 9;
-    if (fixed) __threadfence_block();
-    is_ready = 1;
-  } else if (threadIdx.x == 0) {
-    while (is_ready == 0) {
-    }
-    __threadfence_block();
-    // expect: data-race "`value`"
-    *out = value;
-  }
-}
-CASE(volatile_flag_in_shared_memory) {
-  int* out = allocate<int>(1);
-  signal_between_warps<<<1, 64>>>(out, fixed);
-  return all_equal(out, 1, 9);
-}
-
-__global__ void shift_down(int* data, volatile int* has_read, bool fixed) {
-  // related: conflicting access
-  const int value = data[(blockIdx.x + 1) * 32 + threadIdx.x];
-  __syncthreads();
-  if (threadIdx.x == 0) has_read[blockIdx.x] = 1;
-  while (fixed && blockIdx.x > 0 && has_read[blockIdx.x - 1] == 0) {
-  }
-  // expect: data-race
-  data[blockIdx.x * 32 + threadIdx.x] = value;
-}
-CASE(input_overwritten_once_its_readers_have_signalled) {
-  int* data = filled(128, 1);
-  shift_down<<<3, 32>>>(data, filled(3, 0), fixed);
-  return all_equal(data, 128, 1);
-}
-
-__global__ void multiply_atomically(unsigned* product, unsigned* out, bool fixed) {
-  unsigned seen = *product;
-  for (unsigned guess = ~seen; guess != seen;) {
-    guess = seen;
-    // related: conflicting access
-    seen = atomicCAS(product, guess, guess * 3);
-  }
-  if (fixed) __syncthreads();
-  // expect: data-race
-  if (threadIdx.x == 0) *out = *product;
-}
-CASE(only_the_first_guess_of_a_swap_loop_may_be_plain) {
-  unsigned* out = filled(1, 0U);
-  multiply_atomically<<<1, 64>>>(filled(1, 1U), out, fixed);
-  return all_equal(out, 1, 2038349057U);
 }
 
 __global__ void relax(const float* in, float* out) {

@@ -334,6 +334,7 @@ CASE(imitated_card) {
   cudaGetDeviceProperties(&card, 0);
   cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 256, 0);
   const auto allows = [](int size) {
+    // twin warning: api-error "cudaFuncSetAttribute failed"
     return cudaFuncSetAttribute(add, cudaFuncAttributeMaxDynamicSharedMemorySize, size) == cudaSuccess;
   };
   return card.minor == 6 && blocks == 6 && allows(99 << 10) && !allows(100 << 10);

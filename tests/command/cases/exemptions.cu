@@ -1,0 +1,251 @@
+// One case for each name in src/detect/race/exemptions.hpp. The twin is a correct program that needs the
+// exemption, and the faulty form is a real race beside it that must still be found.
+#include <mma.h>
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+
+#include "case.cuh"
+
+__global__ void poll_global_flag(int* flag, bool fixed) {
+  volatile int* word = flag;
+  if (blockIdx.x == 0 && fixed) *word = 1;
+  // related: conflicting access
+  if (blockIdx.x == 0 && !fixed) asm volatile("st.u32 [%0], 1;" ::"l"(flag) : "memory");
+  // expect: data-race "only one of the two is atomic"
+  while (blockIdx.x == 1 && *word == 0) {
+  }
+}
+CASE(volatile_global) {
+  int* flag = filled(1, 0);
+  poll_global_flag<<<2, 1>>>(flag, fixed);
+  return all_equal(flag, 1, 1);
+}
+
+__global__ void signal_between_warps(int* out, bool fixed) {
+  __shared__ int value;
+  __shared__ volatile int is_ready;
+  if (threadIdx.x == 0) is_ready = value = 0;
+  __syncthreads();
+  if (threadIdx.x == 32) {
+    value = 9;
+    if (fixed) __threadfence_block();
+    is_ready = 1;
+  } else if (threadIdx.x == 0) {
+    while (is_ready == 0) {
+    }
+    __threadfence_block();
+    // expect: data-race "`value`"
+    *out = value;
+  }
+}
+CASE(volatile_shared_flag) {
+  int* out = allocate<int>(1);
+  signal_between_warps<<<1, 64>>>(out, fixed);
+  return all_equal(out, 1, 9);
+}
+
+// The first block sets the low half of a word, and the second waits for it by reading the whole word.
+__global__ void poll_wider_word(unsigned* word, bool fixed) {
+  auto* half = reinterpret_cast<unsigned short*>(word);
+  if (blockIdx.x == 0 && fixed) asm volatile("st.relaxed.gpu.u16 [%0], 1;" ::"l"(half) : "memory");
+  // related: conflicting access
+  if (blockIdx.x == 0 && !fixed) *half = 1;
+  // expect: data-race "only one of the two is atomic"
+  while (blockIdx.x == 1 && atomicAdd(word, 0) == 0) {
+  }
+}
+CASE(mixed_size_atomics) {
+  unsigned* word = filled(1, 0U);
+  poll_wider_word<<<2, 1>>>(word, fixed);
+  return all_equal(word, 1, 1U);
+}
+
+__global__ void add_under_block_lock(int* lock, int* totals, bool fixed) {
+  if (threadIdx.x == 0) {
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
+    __threadfence();
+  }
+  __syncthreads();
+  // expect: data-race
+  ++totals[threadIdx.x];
+  __threadfence();
+  if (fixed) __syncthreads();
+  if (threadIdx.x == 0) atomicExch(lock, 0);
+}
+CASE(fence_through_barrier) {
+  int* totals = filled(64, 0);
+  add_under_block_lock<<<3, 64>>>(filled(1, 0), totals, fixed);
+  return all_equal(totals, 64, 3);
+}
+
+__global__ void fill_and_leave(int* out, bool fixed) {
+  __shared__ int tile[64];
+  // related: conflicting access
+  tile[threadIdx.x] = 1;
+  if (threadIdx.x >= 16) return;
+  if (fixed) __syncthreads();
+  // expect: data-race "`tile`"
+  out[threadIdx.x] = tile[16 + threadIdx.x] + tile[32 + threadIdx.x];
+}
+CASE(exited_threads) {
+  int* out = allocate<int>(16);
+  fill_and_leave<<<1, 64>>>(out, fixed);
+  return all_equal(out, 16, 2);
+}
+
+// The first warp fills the tile. It may load it as a matrix straight away, but the second warp may not.
+__global__ void copy_through_fragment(float* out, int loading_warp) {
+  namespace wmma = nvcuda::wmma;
+  __shared__ alignas(32) float tile[256];
+  // expect: data-race "`tile`"
+  for (int at = threadIdx.x; threadIdx.x < 32 && at < 256; at += 32) tile[at] = 2;
+  if (threadIdx.x / 32 != loading_warp) return;
+  wmma::fragment<wmma::accumulator, 16, 16, 16, float> fragment;
+  wmma::load_matrix_sync(fragment, tile, 16, wmma::mem_row_major);
+  wmma::store_matrix_sync(out, fragment, 16, wmma::mem_row_major);
+}
+CASE(matrix_move_orders_warp) {
+  float* out = allocate<float>(256);
+  copy_through_fragment<<<1, 64>>>(out, fixed ? 0 : 1);
+  return all_equal(out, 256, 2.0F);
+}
+
+// Only the block with the last ticket has seen all the other updates, so only it may reset the counter.
+__global__ void reset_tickets(unsigned* counter, bool fixed) {
+  // related: conflicting access
+  const unsigned ticket = atomicAdd(counter, 1);
+  // expect: data-race "only one of the two is atomic"
+  if (ticket == (fixed ? gridDim.x - 1 : 0)) *counter = 0;
+}
+CASE(observed_atomic_write) {
+  unsigned* counter = filled(1, 0U);
+  reset_tickets<<<5, 1>>>(counter, fixed);
+  return all_equal(counter, 1, 0U);
+}
+
+__global__ void shift_down(int* data, volatile int* has_read, bool fixed) {
+  // related: conflicting access
+  const int value = data[(blockIdx.x + 1) * 32 + threadIdx.x];
+  __syncthreads();
+  if (threadIdx.x == 0) has_read[blockIdx.x] = 1;
+  while (fixed && blockIdx.x > 0 && has_read[blockIdx.x - 1] == 0) {
+  }
+  // expect: data-race
+  data[blockIdx.x * 32 + threadIdx.x] = value;
+}
+CASE(overwrite_after_flag) {
+  int* data = filled(128, 1);
+  shift_down<<<3, 32>>>(data, filled(3, 0), fixed);
+  return all_equal(data, 128, 1);
+}
+
+__global__ void multiply_atomically(unsigned* product, unsigned* out, bool fixed) {
+  unsigned seen = *product;
+  for (unsigned guess = ~seen; guess != seen;) {
+    guess = seen;
+    // related: conflicting access
+    seen = atomicCAS(product, guess, guess * 3);
+  }
+  if (fixed) __syncthreads();
+  // expect: data-race
+  if (threadIdx.x == 0) *out = *product;
+}
+CASE(guess_before_swap) {
+  unsigned* out = filled(1, 0U);
+  multiply_atomically<<<1, 64>>>(filled(1, 1U), out, fixed);
+  return all_equal(out, 1, 2038349057U);
+}
+
+// A tile of two warps passes its partial sums through reserved memory. The program's own array is still
+// checked.
+__global__ void sum_in_wide_tiles(int* out, bool fixed) {
+  namespace cg = cooperative_groups;
+  __shared__ int sums[2];
+  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  int sum = 0;
+  for (int round = 0; round < 3; ++round) sum += cg::reduce(tile, 1, cg::plus<int>()) + tile.shfl(1, 40);
+  // related: conflicting access
+  if (tile.thread_rank() == 0) sums[tile.meta_group_rank()] = sum;
+  if (fixed) __syncthreads();
+  // expect: data-race "`sums`"
+  if (threadIdx.x == 0) *out = sums[1];
+}
+CASE(reserved_shared_memory) {
+  int* out = allocate<int>(1);
+  sum_in_wide_tiles<<<1, 128>>>(out, fixed);
+  return all_equal(out, 1, 195);
+}
+
+__global__ void raise_flag(int* flag, bool fixed) {
+  // expect: data-race
+  // warning: data-race "several threads store the same value"
+  // twin warning: data-race "several threads store the same value"
+  *flag = fixed ? 1 : 1 + blockIdx.x;
+}
+CASE(same_value_stores) {
+  int* flag = filled(1, 0);
+  raise_flag<<<4, 64>>>(flag, fixed);
+  return all_equal(flag, 1, 1);
+}
+
+// The load is written as nvcc writes it when it widens one, since whether it does so varies with the version.
+__global__ void read_three_of_four(int* data, int* out, int written) {
+  // related: conflicting access
+  if (threadIdx.x == 0) data[written] = 1;
+  if (threadIdx.x != 32) return;
+  int4 four;
+  // expect: data-race
+  asm volatile(".pragma \"used_bytes_mask 4095\"; ld.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+               : "l"(data));
+  *out = four.x + four.y + four.z;
+}
+CASE(widened_load) {
+  int* out = allocate<int>(1);
+  read_three_of_four<<<1, 64>>>(filled(4, 1), out, fixed ? 3 : 2);
+  return all_equal(out, 1, 3);
+}
+
+cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  return stream;
+}
+
+__global__ void wait_for_order(const volatile int* flag, const int* data, int* out) {
+  while (*flag == 0) {
+  }
+  *out = *data;
+}
+CASE(copy_to_polled_flag) {
+  int* words = filled(2, 0);
+  int* out = filled(1, 1);
+  const int order[]{1, 0};
+  wait_for_order<<<1, 1, 0, new_stream()>>>(words, words + 1, out);
+  // expect: stream-race "cudaMemcpyAsync" "kernel wait_for_order"
+  cudaMemcpyAsync(words, order, (fixed ? 1 : 2) * sizeof(int), cudaMemcpyHostToDevice, new_stream());
+  return all_equal(out, 1, 0);
+}
+
+__global__ void produce(int* data, int* flag) {
+  *data = 7;
+  __threadfence();
+  atomicExch(flag, 1);
+}
+__global__ void consume(const int* data, int* flag, int* out, bool fixed) {
+  while (fixed && atomicAdd(flag, 0) == 0) {
+  }
+  __threadfence();
+  // expect: stream-race "kernel produce"
+  *out = *data;
+}
+CASE(communicating_kernels) {
+  int* data = filled(1, 0);
+  int* flag = filled(1, 0);
+  int* out = filled(1, 0);
+  produce<<<1, 1, 0, new_stream()>>>(data, flag);
+  consume<<<1, 1, 0, new_stream()>>>(data, flag, out, fixed);
+  return all_equal(out, 1, 7);
+}

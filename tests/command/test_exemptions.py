@@ -1,0 +1,27 @@
+"""Each race that is accepted on purpose has its reason, its code, its test and its line in the manual."""
+import re
+
+from harness import HERE, ROOT
+
+LIST = ROOT / "src/detect/race/exemptions.hpp"
+ENTRIES = {name: comment for comment, name in re.findall(r"((?:^  //.*\n)*)^  (\w+),$", LIST.read_text(), re.M)}
+
+
+def test_each_says_what_it_accepts_and_why():
+    assert ENTRIES
+    for name, comment in ENTRIES.items():
+        assert re.findall(r"// (\w[\w ]*):", comment) == ["Accepts", "Reason", "Needed by"], name
+
+
+def test_the_detectors_refer_to_each_by_name():
+    code = "".join(path.read_text() for path in (ROOT / "src").rglob("*.?pp"))
+    assert set(re.findall(r"Exemption::(\w+)", code)) == set(ENTRIES)
+
+
+def test_each_has_a_case():
+    assert re.findall(r"^CASE\((\w+)\)", (HERE / "cases/exemptions.cu").read_text(), re.M) == list(ENTRIES)
+
+
+def test_the_manual_lists_each():
+    section = (ROOT / "docs/detectors.md").read_text().split("## Races accepted on purpose")[1].split("\n## ")[0]
+    assert re.findall(r"^\| `(\w+)` \|", section, re.M) == list(ENTRIES)
