@@ -271,6 +271,11 @@ TEST(RaceProperty, AnExcusedConflictHidesNoOther) {
             std::pair(1, 1));
 }
 
+TEST(RaceProperty, APollerMayResetTheFlagThatItSaw) {
+  EXPECT_EQ(counts_for({by(0, kLoadFlag), by(1, kBumpFlag), by(0, kLoadFlag), by(0, "st.u32 [%far+4], 0")}),
+            std::pair(0, 0));
+}
+
 TEST(RaceProperty, AReductionAcquiresNothing) {
   EXPECT_EQ(
       counts_for({by(0, kWriteData), by(0, kRelease), by(64, kBumpFlag), by(64, kFence), by(64, kReadData)}),

@@ -30,9 +30,10 @@ bool WordCheck::replaces(Record access, Record earlier) const {
 
 // In PTX, a strong write happens before whatever follows a strong read that saw it, even with no fence. Any
 // strong access to the word is taken for that read, which is Exemption::observed_atomic_write.
-bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record& write,
-                             Record access) const {
+bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access,
+                             bool follows_strong) const {
   if (write.spread() != Record::observed) return false;
+  if (follows_strong) return true;
   size_t readers = 0;
   for (const Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
     const Record& other = plane->records[word];
@@ -79,18 +80,21 @@ void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access, uint6
   assert(word < kWordsInLine && access.bytes() != 0 && line.generation == planes_.generation());
   std::array<Record*, kManyPeers> peers;
   size_t peer_count = 0;
+  // A strong record that happens before the access may be dropped below, before was_observed can see it.
+  bool follows_strong = false;
   for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
     Record& earlier = plane->records[word];
     const uint32_t overlap = earlier.bytes() & access.bytes();
     if (overlap == 0) continue;
     uint32_t ordered = ordered_bytes(earlier, overlap, access.lane());
+    follows_strong = follows_strong || (ordered != 0 && earlier.strength() != Strength::weak);
     const bool is_atomic = are_atomic(earlier, access);
     if (is_atomic && observes_ && earlier.is_write()) {
       earlier.mark_observed();
       ordered = overlap;
     }
     const uint32_t racing = is_atomic || !(earlier.is_write() || access.is_write()) ? 0 : overlap & ~ordered;
-    if (racing != 0 && !was_observed(line, word, earlier, access)) {
+    if (racing != 0 && !was_observed(line, word, earlier, access, follows_strong)) {
       conflicts.push_back({earlier, packing_.epoch_of(earlier, std::countr_zero(racing)),
                            static_cast<int>(access.lane()), racing, word_offset});
     }

@@ -40,7 +40,8 @@ class WordCheck {
   uint32_t ordered_bytes(Record earlier, uint32_t bytes, uint32_t lane) const;
   bool are_atomic(Record earlier, Record access) const;
   bool replaces(Record access, Record earlier) const;
-  bool was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access) const;
+  bool was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access,
+                    bool follows_strong) const;
   Record* peer_to_drop(std::span<Record* const> peers, Record access) const;
   void keep(ShadowLine& line, uint32_t word, Record access) const;
 
