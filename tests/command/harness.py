@@ -48,7 +48,7 @@ def check(*arguments, warnings=(), repeated_warnings=(), **options):
     """Runs the command, and fails on a warning that the caller did not expect.
 
     There must be exactly one warning for each item of `warnings`, which names its kind. There may be any number of
-    the kinds in `repeated_warnings`, for programs whose purpose is to make calls fail.
+    the kinds in `repeated_warnings`, for programs that misbehave in many ways on purpose.
     """
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"

@@ -32,7 +32,7 @@ def floats(words):
 
 
 def test_textures_and_surfaces():
-    run = check(build("oracle/textures.cu", *OPTIMISED))
+    run = check(build("oracle/textures.cu", *OPTIMISED), warnings=["api-error"] * 2)
     assert run.kinds == [], run.stderr
     results = dict(line.split(":") for line in run.stdout.splitlines())
     recorded = dict(line.split(":") for line in (HERE / "oracle/textures.txt").read_text().splitlines())

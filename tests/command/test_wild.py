@@ -5,14 +5,15 @@ import pytest
 from harness import OPTIMISED, SANITIZER, build, check
 
 
-def run_wild(how, seed=0):
-    return check("--error-exitcode", "0", build("programs/wild.cu", *OPTIMISED), how, str(seed))
+def run_wild(how, seed=0, **expected):
+    return check("--error-exitcode", "0", build("programs/wild.cu", *OPTIMISED), how, str(seed), **expected)
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("how, kind", [("addresses", "invalid-address"), ("services", "invalid-free"), ("jump", "invalid-address")])
 def test_wild_addresses(how, kind, seed):
-    run = run_wild(how, seed)
+    # Random stores sometimes land on one word with one value.
+    run = run_wild(how, seed, repeated_warnings=["data-race"] if how == "addresses" else [])
     assert run.status == 0 and run.stdout.endswith("host intact\n") and kind in run.kinds, run.stderr
 
 
@@ -23,7 +24,7 @@ def test_huge_sizes(how, kind):
 
 
 def test_more_memory_than_there_is():
-    run = run_wild("memory")
+    run = run_wild("memory", warnings=["api-error"])
     assert (run.status, run.kinds, run.stdout) == (0, [], "cudaErrorMemoryAllocation, host intact\n")
 
 

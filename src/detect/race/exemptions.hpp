@@ -55,7 +55,7 @@ enum class Exemption : uint8_t {
   //   atomic access to that word. So do the atomics on that word that happen before the write.
   // Reason: PTX orders the write only before what follows the read that saw it. But records do not say which
   //   read that was, and the write's record replaces those of the earlier atomics.
-  // Needed by: the last block of a reduction, which resets the ticket counter with a plain store.
+  // Needed by: a block that waits until a counter is full, and then resets it with a plain store.
   observed_atomic_write,
 
   // Accepts: a block that has polled a global flag may overwrite what another block read before a barrier and

@@ -89,6 +89,7 @@ __global__ void fill_and_leave(int* out, bool fixed) {
   // expect: data-race "`tile`"
   out[threadIdx.x] = tile[16 + threadIdx.x] + tile[32 + threadIdx.x];
 }
+// options: --check race
 CASE(exited_threads) {
   int* out = allocate<int>(16);
   fill_and_leave<<<1, 64>>>(out, fixed);
@@ -112,16 +113,19 @@ CASE(matrix_move_orders_warp) {
   return all_equal(out, 256, 2.0F);
 }
 
-// Only the block with the last ticket has seen all the other updates, so only it may reset the counter.
-__global__ void reset_tickets(unsigned* counter, bool fixed) {
+// The first block may reset the counter once it has seen every update, with no fence.
+__global__ void count_and_reset(unsigned* counter, bool fixed) {
   // related: conflicting access
-  const unsigned ticket = atomicAdd(counter, 1);
+  atomicAdd(counter, 1);
+  if (blockIdx.x != 0) return;
+  while (fixed && *static_cast<volatile unsigned*>(counter) != gridDim.x) {
+  }
   // expect: data-race "only one of the two is atomic"
-  if (ticket == (fixed ? gridDim.x - 1 : 0)) *counter = 0;
+  asm volatile("st.u32 [%0], 0;" ::"l"(counter) : "memory");
 }
 CASE(observed_atomic_write) {
   unsigned* counter = filled(1, 0U);
-  reset_tickets<<<5, 1>>>(counter, fixed);
+  count_and_reset<<<5, 1>>>(counter, fixed);
   return all_equal(counter, 1, 0U);
 }
 
@@ -192,11 +196,10 @@ CASE(same_value_stores) {
 
 // The load is written as nvcc writes it when it widens one, since whether it does so varies with the version.
 __global__ void read_three_of_four(int* data, int* out, int written) {
-  // related: conflicting access
+  // expect: data-race
   if (threadIdx.x == 0) data[written] = 1;
   if (threadIdx.x != 32) return;
   int4 four;
-  // expect: data-race
   asm volatile(".pragma \"used_bytes_mask 4095\"; ld.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
                : "l"(data));
