@@ -272,7 +272,8 @@ TEST(RaceProperty, AnExcusedConflictHidesNoOther) {
 }
 
 TEST(RaceProperty, APollerMayResetTheFlagThatItSaw) {
-  EXPECT_EQ(counts_for({by(0, kLoadFlag), by(1, kBumpFlag), by(0, kLoadFlag), by(0, "st.u32 [%far+4], 0")}),
+  EXPECT_EQ(counts_for({by(0, kLoadFlag), by(1, kBumpFlag), by(0, kLoadFlag), by(0, "st.u32 [%far+4], 0"),
+                        by(0, "ld.u32 %v, [%far+4]")}),
             std::pair(0, 0));
 }
 

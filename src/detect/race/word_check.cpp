@@ -94,7 +94,9 @@ void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access, uint6
       ordered = overlap;
     }
     const uint32_t racing = is_atomic || !(earlier.is_write() || access.is_write()) ? 0 : overlap & ~ordered;
-    if (racing != 0 && !was_observed(line, word, earlier, access, follows_strong)) {
+    if (racing != 0 && was_observed(line, word, earlier, access, follows_strong)) {
+      ordered = overlap;  // So a store that replaces the read's record replaces the write's too.
+    } else if (racing != 0) {
       conflicts.push_back({earlier, packing_.epoch_of(earlier, std::countr_zero(racing)),
                            static_cast<int>(access.lane()), racing, word_offset});
     }
