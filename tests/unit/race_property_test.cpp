@@ -277,6 +277,11 @@ TEST(RaceProperty, APollerMayResetTheFlagThatItSaw) {
             std::pair(0, 0));
 }
 
+TEST(RaceProperty, APollerMayRereadTheFlagThatItSaw) {
+  const std::string reread = by(64, "ld.u32 %v, [%far+4]");
+  EXPECT_EQ(counts_for({by(0, kStoreFlag), by(64, kLoadFlag), reread, reread}), std::pair(0, 0));
+}
+
 TEST(RaceProperty, AReductionAcquiresNothing) {
   EXPECT_EQ(
       counts_for({by(0, kWriteData), by(0, kRelease), by(64, kBumpFlag), by(64, kFence), by(64, kReadData)}),

@@ -24,7 +24,9 @@ bool WordCheck::are_atomic(Record earlier, Record access) const {
 // it races with this one too.
 bool WordCheck::replaces(Record access, Record earlier) const {
   if ((earlier.is_write() && !access.is_write()) || access.strength() > earlier.strength()) return false;
-  if (access.strength() == Strength::weak || earlier.strength() == Strength::device) return true;
+  // A plain read leaves a strong one in place, because was_observed may still need that.
+  if (access.strength() == Strength::weak) return access.is_write() || earlier.strength() == Strength::weak;
+  if (earlier.strength() == Strength::device) return true;
   return packing_.distance(earlier, access) < (earlier.strength() == Strength::block ? 2 : 1);
 }
 
