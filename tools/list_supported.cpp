@@ -2,7 +2,7 @@
 #include <iostream>
 #include <set>
 
-#include "cudart/calls.hpp"
+#include "api/runtime/calls.hpp"
 #include "machine/forms.hpp"
 
 int main() {
@@ -16,7 +16,7 @@ int main() {
   }
   std::cout << "```\n\n## Runtime calls\n\nEach also has its form for a per-thread default stream.\n\n```\n";
   std::set<std::string> names;
-  for (const auto& [name, entry] : warpcheck::cudart::Calls::all().entries()) {
+  for (const auto& [name, entry] : warpcheck::runtime::Calls::all().entries()) {
     if (name.starts_with("cuda")) names.insert(name.substr(0, name.find_first_of("@_")));
   }
   for (const std::string& name : names) std::cout << name << '\n';

@@ -64,7 +64,7 @@ int check(Options options) {
           "exits normally\n");
     }
   }
-  return output.finish(journal.collection().findings(), journal.launches(),
+  return output.finish(journal.collection().findings(), journal.count(report::Counter::launches),
                        remarks_on(options.settings.selection, ending), ending.status);
 }
 

@@ -13,6 +13,7 @@ using machine::Failure;
 using State = machine::Path::State;
 
 constexpr size_t kMostGroups = 8;
+constexpr const char* kOutOfTime = "the kernel was still running when its time ran out";
 
 // The threads that stand at one line in one state.
 struct Group {
@@ -89,6 +90,21 @@ Kind kind_of(Failure failure) {
 
 }  // namespace
 
+void Failures::report_timeout(const Launch& launch, uint64_t blocks_started) {
+  const machine::LaunchConfig& config = launch.config();
+  reporter_.note_host(
+      config.launched_at, Kind::deadlock, hash_of_pointer(&launch.kernel()), [&](Finding& finding) {
+        finding.kernel = kernel_name(launch.kernel());
+        finding.launch_shape = shape_of(config);
+        finding.stack = reporter_.launch_stack(config.launched_at, finding.kernel);
+        finding.message = kOutOfTime;
+        finding.notes.push_back(fmt::format("about {} of its {} had run, and the rest were not checked",
+                                            report::grouped(blocks_started),
+                                            report::counted(config.grid.count(), "block")));
+        finding.help = "give the kernel a smaller input, or raise --timeout";
+      });
+}
+
 void Failures::on_assertion(const Place& place, const machine::FailedAssertion& assertion) {
   const uint64_t key =
       hash_of(line_of(place), assertion.line, std::hash<std::string>()(assertion.expression));
@@ -118,7 +134,7 @@ void Failures::on_hang(std::span<const machine::Block* const> blocks, Failure fa
   const auto looping = std::ranges::find(groups, State::ready, &Group::state);
   const Group& lead = looping != groups.end() ? *looping : groups.front();
   reporter_.note(lead.first, Kind::deadlock, hash_of(failure), [&](Finding& finding) {
-    finding.message = failure == Failure::timeout ? "the kernel was still running when its time ran out"
+    finding.message = failure == Failure::timeout ? kOutOfTime
                       : lead.state == State::ready
                           ? "threads loop for ever, and nothing is left that could end their wait"
                           : "threads of a block wait for each other, and none can go on";

@@ -34,6 +34,18 @@ std::string_view remedy_for(MemoryKind kind) {
 
 }  // namespace
 
+void add_failed_allocation(Finding& finding, const machine::Memory& memory, const Reporter& reporter) {
+  const std::optional<machine::AllocationRequest> failure = memory.latest_failure();
+  if (!failure) return;
+  finding.notes.push_back(
+      fmt::format("an earlier allocation of {} failed, and may have left this pointer null",
+                  counted(failure->size, "byte")));
+  finding.related.push_back({"allocation failed", reporter.stack_of(failure->made_at)});
+  finding.help = failure->kind == MemoryKind::heap
+                     ? "test what malloc returns, and raise cudaLimitMallocHeapSize if the heap is too small"
+                     : "test the allocation's result";
+}
+
 void report_bad_range(Reporter& reporter, const machine::CallStack& stack, const machine::Memory& memory,
                       const BadRange& range) {
   const Allocation* allocation = memory.nearest(range.address);
@@ -50,6 +62,7 @@ void report_bad_range(Reporter& reporter, const machine::CallStack& stack, const
           action + (range.address == 0 ? " through a null pointer"
                                        : " through a host pointer where a device pointer belongs");
       if (range.address != 0) finding.help = "check the order of the arguments and the direction of a copy";
+      if (range.address == 0) add_failed_allocation(finding, memory, reporter);
       return;
     }
     const auto offset = static_cast<int64_t>(range.address - allocation->region.address);

@@ -16,6 +16,9 @@ struct BadRange {
 void report_bad_range(Reporter& reporter, const machine::CallStack& stack, const machine::Memory& memory,
                       const BadRange& range);
 
+// For a fault through a null pointer: names the latest allocation that failed, if one has.
+void add_failed_allocation(Finding& finding, const machine::Memory& memory, const Reporter& reporter);
+
 void describe_bad_free(Finding& finding, std::string_view call, uint64_t address,
                        const machine::Memory& memory, const Reporter& reporter);
 

@@ -18,8 +18,12 @@ std::string_view name_of(Space space) {
   return kNames.at(static_cast<size_t>(space));
 }
 
+bool is_through_null(const Target& target, uint64_t address) {
+  return !target.region && (target.argument ? target.pointer == 0 : address + kNullReach < 2 * kNullReach);
+}
+
 void describe_stray(Finding& finding, const std::string& action, const Target& target, uint64_t address) {
-  const bool is_null = target.argument ? target.pointer == 0 : address + kNullReach < 2 * kNullReach;
+  const bool is_null = is_through_null(target, address);
   const bool is_host = !is_null && address >> 47 == 0;
   const char* pointer = is_null ? "a null pointer" : is_host ? "a host pointer" : "a wild pointer";
   finding.kind = Kind::invalid_address;
@@ -70,7 +74,10 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
   } else if (rejected.reason == Rejection::other_device) {
     finding.message = fmt::format("{} in {}, which is on device {}", action, target.name(),
                                   target.region->allocation->device);
-    finding.help = "call cudaDeviceEnablePeerAccess, or launch on the device that holds the memory";
+    finding.help = target.region->allocation->is_stream_ordered
+                       ? "peer access does not cover pools and graphs; call cudaMemPoolSetAccess, or give "
+                         "the node accessDescs"
+                       : "call cudaDeviceEnablePeerAccess, or launch on the device that holds the memory";
   } else if (rejected.reason == Rejection::read_only) {
     finding.message = action + " in " + target.name() + ", which a kernel can only read";
   } else {
@@ -102,6 +109,8 @@ void MemoryFaults::on_rejected_access(const machine::Access& access,
         finding.details["access"] = std::string(detect::name_of(access.mode.action));
         finding.details["size"] = int64_t{access.mode.size};
         target.explain(finding, rejected.address, reporter_);
+        if (is_through_null(target, rejected.address))
+          add_failed_allocation(finding, access.warp.block().launch().machine().memory, reporter_);
       },
       &access);
 }

@@ -155,7 +155,10 @@ void add_history(Finding& finding, const machine::Allocation& allocation, const 
   if (allocation.region.variable != nullptr) return;
   finding.related.push_back({allocation.kind == MemoryKind::registered ? "registered" : "allocated",
                              reporter.stack_of(allocation.made_at)});
-  if (allocation.is_freed) finding.related.push_back({"freed", reporter.stack_of(allocation.freed_at)});
+  // A graph's memory also counts as freed before the graph first allocates it.
+  const bool has_been_freed = !allocation.freed_at.host.empty() || !allocation.freed_at.device.empty();
+  if (allocation.is_freed && has_been_freed)
+    finding.related.push_back({"freed", reporter.stack_of(allocation.freed_at)});
 }
 
 std::string Target::name() const {

@@ -13,7 +13,7 @@ namespace {
 
 // Made when the library is loaded, so before any code that uses it can launch a kernel. Never destroyed.
 report::JournalTail* const journal_tail = []() -> report::JournalTail* {
-  const char* folder = std::getenv(report::kJournalVariable);
+  const char* folder = report::journal_folder();
   return folder == nullptr ? nullptr : new report::JournalTail(folder);
 }();
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
 #include <fstream>
 
 #include <nlohmann/json.hpp>
@@ -19,7 +20,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char* kRecordsFile = "records";
 constexpr const char* kCountersFile = "counters";
-enum Counter { kLaunches, kTickets, kCounterCount };
+constexpr size_t kCounterCount = static_cast<size_t>(Counter::lost_records) + 1;
 
 [[noreturn]] void fail(const char* action, const std::filesystem::path& path) {
   throw std::system_error(errno, std::generic_category(), action + (' ' + path.string()));
@@ -37,10 +38,18 @@ uint64_t* map_counters(const std::filesystem::path& path) {
 
 }  // namespace
 
+const char* journal_folder() {
+  static const char* const folder = [] {
+    const char* value = std::getenv(kJournalVariable);
+    return value != nullptr ? strdup(value) : nullptr;
+  }();
+  return folder;
+}
+
 JournalWriter* JournalWriter::of_this_process() {
   // Never destroyed: findings can come from other static destructors.
   static JournalWriter* const writer = []() -> JournalWriter* {
-    const char* folder = std::getenv(kJournalVariable);
+    const char* folder = journal_folder();
     return folder == nullptr ? nullptr : new JournalWriter(folder);
   }();
   return writer;
@@ -50,7 +59,7 @@ JournalWriter::JournalWriter(const std::filesystem::path& folder)
     : records_(folder / kRecordsFile), shared_counters_(map_counters(folder / kCountersFile)) {}
 
 Sink::Ticket JournalWriter::record(const Finding& finding) {
-  const Ticket ticket = std::atomic_ref(shared_counters_[kTickets])++;
+  const Ticket ticket = add(Counter::tickets);
   append(serialize({{"process", getpid()}, {"ticket", ticket}, {"finding", finding}}, -1));
   return ticket;
 }
@@ -63,15 +72,20 @@ void JournalWriter::repeat(Ticket ticket, uint64_t count) {
   append(serialize({{"process", getpid()}, {"ticket", ticket}, {"count", count}}, -1));
 }
 
-void JournalWriter::count_launch() { ++std::atomic_ref(shared_counters_[kLaunches]); }
+uint64_t JournalWriter::add(Counter counter, int64_t amount) {
+  return std::atomic_ref(shared_counters_[static_cast<size_t>(counter)]).fetch_add(amount);
+}
 
 // Opens the file each time, because programs close descriptors that they do not know.
-void JournalWriter::append(const std::string& line) const {
+void JournalWriter::append(const std::string& line) {
   const int file = open(records_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (file < 0) fail("cannot open", records_);
-  const bool complete = write(file, line.data(), line.size()) == static_cast<ssize_t>(line.size());
+  const ssize_t written = file >= 0 ? write(file, line.data(), line.size()) : -1;
+  const int error = written < 0 ? errno : ENOSPC;
   close(file);
-  if (!complete) fail("cannot write", records_);
+  // The counters have their room on the disk already, so the command still learns of the loss.
+  if (!std::cmp_equal(written, line.size()) && add(Counter::lost_records) == 0)
+    std::fprintf(stderr, "warpcheck: cannot write a finding to %s: %s\n", records_.c_str(),
+                 std::strerror(error));
 }
 
 JournalReader::JournalReader(std::filesystem::path folder, OnNewFinding on_new_finding)
@@ -107,15 +121,14 @@ size_t JournalReader::add(Finding finding) {
   return place;
 }
 
-uint64_t JournalReader::launches() const {
-  uint64_t launches = 0;
-  static_assert(kLaunches == 0);
-  std::ifstream(folder_ / kCountersFile).read(reinterpret_cast<char*>(&launches), sizeof launches);
-  return launches;
+uint64_t JournalReader::count(Counter counter) const {
+  std::array<uint64_t, kCounterCount> counts{};
+  std::ifstream(folder_ / kCountersFile).read(reinterpret_cast<char*>(counts.data()), sizeof counts);
+  return counts.at(static_cast<size_t>(counter)) + (counter == Counter::lost_records ? damaged_records_ : 0);
 }
 
 void JournalReader::take(const std::string& line) {
-  const Json record = Json::parse(line);
+  const Json record = Json::parse(line, nullptr, false);
   if (record.contains("provisional")) {
     auto finding = record["provisional"].get<Finding>();
     const std::string identity = identity_of(finding);
@@ -124,8 +137,10 @@ void JournalReader::take(const std::string& line) {
     auto finding = record["finding"].get<Finding>();
     provisional_.erase(identity_of(finding));
     places_[record.at("ticket")] = add(std::move(finding));
-  } else {
+  } else if (record.contains("count") && places_.contains(record.at("ticket"))) {
     collection_.add_count(places_.at(record.at("ticket")), record.at("count"));
+  } else {
+    ++damaged_records_;
   }
 }
 

@@ -1,5 +1,5 @@
 // How findings travel from the checked processes to the command: a folder that the command makes, with a
-// file that every process appends JSON lines to and a shared count of launches. Whatever has been written
+// file that every process appends JSON lines to and some shared counters. Whatever has been written
 // survives a crash, `_exit` or a signal.
 #pragma once
 
@@ -13,6 +13,19 @@ namespace warpcheck::report {
 inline constexpr const char* kJournalVariable = "WARPCHECK_JOURNAL";
 // The exit status when warpcheck could not do its job.
 inline constexpr int kUncheckedStatus = 125;
+
+// The folder that the variable named when this was first asked, or null outside the command.
+const char* journal_folder();
+
+// What all checked processes count together.
+enum class Counter : uint8_t {
+  launches,             // Those that have started.
+  unselected_launches,  // Of those, the ones that the filters left unchecked.
+  unfinished_launches,  // Issued, and not yet ended.
+  launches_cut_short,   // Ended early by warpcheck.
+  tickets,
+  lost_records,  // Findings that could not be written.
+};
 
 // Where detectors send findings. Callable from any thread.
 class Sink {
@@ -39,10 +52,11 @@ class JournalWriter final : public Sink {
   Ticket record(const Finding& finding) override;
   void record_provisional(const Finding& finding) override;
   void repeat(Ticket ticket, uint64_t count) override;
-  void count_launch();
+  // Returns the count as it was.
+  uint64_t add(Counter counter, int64_t amount = 1);
 
  private:
-  void append(const std::string& line) const;
+  void append(const std::string& line);
 
   std::filesystem::path records_;
   uint64_t* shared_counters_;
@@ -63,7 +77,7 @@ class JournalReader {
   size_t add(Finding finding);
 
   const Collection& collection() const { return collection_; }
-  uint64_t launches() const;
+  uint64_t count(Counter counter) const;
 
  private:
   void take(const std::string& line);
@@ -71,6 +85,7 @@ class JournalReader {
   std::filesystem::path folder_;
   OnNewFinding on_new_finding_;
   std::streamoff consumed_ = 0;
+  uint64_t damaged_records_ = 0;
   Collection collection_;
   std::unordered_map<Sink::Ticket, size_t> places_;
   std::map<std::string, Finding> provisional_;

@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, kernels, excluded_kernels, launche
                                    skipped_launches, launches, parent_process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, checks_init, checks_races, checks_sync, checks_leaks,
                                    checks_floats, is_volatile_strict, counts_executions, threads, seed,
-                                   devices, arch, timeout_seconds, shows_progress, selection)
+                                   devices, arch, device_memory, timeout_seconds, shows_progress, selection)
 
 void write_settings(const std::filesystem::path& folder, const Settings& settings) {
   if (!(std::ofstream(folder / kSettingsFile) << nlohmann::json(settings) << std::flush)) {

@@ -33,6 +33,7 @@ struct Settings {
   uint64_t seed = 0;
   int devices = 1;
   int arch = 0;                // 80 for sm_80; 0 for the lowest that the program needs.
+  uint64_t device_memory = 0;  // In bytes; 0 for the card's own.
   double timeout_seconds = 0;  // For each launch; 0 for none.
   bool shows_progress = false;
   Selection selection;

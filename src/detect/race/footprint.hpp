@@ -29,6 +29,11 @@ class Footprint {
   void add(const Touch& touch);
   void add_range(uint64_t address, uint64_t size, bool is_write);
   size_t size() const { return touches_.size(); }
+  // In order of address.
+  std::span<const Touch> sorted_touches() {
+    sort();
+    return touches_;
+  }
 
   // The first byte that one writes and the other touches. `may_communicate` says that both are kernels
   // with fences, acquires or releases, as Exemption::communicating_kernels requires.

@@ -1,52 +1,68 @@
 #include "detect/race/stream_races.hpp"
 
-#include <fmt/format.h>
+#include <cassert>
 
-#include "detect/target.hpp"
-#include "report/names.hpp"
+#include "detect/race/stream_race_report.hpp"
 
 namespace warpcheck::detect {
 namespace {
 
 constexpr size_t kMostOperationsOnTimeline = 256;
 constexpr size_t kMostTouches = size_t{1} << 19;
+// Without a limit, many streams that all write one word would take time for every pair of them.
+constexpr size_t kMostRacesOfOperation = 16;
 
 bool orders_memory(const StreamOperation& operation) {
   return operation.kernel != nullptr && operation.kernel->abilities().orders_memory;
-}
-
-std::string name_of(const StreamOperation& operation) {
-  return operation.kernel != nullptr ? "kernel " + report::short_name(kernel_name(*operation.kernel))
-                                     : std::string(operation.call);
 }
 
 }  // namespace
 
 void StreamRaces::add(StreamOperation operation, const StreamClock& past) {
   touches_ += operation.footprint.size();
-  for (std::deque<StreamOperation>& timeline : timelines_) {
-    for (auto earlier = timeline.rbegin();
-         earlier != timeline.rend() && !earlier->position.is_before(operation.position.clock); ++earlier) {
-      const auto overlap = footprint_of(operation).conflict_with(
-          footprint_of(*earlier), orders_memory(operation) && orders_memory(*earlier));
-      if (!overlap) continue;
-      report(operation, *earlier, *overlap);
-      break;
-    }
-    prune(timeline, past);
-  }
-  if (operation.position.timeline >= timelines_.size()) timelines_.resize(operation.position.timeline + 1);
-  timelines_[operation.position.timeline].push_back(std::move(operation));
+  while (!frontier_.empty() && operation.position.clock.includes(frontier_.back())) frontier_.pop_back();
+  if (!frontier_.empty()) find_races(operation);
+  const StreamEpoch epoch = operation.position.epoch;
+  frontier_.push_back(epoch);
+  forget_past(past);
+
+  operations_.emplace(next_number_, std::move(operation));
+  std::deque<uint64_t>& timeline = numbers_by_timeline_[epoch.timeline];
+  timeline.push_back(next_number_++);
+  while (timeline.size() > kMostOperationsOnTimeline || (touches_ > kMostTouches && timeline.size() > 1))
+    forget_oldest_on(epoch.timeline);
+}
+
+void StreamRaces::find_races(StreamOperation& operation) {
+  for (auto next = operations_.lower_bound(first_unindexed_); next != operations_.end(); ++next)
+    index_.insert(next->first, footprint_of(next->second));
+  first_unindexed_ = next_number_;
+
+  // Of each timeline, only the latest operation that conflicts is reported.
+  struct RacingOperation {
+    uint64_t number;
+    Footprint::Overlap overlap;
+  };
+  std::map<uint64_t, RacingOperation> by_timeline;
+  index_.for_each_near(footprint_of(operation), [&](uint64_t number) {
+    StreamOperation& earlier = operations_.at(number);
+    if (earlier.position.is_before(operation.position.clock)) return true;
+    const auto known = by_timeline.find(earlier.position.epoch.timeline);
+    if (known != by_timeline.end() && known->second.number > number) return true;
+    const bool may_communicate = orders_memory(operation) && orders_memory(earlier);
+    if (const auto overlap = operation.footprint.conflict_with(earlier.footprint, may_communicate))
+      by_timeline.insert_or_assign(earlier.position.epoch.timeline, RacingOperation{number, *overlap});
+    return by_timeline.size() < kMostRacesOfOperation;
+  });
+  for (const auto& [timeline, race] : by_timeline)
+    report_stream_race(reporter_, memory_, operation, operations_.at(race.number), race.overlap);
 }
 
 void StreamRaces::release_records(const StreamClock& past) {
-  for (std::deque<StreamOperation>& timeline : timelines_) {
-    prune(timeline, past);
-    // The launch before this one has released those that are older.
-    const auto latest = std::find_if(timeline.rbegin(), timeline.rend(),
-                                     [](const StreamOperation& some) { return some.kernel != nullptr; });
-    if (latest != timeline.rend()) footprint_of(*latest);
-  }
+  forget_past(past);
+  for (auto next = operations_.lower_bound(first_with_records_); next != operations_.end(); ++next)
+    footprint_of(next->second);
+  first_with_records_ = next_number_;
 }
 
 Footprint& StreamRaces::footprint_of(StreamOperation& operation) {
@@ -57,45 +73,29 @@ Footprint& StreamRaces::footprint_of(StreamOperation& operation) {
   return operation.footprint;
 }
 
-void StreamRaces::prune(std::deque<StreamOperation>& timeline, const StreamClock& past) {
-  while (!timeline.empty() &&
-         (timeline.front().position.is_before(past) || timeline.size() > kMostOperationsOnTimeline ||
-          (touches_ > kMostTouches && timeline.size() > 1))) {
-    touches_ -= timeline.front().footprint.size();
-    timeline.pop_front();
+// An old operation that the host never waits for must not keep later ones alive, so the newest is tried too.
+void StreamRaces::forget_past(const StreamClock& past) {
+  while (!operations_.empty()) {
+    const StreamPosition& oldest = operations_.begin()->second.position;
+    const StreamPosition& newest = operations_.rbegin()->second.position;
+    if (oldest.is_before(past)) {
+      forget_oldest_on(oldest.epoch.timeline);
+    } else if (newest.is_before(past)) {
+      forget_oldest_on(newest.epoch.timeline);
+    } else {
+      return;
+    }
   }
 }
 
-void StreamRaces::report(const StreamOperation& operation, const StreamOperation& earlier,
-                         const Footprint::Overlap& overlap) {
-  const uint64_t calls = hash_of_stack(operation.issued_at) + hash_of_stack(earlier.issued_at);
-  reporter_.note_host({}, Kind::stream_race, calls, [&](Finding& finding) {
-    const auto issued_at = [&](const StreamOperation& some) {
-      return some.kernel != nullptr ? reporter_.launch_stack(some.issued_at, kernel_name(*some.kernel))
-                                    : reporter_.stack_of(some.issued_at);
-    };
-    const auto stack_of = [&](const StreamOperation& some, const Touch& touch) {
-      return touch.place != nullptr ? reporter_.stack_of(touch.place->stack) : issued_at(some);
-    };
-    finding.message = fmt::format("{} {} memory that {} {}, and nothing orders the two", name_of(operation),
-                                  overlap.own->is_write ? "writes" : "reads", name_of(earlier),
-                                  overlap.other->is_write ? "writes" : "reads");
-    finding.stack = stack_of(operation, *overlap.own);
-    finding.related.push_back({"conflicting access", stack_of(earlier, *overlap.other)});
-    if (const machine::Allocation* allocation = memory_.find(overlap.address)) {
-      Target{.region = allocation->region}.explain(finding, overlap.address, reporter_);
-    }
-    finding.notes.push_back(
-        operation.stream == earlier.stream
-            ? "both are on parallel branches of a graph"
-            : fmt::format("this is on {}, and the other on {}", operation.stream, earlier.stream));
-    if (operation.kernel != nullptr) {
-      finding.kernel = kernel_name(*operation.kernel);
-      finding.related.push_back({"launched", issued_at(operation)});
-    }
-    if (earlier.kernel != nullptr) finding.related.push_back({"the other launched", issued_at(earlier)});
-    finding.help = "use one stream, make one wait for an event of the other, or synchronise between them";
-  });
+void StreamRaces::forget_oldest_on(uint64_t timeline) {
+  std::deque<uint64_t>& numbers = numbers_by_timeline_.at(timeline);
+  const auto oldest = operations_.find(numbers.front());
+  assert(oldest != operations_.end());
+  numbers.pop_front();
+  if (oldest->first < first_unindexed_) index_.erase(oldest->first, oldest->second.footprint);
+  touches_ -= oldest->second.footprint.size();
+  operations_.erase(oldest);
 }
 
 }  // namespace warpcheck::detect

@@ -1,22 +1,11 @@
 // Finds operations that touch the same memory from streams which nothing orders.
 #pragma once
 
+#include "detect/race/footprint_index.hpp"
 #include "detect/race/launch_footprint.hpp"
+#include "detect/race/stream_clock.hpp"
 
 namespace warpcheck::detect {
-
-// Operations are laid on timelines, along each of which one follows another. A clock has, for each
-// timeline, how many of its operations came before.
-using StreamClock = std::vector<uint64_t>;
-
-struct StreamPosition {
-  size_t timeline = 0;
-  StreamClock clock;  // Counts the operation itself.
-
-  bool is_before(const StreamClock& other) const {
-    return timeline < other.size() && clock[timeline] <= other[timeline];
-  }
-};
 
 struct StreamOperation {
   StreamPosition position;
@@ -26,27 +15,39 @@ struct StreamOperation {
   machine::CallStack issued_at;
   Footprint footprint;
   std::shared_ptr<const LaunchRecords> records;  // A kernel has these until its footprint is needed.
+  // For a copy from pageable memory whose call looks synchronous, but returns before these bytes have
+  // arrived.
+  uint64_t bytes_in_flight = 0;
 };
 
 class StreamRaces {
  public:
   StreamRaces(const machine::Memory& memory, Reporter& reporter) : memory_(memory), reporter_(reporter) {}
 
-  // After an operation has run. `past` is what comes before all that is still to run, and so can race no
-  // more.
+  // After an operation has run. `past` happens before all that is still to run, and so can race no more.
   void add(StreamOperation operation, const StreamClock& past);
-  // Lets go of all launches' records, so that the next launch can use their memory.
+  // Turns all launches' records into footprints, so that the next launch can use the records' memory.
   void release_records(const StreamClock& past);
 
  private:
+  using Operations = std::map<uint64_t, StreamOperation>;  // Numbered in the order in which they ended.
+
+  void find_races(StreamOperation& operation);
   Footprint& footprint_of(StreamOperation& operation);
-  void prune(std::deque<StreamOperation>& timeline, const StreamClock& past);
-  void report(const StreamOperation& operation, const StreamOperation& earlier,
-              const Footprint::Overlap& overlap);
+  void forget_past(const StreamClock& past);
+  void forget_oldest_on(uint64_t timeline);
 
   const machine::Memory& memory_;
   Reporter& reporter_;
-  std::vector<std::deque<StreamOperation>> timelines_;
+  Operations operations_;
+  uint64_t next_number_ = 0;
+  std::unordered_map<uint64_t, std::deque<uint64_t>> numbers_by_timeline_;
+  // Every operation is one of these, or happens before one. While a new one follows them all it cannot race,
+  // and no footprint is worked out or indexed.
+  std::vector<StreamEpoch> frontier_;
+  FootprintIndex index_;
+  uint64_t first_unindexed_ = 0;
+  uint64_t first_with_records_ = 0;
   size_t touches_ = 0;
   FootprintMaker maker_;
 };

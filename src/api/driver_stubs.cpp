@@ -1,0 +1,52 @@
+// The driver's functions. Whoever reaches one has got past the calls that the CPU device supports.
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <vector>
+
+#include "loader/host_stack.hpp"
+#include "loader/refusal.hpp"
+
+namespace warpcheck::driver {
+namespace {
+
+using namespace loader;
+
+bool is_runtime_call(const std::string& symbol) {
+  return symbol.starts_with("cuda") && symbol.size() > 4 && std::isupper(symbol[4]) != 0;
+}
+
+[[noreturn, gnu::noinline]] void refuse_driver_call(std::string_view name) {
+  std::vector<CodeOwner> callers;
+  for (const void* address : capture_stack()) {
+    if (CodeOwner owner = owner_of(address); !owner.is_ours) callers.push_back(std::move(owner));
+  }
+  const std::string object = callers.empty() ? "" : callers[0].object;
+  for (const CodeOwner& caller : callers) {
+    if (caller.object != object || !is_runtime_call(caller.symbol)) continue;
+    refuse("the runtime call " + caller.symbol.substr(0, caller.symbol.find('_')) + " is not supported",
+           "run this program on a GPU, or build it without that call; the manual lists what is supported");
+  }
+  // A runtime begins by asking for the driver's version or its functions, and a program by initialising it.
+  const bool is_from_runtime = name.starts_with("cuGetProcAddress") || name == "cuDriverGetVersion";
+  std::error_code ignored;
+  const std::string file = std::filesystem::path(object).filename();
+  if (is_from_runtime && std::filesystem::equivalent(object, "/proc/self/exe", ignored)) {
+    refuse(file + " is stripped and has the CUDA runtime linked statically, so its calls cannot be found",
+           "do not strip it, or build it with `nvcc -cudart shared`");
+  }
+  if (is_from_runtime) {
+    refuse(file + " goes to the GPU's driver by itself, and so cannot run on the CPU device",
+           "check your own kernels in a program that does not call this library; if it is yours, leave it "
+           "unstripped or build it with `nvcc -cudart shared`");
+  }
+  refuse(file + " calls " + std::string(name) + ", and the driver API is not supported",
+         "launch kernels through the runtime API");
+}
+
+}  // namespace
+}  // namespace warpcheck::driver
+
+#define WARPCHECK_DRIVER_CALL(name) \
+  extern "C" [[gnu::visibility("default")]] void name() { warpcheck::driver::refuse_driver_call(#name); }
+#include "driver_names.inc"

@@ -1,0 +1,19 @@
+// Where the CPU device comes into a process: before each object's constructors run.
+#include "api/runtime/takeover.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" void __asan_init();
+extern "C" void __tsan_init();
+
+// Every object's start-up code calls this profiling hook, if it is defined, before its constructors. That may
+// be before this library's too, which would have started the sanitizer of a build that has one.
+extern "C" [[gnu::visibility("default"), gnu::constructor, gnu::no_sanitize("address", "thread")]] void
+__gmon_start__() {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_init();
+#elif defined(__SANITIZE_THREAD__)
+  __tsan_init();
+#endif
+  for (const auto& object : warpcheck::loader::newly_loaded_objects()) warpcheck::runtime::take_over(object);
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <driver_types.h>
+
+#include "device/error.hpp"
+
+namespace warpcheck::runtime {
+
+cudaError_t code_of(device::Error error);
+const char* name_of(cudaError_t code);
+// The calling thread's.
+cudaError_t& last_error();
+
+}  // namespace warpcheck::runtime

@@ -1,0 +1,124 @@
+#include "api/runtime/launches.hpp"
+
+#include <cstring>
+
+#include "api/runtime/registration.hpp"
+#include "device/memory/allocations.hpp"
+#include "loader/refusal.hpp"
+
+namespace warpcheck::runtime {
+namespace {
+
+void refuse_clusters(unsigned x, unsigned y, unsigned z) {
+  if (x > 1 || y > 1 || z > 1) loader::refuse("launches with clusters are not supported");
+}
+
+void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribute) {
+  constexpr int kNvlinkScheduling = 16;  // New in CUDA 13.
+  const cudaLaunchAttributeValue& value = attribute.val;
+  int id = 0;
+  std::memcpy(&id, &attribute.id, sizeof id);
+  switch (id) {
+    case cudaLaunchAttributeCooperative:
+      request.is_cooperative = value.cooperative != 0;
+      return;
+    case cudaLaunchAttributeClusterDimension:
+      return refuse_clusters(value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
+    case cudaLaunchAttributePreferredClusterDimension:
+      return refuse_clusters(value.preferredClusterDim.x, value.preferredClusterDim.y,
+                             value.preferredClusterDim.z);
+    case cudaLaunchAttributeProgrammaticEvent:
+    case cudaLaunchAttributeLaunchCompletionEvent:
+      loader::refuse("launches that record an event of their own are not supported");
+    case cudaLaunchAttributeDeviceUpdatableKernelNode:
+      if (value.deviceUpdatableKernelNode.deviceUpdatable != 0)
+        loader::refuse("graph nodes that kernels update are not supported");
+      throw CallError{Error::not_supported};
+    // It allows the kernel to start early, and a GPU need not do so either.
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+    // These only tune a GPU's caches and scheduling.
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+    case kNvlinkScheduling:
+      return;
+    default:
+      throw CallError{Error::invalid_value};
+  }
+}
+
+// What <<<>>> was given, while the arguments, which may launch kernels of their own, are evaluated.
+struct Configuration {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  size_t shared;
+  cudaStream_t stream;
+};
+thread_local std::array<Configuration, 32> configurations;
+thread_local size_t configuration_count;
+
+unsigned push_configuration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+  configurations[configuration_count++ % configurations.size()] = {
+      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared, stream};
+  return 0;
+}
+
+cudaError_t pop_configuration(std::array<unsigned, 3>* grid, std::array<unsigned, 3>* block, size_t* shared,
+                              cudaStream_t* stream) {
+  if (configuration_count == 0) return last_error() = cudaErrorMissingConfiguration;
+  const Configuration& latest = configurations[--configuration_count % configurations.size()];
+  std::tie(*grid, *block, *shared, *stream) =
+      std::tie(latest.grid, latest.block, latest.shared, latest.stream);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared) {
+  return {&kernel_at(function), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, arguments, shared};
+}
+
+void add_launch_calls(Calls& calls) {
+  calls.add_plain("__cudaPushCallConfiguration", push_configuration);
+  calls.add_plain("__cudaPopCallConfiguration", pop_configuration);
+  // A kernel's handle is its host function.
+  calls.add_plain(
+      "__cudaGetKernel", +[](const void** kernel, const void* function) {
+        *kernel = function;
+        return cudaSuccess;
+      });
+  calls.add("cudaGetKernel",
+            [](Call&, const void** kernel, const void* function) { given(kernel) = &kernel_at(function); });
+  calls.add(
+      "cudaLaunchKernel",
+      [](Call& call, const void* function, dim3 grid, dim3 block, void** arguments, size_t shared,
+         StreamHandle stream) { launch(call, request_of(function, grid, block, arguments, shared), stream); },
+      kLaunches);
+  calls.add_alias("__cudaLaunchKernel", "cudaLaunchKernel");
+  calls.add(
+      "cudaLaunchCooperativeKernel",
+      [](Call& call, const void* function, dim3 grid, dim3 block, void** arguments, size_t shared,
+         StreamHandle stream) {
+        LaunchRequest request = request_of(function, grid, block, arguments, shared);
+        request.is_cooperative = true;
+        launch(call, request, stream);
+      },
+      kLaunches);
+  calls.add(
+      "cudaLaunchKernelExC",
+      [](Call& call, const cudaLaunchConfig_t* given_config, const void* function, void** arguments) {
+        const cudaLaunchConfig_t& config = given(given_config);
+        LaunchRequest request =
+            request_of(function, config.gridDim, config.blockDim, arguments, config.dynamicSmemBytes);
+        for (const cudaLaunchAttribute& attribute : given_array(config.attrs, config.numAttrs))
+          apply_attribute(request, attribute);
+        launch(call, request, {address_of(config.stream)});
+      },
+      kLaunches);
+}
+
+}  // namespace warpcheck::runtime

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector_types.h>
+
+#include "api/runtime/calls.hpp"
+#include "device/launches.hpp"
+
+namespace warpcheck::runtime {
+
+LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared);
+
+}  // namespace warpcheck::runtime

@@ -1,0 +1,99 @@
+#include "api/runtime/pools.hpp"
+
+#include <cstring>
+
+#include "loader/refusal.hpp"
+
+namespace warpcheck::runtime {
+namespace {
+
+size_t size_of_attribute(int attribute) {
+  require(attribute >= cudaMemPoolReuseFollowEventDependencies && attribute <= cudaMemPoolAttrUsedMemHigh);
+  return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(uint64_t);
+}
+
+uint64_t attribute_of(const Pool& pool, int attribute) {
+  if (attribute == cudaMemPoolAttrReservedMemCurrent) return pool.reserved.current;
+  if (attribute == cudaMemPoolAttrReservedMemHigh) return pool.reserved.highest;
+  if (attribute == cudaMemPoolAttrUsedMemCurrent) return pool.used.current;
+  if (attribute == cudaMemPoolAttrUsedMemHigh) return pool.used.highest;
+  if (pool.hints.contains(attribute)) return pool.hints.at(attribute);
+  return attribute == cudaMemPoolAttrReleaseThreshold ? 0 : 1;
+}
+
+// A count cannot be set, and its high mark can only be reset.
+void set_attribute(Pool& pool, int attribute, uint64_t value) {
+  if (attribute <= cudaMemPoolAttrReleaseThreshold) {
+    pool.hints[attribute] = value;
+    return;
+  }
+  require(value == 0 &&
+          (attribute == cudaMemPoolAttrReservedMemHigh || attribute == cudaMemPoolAttrUsedMemHigh));
+  (attribute == cudaMemPoolAttrUsedMemHigh ? pool.used : pool.reserved).reset_highest();
+}
+
+}  // namespace
+
+int device_of(const cudaMemPoolProps& properties) {
+  require(properties.location.type != cudaMemLocationTypeInvalid &&
+          properties.allocType != cudaMemAllocationTypeInvalid);
+  if (properties.location.type != cudaMemLocationTypeDevice ||
+      properties.allocType != cudaMemAllocationTypePinned)
+    loader::refuse("pools of host or managed memory are not supported");
+  return properties.location.id;
+}
+
+std::vector<AccessGrant> grants_of(const cudaMemAccessDesc* descriptions, size_t count) {
+  using Permission = machine::Allocation::Permission;
+  std::vector<AccessGrant> grants;
+  for (const auto& [location, flags] : given_array(descriptions, count)) {
+    require(location.type == cudaMemLocationTypeDevice, Error::not_supported);
+    const Permission permission = flags == cudaMemAccessFlagsProtReadWrite ? Permission::write
+                                  : flags == cudaMemAccessFlagsProtRead    ? Permission::read
+                                                                           : Permission::none;
+    require(permission != Permission::none || flags == cudaMemAccessFlagsProtNone);
+    grants.push_back({location.id, permission});
+  }
+  return grants;
+}
+
+void add_pool_calls(Calls& calls) {
+  calls.add("cudaMallocAsync", [](Call& call, void** pointer, size_t size, StreamHandle stream) {
+    given(pointer) = allocate_on_stream(call, stream, {}, size);
+  });
+  calls.add("cudaMallocFromPoolAsync",
+            [](Call& call, void** pointer, size_t size, PoolHandle pool, StreamHandle stream) {
+              require(static_cast<bool>(pool));
+              given(pointer) = allocate_on_stream(call, stream, pool, size);
+            });
+  calls.add("cudaFreeAsync",
+            [](Call& call, void* pointer, StreamHandle stream) { free_on_stream(call, stream, pointer); });
+  calls.add("cudaMemPoolCreate", [](Call& call, PoolHandle* pool, const cudaMemPoolProps* properties) {
+    const int device = device_of(given(properties));
+    given(pool) = create_pool(call, device, properties->maxSize);
+  });
+  calls.add("cudaMemPoolDestroy", [](Call& call, PoolHandle pool) { destroy_pool(call, pool); });
+  calls.add("cudaDeviceGetDefaultMemPool",
+            [](Call& call, PoolHandle* pool, int device) { given(pool) = default_pool(call, device); });
+  calls.add("cudaDeviceGetMemPool",
+            [](Call& call, PoolHandle* pool, int device) { given(pool) = current_pool(call, device); });
+  calls.add("cudaDeviceSetMemPool",
+            [](Call& call, int device, PoolHandle pool) { set_current_pool(call, device, pool); });
+  calls.add("cudaMemPoolGetAttribute", [](Call& call, PoolHandle pool, int attribute, char* value) {
+    const uint64_t number = attribute_of(pool_at(call, pool), attribute);
+    std::memcpy(&given(value), &number, size_of_attribute(attribute));
+  });
+  calls.add("cudaMemPoolSetAttribute", [](Call& call, PoolHandle pool, int attribute, const char* value) {
+    uint64_t number = 0;
+    std::memcpy(&number, &given(value), size_of_attribute(attribute));
+    set_attribute(pool_at(call, pool), attribute, number);
+  });
+  // A pool keeps no spare memory.
+  calls.add("cudaMemPoolTrimTo", [](Call& call, PoolHandle pool) { pool_at(call, pool); });
+  calls.add("cudaMemPoolSetAccess",
+            [](Call& call, PoolHandle pool, const cudaMemAccessDesc* grants, size_t count) {
+              set_pool_access(call, pool, grants_of(grants, count));
+            });
+}
+
+}  // namespace warpcheck::runtime

@@ -1,0 +1,118 @@
+// The calls that nvcc's generated code makes as a program or library is loaded and unloaded.
+#include "api/runtime/registration.hpp"
+
+#include "device/memory/allocations.hpp"
+
+namespace warpcheck::runtime {
+namespace {
+
+// As nvcc's fatbinary_section.h declares it.
+struct FatbinWrapper {
+  static constexpr uint32_t kMagic = 0x466243B1;
+  static constexpr uint32_t kLinked = 2;
+
+  uint32_t magic;
+  uint32_t version;
+  const void* fatbin;
+  const void* const* linked;  // Ends with null. The fat binary of a device link has no PTX, but these do.
+};
+
+// A template's kernel is registered by each file that uses it, and the first stands.
+struct Registry {
+  std::unordered_map<const void*, KernelSymbol*> kernels;
+  std::unordered_map<const void*, VariableSymbol*> variables;
+};
+
+// Never destroyed, since modules are unregistered by static destructors. It needs the process's lock.
+Registry& registry() {
+  static auto* const all = new Registry;
+  return *all;
+}
+
+std::vector<const void*> fatbins_in(const FatbinWrapper& wrapper) {
+  if (wrapper.magic != FatbinWrapper::kMagic) return {&wrapper};
+  if (wrapper.version != FatbinWrapper::kLinked || wrapper.linked == nullptr) return {wrapper.fatbin};
+  std::vector<const void*> fatbins;
+  for (const void* const* part = wrapper.linked; *part != nullptr; ++part) fatbins.push_back(*part);
+  return fatbins;
+}
+
+Module* register_module(const FatbinWrapper* wrapper) {
+  const Lock lock = Process::instance().lock();
+  return &Process::instance().modules().add(fatbins_in(*wrapper));
+}
+
+void unregister_module(Module* module) {
+  Process::instance().unload(*module);
+  if (!module->has_symbols()) return;
+  const Lock lock = Process::instance().lock();
+  const auto is_its_own = [&](const auto& entry) { return entry.second->module == module; };
+  std::erase_if(registry().kernels, is_its_own);
+  std::erase_if(registry().variables, is_its_own);
+}
+
+void register_kernel(Module* module, const void* host_function, const char* /*device_function*/,
+                     const char* name) {
+  const Lock lock = Process::instance().lock();
+  KernelSymbol& kernel = module->add_kernel(name, host_function);
+  registry().kernels.try_emplace(host_function, &kernel);
+  registry().kernels.try_emplace(&kernel, &kernel);
+}
+
+void register_variable(Module* module, const void* host_address, const char* /*device_address*/,
+                       const char* name) {
+  const Lock lock = Process::instance().lock();
+  registry().variables.try_emplace(host_address, &module->add_variable(name));
+}
+
+void register_managed(Module* module, void** host_pointer, const char* /*device_address*/, const char* name) {
+  const Lock lock = Process::instance().lock();
+  registry().variables.try_emplace(static_cast<void*>(host_pointer),
+                                   &module->add_variable(name, host_pointer));
+}
+
+// Comes before host code first touches a managed variable.
+bool initialize_module(Module* module) {
+  return Call::run({.name = "__cudaInitModule", .works_in_callback = true},
+                   [&](Call& call) { call.program_of(*module); }) == Error::none;
+}
+
+void ignore() {}
+
+const VariableSymbol& variable_at(const void* symbol) {
+  const auto& variables = registry().variables;
+  if (const auto found = variables.find(symbol); found != variables.end()) return *found->second;
+  // Host code names a managed variable by its storage.
+  for (const auto& [address, variable] : variables) {
+    if (variable->managed_storage != nullptr && variable->managed_storage->region.data == symbol)
+      return *variable;
+  }
+  throw CallError{Error::invalid_symbol};
+}
+
+}  // namespace
+
+KernelSymbol& kernel_at(const void* host_function) {
+  require(host_function != nullptr, Error::invalid_function);
+  const auto found = registry().kernels.find(host_function);
+  require(found != registry().kernels.end(), Error::invalid_handle);
+  return *found->second;
+}
+
+machine::Allocation& storage_of_symbol(Call& call, const void* symbol) {
+  return storage_of(call, variable_at(symbol));
+}
+
+void add_registration_calls(Calls& calls) {
+  calls.add_plain("__cudaRegisterFatBinary", register_module);
+  calls.add_plain("__cudaRegisterFatBinaryEnd", ignore);
+  calls.add_plain("__cudaUnregisterFatBinary", unregister_module);
+  calls.add_plain("__cudaRegisterFunction", register_kernel);
+  calls.add_plain("__cudaRegisterVar", register_variable);
+  calls.add_plain("__cudaRegisterManagedVar", register_managed);
+  calls.add_plain("__cudaRegisterHostVar", ignore);
+  calls.add_plain("__cudaRegisterUnifiedTable", ignore);
+  calls.add_plain("__cudaInitModule", initialize_module);
+}
+
+}  // namespace warpcheck::runtime

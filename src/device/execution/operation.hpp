@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "detect/race/stream_clock.hpp"
+#include "device/work.hpp"
+
+namespace warpcheck::device {
+
+using Lock = std::unique_lock<std::mutex>;
+using WallClock = machine::Launch::Clock;
+
+struct Operation;
+using OperationPtr = std::shared_ptr<Operation>;
+
+// One run of some work, from when the host issues it.
+struct Operation {
+  Work work;
+  int device = 0;
+  int priority = 0;    // Lower numbers go first.
+  std::string stream;  // Its name.
+  std::optional<WallClock::time_point> ended_at;
+
+  // Kept by Timelines.
+  detect::StreamPosition position;
+  std::list<detect::StreamClock>::iterator among_unfinished;
+
+  // Kept by OperationQueue.
+  size_t awaited = 0;
+  std::vector<OperationPtr> successors;
+
+  // Kept by Runner.
+  std::unique_ptr<machine::Launch> launch;
+  uint64_t workspace = 0;
+  WallClock::duration time_run{};
+};
+
+}  // namespace warpcheck::device

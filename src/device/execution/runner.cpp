@@ -1,0 +1,133 @@
+#include "device/execution/runner.hpp"
+
+#include <cassert>
+#include <cstring>
+
+#include "device/execution/host_memory.hpp"
+#include "device/execution/progress.hpp"
+#include "device/execution/transfers.hpp"
+#include "loader/refusal.hpp"
+
+namespace warpcheck::device {
+
+using machine::Failure;
+using report::Counter;
+
+void Runner::expect(const Operation& operation) {
+  if (std::holds_alternative<KernelWork>(operation.work.what)) journal_.add(Counter::unfinished_launches);
+}
+
+Runner::Outcome Runner::advance(Lock& lock, Operation& operation, WallClock::duration slice) {
+  mind_memory();
+  if (failure_on(operation.device) != Failure::none && !operation.launch) {
+    retire(operation);
+  } else if (std::holds_alternative<KernelWork>(operation.work.what)) {
+    return advance_kernel(lock, operation, slice);
+  } else {
+    retire(operation, transfer(operation.work, machine_.memory, checker_), nullptr);
+  }
+  return Outcome::ended;
+}
+
+void Runner::mind_memory() {
+  const auto now = WallClock::now();
+  if (now - memory_minded_at_ < std::chrono::milliseconds(10)) return;
+  memory_minded_at_ = now;
+  refuse_if_memory_is_short();
+}
+
+void Runner::start_kernel(Operation& operation, KernelWork& work) {
+  work.config.launched_at = operation.work.issued_at;
+  if (work.is_cooperative) {
+    // Cooperative groups expect the workspace's size, and then a barrier's word.
+    constexpr std::array<uint32_t, 2> kWorkspace{8, 0};
+    const machine::Allocation* workspace = machine_.memory.allocate(
+        {.kind = machine::MemoryKind::variable, .size = sizeof kWorkspace, .device = operation.device});
+    if (workspace == nullptr) throw std::bad_alloc();
+    std::memcpy(workspace->region.data, &kWorkspace, sizeof kWorkspace);
+    work.config.grid_workspace = operation.workspace = workspace->region.address;
+  }
+  if (checker_.stream_races) checker_.stream_races->release_records(timelines_.common_past());
+  journal_.add(Counter::launches);
+  if (!work.config.is_checked) journal_.add(Counter::unselected_launches);
+  operation.launch = std::make_unique<machine::Launch>(machine_, *work.kernel, std::move(work.config));
+  ++kernels_in_flight_;
+}
+
+Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice) {
+  using Progress = machine::Launch::Progress;
+  if (!operation.launch) start_kernel(operation, std::get<KernelWork>(operation.work.what));
+  machine::Launch& launch = *operation.launch;
+  if (failure_on(operation.device) != Failure::none) launch.fail(failure_on(operation.device));
+  const auto start = WallClock::now();
+  lock.unlock();
+  const Progress progress = launch.advance(start + slice);
+  lock.lock();
+  operation.time_run += WallClock::now() - start;
+  if (settings_.shows_progress) show_progress(launch, operation.time_run, progress == Progress::finished);
+  if (progress == Progress::finished) {
+    end_kernel(operation);
+    return Outcome::ended;
+  }
+  if (settings_.timeout_seconds > 0 &&
+      operation.time_run > std::chrono::duration<double>(settings_.timeout_seconds)) {
+    give_up(operation, Failure::timeout);
+    return Outcome::ended;
+  }
+  machine_.memory.trim();
+  if (progress == Progress::paused) return Outcome::paused;
+  return launch.has_moved() ? Outcome::stalled_after_moving : Outcome::stalled;
+}
+
+void Runner::give_up(Operation& operation, Failure failure) {
+  machine::Launch& launch = *operation.launch;
+  const uint64_t blocks_started = launch.blocks_started();
+  const bool had_failed = launch.failure() != Failure::none;
+  if (!launch.give_up(failure) && !had_failed) checker_.failures.report_timeout(launch, blocks_started);
+  end_kernel(operation);
+}
+
+void Runner::end_kernel(Operation& operation) {
+  assert(kernels_in_flight_ > 0);
+  const machine::Launch& launch = *operation.launch;
+  const Failure failure = launch.failure();
+  if (failure == Failure::unsupported) loader::exit_unchecked();
+  // A GPU would have gone on with these.
+  if (failure == Failure::timeout || failure == Failure::runaway) journal_.add(Counter::launches_cut_short);
+  if (failure_on(operation.device) == Failure::none) failure_on(operation.device) = failure;
+  auto records = checker_.data_races ? checker_.data_races->records_of(launch) : nullptr;
+  if (operation.workspace != 0) machine_.memory.free(*machine_.memory.find(operation.workspace), {});
+  operation.launch.reset();
+  --kernels_in_flight_;
+  retire(operation, {}, std::move(records));
+}
+
+void Runner::retire(Operation& operation, detect::Footprint footprint,
+                    std::shared_ptr<const detect::LaunchRecords> records) {
+  assert(!operation.ended_at && !operation.launch);
+  Work work = std::exchange(operation.work, {});
+  const auto* kernel = std::get_if<KernelWork>(&work.what);
+  const auto* copy = std::get_if<CopyWork>(&work.what);
+  timelines_.note_ended(operation);
+  if (checker_.stream_races && (footprint.size() != 0 || records != nullptr)) {
+    checker_.stream_races->add(
+        {.position = operation.position,
+         .stream = operation.stream,
+         .call = work.call,
+         .kernel = kernel != nullptr ? kernel->kernel : nullptr,
+         .issued_at = std::move(work.issued_at),
+         .footprint = std::move(footprint),
+         .records = std::move(records),
+         .bytes_in_flight = copy != nullptr && copy->returns_early ? copy->extent.bytes() : 0},
+        timelines_.common_past());
+  }
+  if (kernel != nullptr) journal_.add(Counter::unfinished_launches, -1);
+  operation.ended_at = WallClock::now();
+  collect();
+}
+
+void Runner::collect() {
+  if (kernels_in_flight_ == 0) machine_.memory.collect();
+}
+
+}  // namespace warpcheck::device

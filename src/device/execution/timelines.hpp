@@ -1,0 +1,38 @@
+// Keeps the happens-before order of operations: a vector clock for each of them, and one for the host.
+#pragma once
+
+#include <span>
+
+#include "device/execution/operation.hpp"
+
+namespace warpcheck::device {
+
+class Timelines {
+ public:
+  // Gives an operation its position: after its predecessors, and after all that the host has seen end.
+  void place(Operation& operation, std::span<const OperationPtr> predecessors);
+  void note_ended(const Operation& operation) { unfinished_.erase(operation.among_unfinished); }
+
+  // The host has learnt that the operation has ended, so it happens before all that the host issues later.
+  void note_seen(const Operation& operation);
+  bool is_seen(const Operation& operation) const { return operation.position.is_before(host_clock_); }
+
+  bool has_unfinished() const { return !unfinished_.empty(); }
+  // What happens before every operation that has yet to end, or to be issued.
+  const detect::StreamClock& common_past() const {
+    return unfinished_.empty() ? host_clock_ : unfinished_.front();
+  }
+
+ private:
+  static constexpr uint64_t kHostTimeline = 0;
+
+  uint64_t choose_timeline(std::span<const OperationPtr> predecessors);
+
+  std::vector<uint64_t> lengths_{
+      0};  // By timeline. The host's counts the times that it has seen something new.
+  uint64_t latest_probed_ = 0;
+  detect::StreamClock host_clock_;
+  std::list<detect::StreamClock> unfinished_;  // For each, the host's clock when it was issued.
+};
+
+}  // namespace warpcheck::device

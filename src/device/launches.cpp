@@ -1,0 +1,143 @@
+#include "device/launches.hpp"
+
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "device/graphs/capture.hpp"
+#include "device/kernels.hpp"
+#include "device/selection.hpp"
+#include "device/streams.hpp"
+#include "loader/refusal.hpp"
+#include "report/text.hpp"
+
+namespace warpcheck::device {
+namespace {
+
+using report::counted;
+using report::grouped;
+
+// Why a GPU would turn a launch down.
+struct Objection {
+  std::string reason;
+  std::string help;
+  Error error = Error::invalid_value;
+};
+
+std::optional<std::string> objection_to_shape(const machine::LaunchConfig& config) {
+  constexpr std::array<uint32_t, 3> kLargestGrid{INT32_MAX, 65535, 65535};
+  constexpr std::array<uint32_t, 3> kLargestBlock{1024, 1024, 64};
+  if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return "the grid is empty";
+  if (config.block.x == 0 || config.block.y == 0 || config.block.z == 0) return "a block has no threads";
+  for (size_t axis = 0; axis < 3; ++axis) {
+    for (const auto& [name, size, most] : {std::tuple("grid", config.grid[axis], kLargestGrid.at(axis)),
+                                           std::tuple("block", config.block[axis], kLargestBlock.at(axis))}) {
+      if (size > most)
+        return fmt::format("the {}'s {} is {}, and the limit is {}", name, "xyz"[axis], grouped(size),
+                           grouped(most));
+    }
+  }
+  if (config.block.count() > kMostThreadsInBlock)
+    return fmt::format("a block has {} threads, and the limit is 1,024", grouped(config.block.count()));
+  return std::nullopt;
+}
+
+std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRequest& request,
+                                      const machine::LaunchConfig& config) {
+  if (const auto reason = objection_to_shape(config))
+    return Objection{*reason, "", Error::invalid_launch_shape};
+  if (config.block.count() > kernel.most_threads()) {
+    return Objection{fmt::format("a block has {} threads, and the kernel's launch bounds allow {}",
+                                 config.block.count(), kernel.most_threads())};
+  }
+  const std::vector<uint32_t>& required = kernel.code.function().required_shape;
+  for (size_t axis = 0; axis < required.size(); ++axis) {
+    if (required[axis] != config.block[axis]) return Objection{"the kernel requires another shape of block"};
+  }
+  if (kernel.most_dynamic_shared() < 0 ||
+      request.dynamic_shared_size > static_cast<uint64_t>(kernel.most_dynamic_shared())) {
+    return Objection{
+        fmt::format("it asks for {} of dynamic shared memory, and the kernel's limit is {}",
+                    counted(request.dynamic_shared_size, "byte"),
+                    grouped(std::max<int64_t>(kernel.most_dynamic_shared(), 0))),
+        fmt::format("cudaFuncSetAttribute can raise the limit, up to {} with the static arrays on this card",
+                    grouped(kernel.card.most_shared()))};
+  }
+  if (request.is_cooperative && config.grid.count() > config.most_resident_blocks) {
+    return Objection{fmt::format("a cooperative grid has {}, and the device holds {} at once",
+                                 counted(config.grid.count(), "block"), grouped(config.most_resident_blocks)),
+                     "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+                     Error::cooperative_grid_too_large};
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void reject(Call& call, const machine::Kernel& kernel, const machine::LaunchConfig& config,
+                         const Objection& objection) {
+  call.reporter().note_host(
+      call.stack(), report::Kind::invalid_launch, detect::hash_of_pointer(&kernel),
+      [&](report::Finding& finding) {
+        finding.kernel = detect::kernel_name(kernel);
+        finding.launch_shape = detect::shape_of(config);
+        finding.stack = call.reporter().launch_stack(call.stack(), finding.kernel);
+        finding.message = "the kernel does not run: " + objection.reason;
+        finding.subject = "launch";
+        if (const auto name_of = call.caller().name_of_error)
+          finding.notes.push_back(fmt::format("the launch gives {}", name_of(objection.error)));
+        finding.help = objection.help;
+      });
+  throw CallError{objection.error, true};
+}
+
+std::vector<std::byte> packed_arguments(const machine::Kernel& kernel, void** arguments) {
+  require(arguments != nullptr || kernel.parameters().empty());
+  std::vector<std::byte> packed(kernel.arguments_size() + machine::kRegionSlack);
+  for (size_t index = 0; index < kernel.parameters().size(); ++index) {
+    const auto [offset, size] = kernel.parameters()[index];
+    std::memcpy(&packed[offset], &given(static_cast<const char*>(arguments[index])), size);
+  }
+  return packed;
+}
+
+}  // namespace
+
+KernelWork checked_launch(Call& call, const LaunchRequest& request) {
+  const LoadedKernel kernel(call, *request.kernel);
+  if (kernel.code.function().needs_cluster || kernel.settings.needs_cluster)
+    loader::refuse("the kernel " + detect::kernel_name(kernel.code) +
+                   " runs in clusters, which are not supported");
+  Context& context = call.context();
+  machine::LaunchConfig config{.grid = request.grid,
+                               .block = request.block,
+                               .dynamic_shared_size = static_cast<uint32_t>(request.dynamic_shared_size),
+                               .device = call.device(),
+                               .reachable_devices = context.reachable_devices,
+                               .multiprocessors = static_cast<uint32_t>(kernel.card.multiprocessors),
+                               .heap_limit = context.limits[Limit::heap_size]};
+  config.most_resident_blocks = uint64_t{config.multiprocessors} *
+                                kernel.card.occupancy(config.block.count(), kernel.code.static_shared_size() +
+                                                                                config.dynamic_shared_size);
+  if (const auto objection = objection_to(kernel, request, config))
+    reject(call, kernel.code, config, *objection);
+  config.is_checked = is_selected(call.platform(), kernel.code);
+  config.arguments = packed_arguments(kernel.code, request.arguments);
+  return {&kernel.code, std::move(config), request.is_cooperative, request.kernel};
+}
+
+void launch(Call& call, const LaunchRequest& request, StreamHandle handle) {
+  Stream& stream = stream_for_work(call, handle);
+  try {
+    KernelWork work = checked_launch(call, request);
+    if (stream.device != work.config.device) {
+      reject(call, *work.kernel, work.config,
+             {fmt::format("its stream is on device {}, and the current device is {}", stream.device,
+                          work.config.device),
+              "", Error::invalid_handle});
+    }
+    submit(call, stream, call.work(std::move(work)));
+  } catch (const CallError& error) {
+    invalidate(stream.end.capture, error);
+  }
+}
+
+}  // namespace warpcheck::device

@@ -1,0 +1,67 @@
+#include "device/modules.hpp"
+
+#include "ptx/error.hpp"
+#include "ptx/fatbin.hpp"
+
+namespace warpcheck::device {
+
+KernelSymbol& Module::add_kernel(std::string name, const void* host_function) {
+  return kernels_.emplace_back(this, std::move(name), host_function);
+}
+
+VariableSymbol& Module::add_variable(std::string name, void** managed_pointer) {
+  return variables_.emplace_back(this, std::move(name), managed_pointer);
+}
+
+const Module::Units& Module::units(int arch) {
+  if (units_) return *units_;
+  Units parsed;
+  for (const void* fatbin : fatbins_) {
+    const std::vector<ptx::Image> images = ptx::images_in(ptx::fatbin_at(fatbin));
+    if (const ptx::Image* image = ptx::best_ptx(images, arch))
+      parsed.push_back(std::make_shared<ptx::Module>(ptx::text_of(*image)));
+  }
+  return units_.emplace(std::move(parsed));
+}
+
+int Module::lowest_arch() const try {
+  if (kernels_.empty()) return 0;
+  if (fatbins_.empty()) return units_ && !units_->empty() ? units_->front()->arch() : 0;
+  const std::vector<ptx::Image> images = ptx::images_in(ptx::fatbin_at(fatbins_.front()));
+  const ptx::Image* oldest = ptx::best_ptx(images, 0);
+  return oldest != nullptr ? oldest->arch : 0;
+} catch (const ptx::Error&) {
+  return 0;  // It is refused if it is ever used.
+}
+
+int Modules::needed_arch() const {
+  int needed = 0;
+  for (const Module& module : modules_) needed = std::max(needed, module.lowest_arch());
+  return needed;
+}
+
+machine::Program& Modules::program(Module& module, int arch, machine::Memory& memory,
+                                   machine::ProgramOptions options) {
+  machine::Program*& program = module.programs_.at(options.device);
+  if (program != nullptr) return *program;
+  program = &programs_.emplace_back(module.units(arch), memory, options);
+  for (VariableSymbol& variable : module.variables_) {
+    if (variable.managed_pointer == nullptr) continue;
+    const machine::Definition definition = program->resolve(variable.name);
+    if (definition.variable == nullptr)
+      throw ptx::Error("the program has no PTX for its managed variable " + variable.name);
+    if (variable.managed_storage == nullptr) variable.managed_storage = &program->storage_of(definition);
+    program->share_storage(definition, *variable.managed_storage);
+    *variable.managed_pointer = variable.managed_storage->region.data;
+  }
+  return *program;
+}
+
+void Modules::reset(int device) {
+  for (Module& module : modules_) {
+    module.programs_.at(device) = nullptr;
+    for (KernelSymbol& kernel : module.kernels_) kernel.settings.at(device) = {};
+  }
+}
+
+}  // namespace warpcheck::device

@@ -1,0 +1,91 @@
+// The device code that a program has loaded. Nothing is unpacked or parsed until it is used.
+#pragma once
+
+#include "device/per_device.hpp"
+#include "machine/kernel.hpp"
+
+namespace warpcheck::device {
+
+inline constexpr const char* kRemedyForNoPtx =
+    "build it with `nvcc -arch=sm_80`, or add `-gencode arch=compute_80,code=compute_80`, so that PTX is "
+    "embedded";
+
+class Module;
+
+// What a program can set for a kernel on one device.
+struct KernelSettings {
+  std::optional<int> dynamic_shared_limit;
+  int shared_carveout = -1;  // In percent. It only tunes a GPU's cache.
+  bool needs_cluster = false;
+};
+
+struct KernelSymbol {
+  Module* module = nullptr;
+  std::string name;
+  const void* host_function = nullptr;  // The stub that stands for the kernel in host code, if there is one.
+  PerDevice<KernelSettings> settings;
+};
+
+struct VariableSymbol {
+  Module* module = nullptr;
+  std::string name;
+  void** managed_pointer = nullptr;  // Where host code looks for a managed variable.
+  machine::Allocation* managed_storage = nullptr;
+};
+
+// Code that is linked together: the fat binaries of a program's object files, or one piece of PTX text.
+class Module {
+ public:
+  using Units = std::vector<std::shared_ptr<ptx::Module>>;
+
+  explicit Module(std::vector<const void*> fatbins) : fatbins_(std::move(fatbins)) {}
+  // Throws ptx::Error.
+  explicit Module(std::string text) : units_(Units{std::make_shared<ptx::Module>(std::move(text))}) {}
+
+  KernelSymbol& add_kernel(std::string name, const void* host_function = nullptr);
+  VariableSymbol& add_variable(std::string name, void** managed_pointer = nullptr);
+
+  bool has_symbols() const { return !kernels_.empty() || !variables_.empty(); }
+
+  // Its PTX for a card of this architecture, which must be the same in every call. Throws ptx::Error.
+  const Units& units(int arch);
+  // The architecture of its oldest PTX, or 0 if it has no kernel that could run.
+  int lowest_arch() const;
+  // The program or library that holds the fat binaries is being unloaded.
+  void forget_fatbins() { fatbins_.clear(); }
+
+ private:
+  friend class Modules;
+
+  std::vector<const void*> fatbins_;
+  std::optional<Units> units_;
+  PerDevice<machine::Program*> programs_{};
+  std::deque<KernelSymbol> kernels_;
+  std::deque<VariableSymbol> variables_;
+};
+
+// Modules and their programs are kept for good, since findings point into them.
+class Modules {
+ public:
+  // Takes fat binaries or text.
+  template <class Code>
+  Module& add(Code code) {
+    return modules_.emplace_back(std::move(code));
+  }
+
+  // The lowest architecture for which all of the code has PTX.
+  int needed_arch() const;
+
+  // The module's code and variables on the device that the options name. Throws ptx::Error.
+  machine::Program& program(Module& module, int arch, machine::Memory& memory,
+                            machine::ProgramOptions options);
+  const std::deque<machine::Program>& programs() const { return programs_; }
+  // The device's variables and its kernels' settings start afresh.
+  void reset(int device);
+
+ private:
+  std::deque<Module> modules_;
+  std::deque<machine::Program> programs_;
+};
+
+}  // namespace warpcheck::device

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+
+#include "report/settings.hpp"
+
+namespace warpcheck::device {
+
+template <class T>
+using PerDevice = std::array<T, report::kMostDevices>;
+
+// In a set of devices.
+constexpr uint64_t bit_of_device(int device) { return uint64_t{1} << device; }
+
+}  // namespace warpcheck::device

@@ -1,0 +1,81 @@
+// What can be put on a stream or in a graph. It has been validated, and can be run any number of times.
+#pragma once
+
+#include <variant>
+
+#include "device/error.hpp"
+#include "machine/launch.hpp"
+
+namespace warpcheck::device {
+
+struct KernelSymbol;
+
+struct KernelWork {
+  machine::Kernel* kernel = nullptr;
+  machine::LaunchConfig config;
+  bool is_cooperative = false;
+  KernelSymbol* symbol = nullptr;
+};
+
+struct Extent {
+  uint64_t width = 0;  // In bytes.
+  uint64_t height = 1;
+  uint64_t depth = 1;
+
+  bool empty() const { return width == 0 || height == 0 || depth == 0; }
+  uint64_t bytes() const { return width * height * depth; }
+};
+
+// Where rows of bytes lie.
+struct Strided {
+  uint64_t address = 0;
+  uint64_t pitch = 0;
+  uint64_t slice_pitch = 0;
+
+  // From the first byte to just past the last. The largest value stands for any that overflows.
+  uint64_t span_of(const Extent& extent) const {
+    __extension__ using Wide = unsigned __int128;
+    const Wide rows = Wide{pitch} * (extent.height - 1);
+    const Wide slices = Wide{slice_pitch} * (extent.depth - 1);
+    return (rows | slices) >> 62 != 0 || extent.width >> 62 != 0
+               ? UINT64_MAX
+               : static_cast<uint64_t>(rows + slices) + extent.width;
+  }
+};
+
+struct CopyWork {
+  Strided to;
+  Strided from;
+  Extent extent;
+  std::shared_ptr<std::vector<std::byte>> staged;  // Holds `from`, where the program may reuse its own.
+  bool returns_early = false;                      // Its call looks synchronous, but does not wait for it.
+};
+
+struct FillWork {
+  Strided to;
+  Extent extent;
+  uint32_t value = 0;
+  uint32_t element_size = 1;
+};
+
+struct HostWork {
+  void (*function)(void*) = nullptr;
+  void* data = nullptr;
+  // If set, it calls the function in some other way. It also runs after a kernel has failed, and is told how.
+  std::function<void(Error)> call_with_status;
+};
+
+// The start or the end of a stream-ordered allocation's life.
+struct LifetimeWork {
+  uint64_t address = 0;
+  bool frees = false;
+};
+
+struct Work {
+  // With none, it only marks a point on its stream.
+  std::variant<std::monostate, KernelWork, CopyWork, FillWork, HostWork, LifetimeWork> what;
+  std::string_view call;
+  machine::CallStack issued_at;
+};
+
+}  // namespace warpcheck::device

@@ -1,0 +1,39 @@
+// Redirects functions of a loaded program or library by overwriting each with a jump. Unlike interposing
+// symbols, that also reaches a library which was linked statically.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace warpcheck::loader {
+
+struct LoadedObject {
+  std::string path;
+  uintptr_t base = 0;
+
+  auto operator<=>(const LoadedObject&) const = default;
+};
+
+struct Function {
+  std::string name;
+  uintptr_t address = 0;
+};
+
+struct Redirection {
+  uintptr_t from = 0;
+  const void* to = nullptr;
+};
+
+// Those that have come since the last call. It must be called from a constructor, since the dynamic linker's
+// lock is what keeps other threads out.
+std::vector<LoadedObject> newly_loaded_objects();
+
+// From the object's symbol tables. There are none unless it defines a function called `marker`.
+std::vector<Function> functions_in(const LoadedObject& object, std::string_view marker,
+                                   bool (*is_wanted)(std::string_view name));
+
+void redirect(const LoadedObject& object, std::span<const Redirection> redirections);
+
+}  // namespace warpcheck::loader

@@ -1,0 +1,16 @@
+// Findings about a process as a whole, and the end of one that cannot be checked any further.
+#pragma once
+
+#include "report/finding.hpp"
+
+namespace warpcheck::loader {
+
+// Gives the finding the calling thread's stack, and hands it to the command.
+void record_here(report::Finding finding);
+
+// Records the cause and the remedy, and ends the process.
+[[noreturn]] void refuse(std::string message, std::string help = {});
+// The same, for a cause that has been recorded already.
+[[noreturn]] void exit_unchecked();
+
+}  // namespace warpcheck::loader
