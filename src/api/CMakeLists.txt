@@ -13,7 +13,7 @@ function(list_names output macro header pattern)
   file(CONFIGURE OUTPUT ${output} CONTENT "${lines}\n")
 endfunction()
 list_names(error_names.inc WARPCHECK_ERROR driver_types.h "\n +(cudaError[A-Za-z0-9]+) += ")
-list_names(driver_names.inc WARPCHECK_DRIVER_CALL cuda.h "[ (](cu[A-Z][A-Za-z0-9_]+)")
+list_names(driver_names.inc WARPCHECK_DRIVER_CALL cuda.h "[ (\n](cu[A-Z][A-Za-z0-9_]+)")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(warpcheck_api OBJECT ${sources})
@@ -25,7 +25,7 @@ target_link_libraries(warpcheck_api PUBLIC warpcheck_device PRIVATE fmt::fmt-hea
 
 # What the command preloads. It passes for the driver, so that whatever gets past the runtime is refused by name.
 add_library(warpcheck_preload MODULE)
-target_link_libraries(warpcheck_preload PRIVATE warpcheck_api)
+target_link_libraries(warpcheck_preload PRIVATE warpcheck_api warpcheck_interposed)
 # A program may bring an older C++ library of its own.
 target_link_options(warpcheck_preload PRIVATE -static-libstdc++ "LINKER:-soname,libcuda.so.1" "LINKER:-z,defs"
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

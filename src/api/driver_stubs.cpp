@@ -1,5 +1,6 @@
 // The driver's functions. Whoever reaches one has got past the calls that the CPU device supports.
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <filesystem>
 #include <vector>
@@ -14,6 +15,12 @@ using namespace loader;
 
 bool is_runtime_call(const std::string& symbol) {
   return symbol.starts_with("cuda") && symbol.size() > 4 && std::isupper(symbol[4]) != 0;
+}
+
+bool is_library_call(const std::string& symbol) {
+  constexpr std::array kPrefixes{"cublas",   "cudnn",    "cudss", "cufft", "curand", "cusolver",
+                                 "cusparse", "cutensor", "nccl",  "npp",   "nvjpeg"};
+  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
 [[noreturn, gnu::noinline]] void refuse_driver_call(std::string_view name) {
@@ -31,7 +38,15 @@ bool is_runtime_call(const std::string& symbol) {
   const bool is_from_runtime = name.starts_with("cuGetProcAddress") || name == "cuDriverGetVersion";
   std::error_code ignored;
   const std::string file = std::filesystem::path(object).filename();
-  if (is_from_runtime && std::filesystem::equivalent(object, "/proc/self/exe", ignored)) {
+  const bool is_from_program = std::filesystem::equivalent(object, "/proc/self/exe", ignored);
+  // The library may have been linked statically, so it is known by the outermost of its functions.
+  const auto entry =
+      std::ranges::find_if(callers.rbegin(), callers.rend(), is_library_call, &CodeOwner::symbol);
+  if (entry != callers.rend()) {
+    refuse(entry->symbol + " is not supported: its library goes to the GPU's driver by itself",
+           "check your own kernels in a program that does not call this library");
+  }
+  if (is_from_runtime && is_from_program) {
     refuse(file + " is stripped and has the CUDA runtime linked statically, so its calls cannot be found",
            "do not strip it, or build it with `nvcc -cudart shared`");
   }

@@ -5,15 +5,25 @@
 extern "C" void __asan_init();
 extern "C" void __tsan_init();
 
+namespace {
+
+void take_over_new_objects() {
+  for (const auto& object : warpcheck::loader::newly_loaded_objects()) warpcheck::runtime::take_over(object);
+}
+
+// A program built with -pg defines the hook below for itself, and so hides ours.
+[[gnu::constructor]] void take_over_first_objects() { take_over_new_objects(); }
+
+}  // namespace
+
 // Every object's start-up code calls this profiling hook, if it is defined, before its constructors. That may
 // be before this library's too, which would have started the sanitizer of a build that has one.
-extern "C" [[gnu::visibility("default"), gnu::constructor, gnu::no_sanitize("address", "thread")]] void
-__gmon_start__() {
+extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "thread")]] void __gmon_start__() {
 #ifdef __SANITIZE_ADDRESS__
   __asan_init();
 #elif defined(__SANITIZE_THREAD__)
   __tsan_init();
 #endif
-  for (const auto& object : warpcheck::loader::newly_loaded_objects()) warpcheck::runtime::take_over(object);
+  take_over_new_objects();
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -1,16 +1,14 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpcheck_command ${sources})
 warpcheck_configure(warpcheck_command)
 warpcheck_compile_by_folder(warpcheck_command)
 warpcheck_optimise_lightly(warpcheck_command)
-target_link_libraries(warpcheck_command PRIVATE warpcheck_formats CLI11::CLI11 fmt::fmt-header-only PkgConfig::LIBELF
+target_link_libraries(warpcheck_command PRIVATE warpcheck_formats CLI11::CLI11 fmt::fmt-header-only warpcheck_loader
                       pugixml::pugixml tomlplusplus::tomlplusplus)
 add_dependencies(warpcheck_command warpcheck_preload warpcheck)
 

@@ -51,7 +51,11 @@ void add_checks(CLI::App& app, report::Settings& settings) {
   app.add_option("--timeout", settings.timeout_seconds,
                  "End a launch that runs longer, and report where its threads are")
       ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check([](const std::string& text) {
+        return CLI::PositiveNumber(text).empty()
+                   ? ""
+                   : "give a number of seconds with no unit, such as 5 or 0.5, and not " + text;
+      });
 }
 
 void add_device(CLI::App& app, report::Settings& settings) {
@@ -63,8 +67,14 @@ void add_device(CLI::App& app, report::Settings& settings) {
   app.add_option("--devices", settings.devices, "How many devices the program sees")
       ->type_name("N")
       ->check(CLI::Range(1, report::kMostDevices).description(""));
-  const std::map<std::string, int> cards{{"sm_75", 75}, {"sm_80", 80},   {"sm_86", 86},  {"sm_89", 89},
-                                         {"sm_90", 90}, {"sm_100", 100}, {"sm_120", 120}};
+  app.add_option_function<uint64_t>(
+         "--device-memory", [&](uint64_t megabytes) { settings.device_memory = megabytes << 20; },
+         "The memory of each device; by default the imitated card's")
+      ->type_name("MB")
+      ->check(CLI::Range(1, 1 << 20).description(""));
+  std::map<std::string, int> cards;
+  for (const int arch : {75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121})
+    cards["sm_" + std::to_string(arch)] = arch;
   app.add_option("--arch", settings.arch,
                  "The card to imitate, such as sm_86; by default the lowest that the PTX needs")
       ->type_name("ARCH")
@@ -121,6 +131,7 @@ void add_reports(CLI::App& app, Options& options) {
   app.add_option("--print-limit", options.print_limit, "Print only the first findings; 0 for all")
       ->type_name("N");
   app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run");
+  app.add_flag("--require-launch", options.requires_launch, "End with status 125 if no launch was checked");
   app.add_option("--error-exitcode", options.error_status,
                  "The status when there is an error finding; 0 keeps the program's own")
       ->type_name("N")
@@ -184,15 +195,18 @@ void add_sanitizer_options(CLI::App& app, Options& options) {
   }
 }
 
-// compute-sanitizer gives --leak-check a value.
-void fold_leak_check(std::vector<std::string>& arguments, const CLI::App& app) {
+// compute-sanitizer lets its flags take a value as the next word, which would here be taken for the program.
+void fold_flag_values(std::vector<std::string>& arguments, const CLI::App& app) {
   for (size_t at = 0; at < arguments.size() && arguments[at].starts_with('-') && arguments[at] != "--";
        ++at) {
     const CLI::Option* option = app.get_option_no_throw(arguments[at]);
-    if (option != nullptr && option->get_expected_min() > 0) ++at;
-    if (at + 1 < arguments.size() && arguments[at] == "--leak-check" &&
-        (arguments[at + 1] == "full" || arguments[at + 1] == "no")) {
-      arguments[at] += '=' + arguments[at + 1];
+    const bool is_leak_check = arguments[at] == "--leak-check";
+    const std::string next = at + 1 < arguments.size() ? arguments[at + 1] : "";
+    if (option != nullptr && option->get_expected_min() > 0) {
+      ++at;
+    } else if (option != nullptr && (is_leak_check || option->get_group().empty()) &&
+               (next == "no" || next == (is_leak_check ? "full" : "yes"))) {
+      arguments[at] += '=' + next;
       arguments.erase(arguments.begin() + static_cast<ptrdiff_t>(at) + 1);
     }
     if (at < arguments.size() && arguments[at] == "--leak-check=full") arguments[at] = "--leak-check";
@@ -258,7 +272,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
     app.prefix_command();
   }
   try {
-    fold_leak_check(arguments, app);
+    fold_flag_values(arguments, app);
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     if (options.job != Options::Job::check) return options;
     options.operands = app.remaining();
@@ -269,7 +283,8 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : report::kUncheckedStatus;
   }
-  options.settings.counts_executions = options.shows_statistics || !options.files.coverage.empty();
+  options.settings.saves_coverage = !options.files.coverage.empty();
+  options.settings.counts_executions = options.shows_statistics || options.settings.saves_coverage;
   return options;
 }
 

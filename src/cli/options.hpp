@@ -34,6 +34,7 @@ struct Options {
   std::vector<std::string> suppression_files;
   bool reports_api_errors = true;
   bool shows_statistics = false;
+  bool requires_launch = false;
   size_t print_limit = 0;  // 0 for none.
   int error_status = 1;
   std::vector<std::string> operands;  // A program and its arguments, reports, or kinds.

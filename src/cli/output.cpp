@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "cli/environment.hpp"
 #include "report/annotations.hpp"
 #include "report/html.hpp"
 #include "report/journal.hpp"
@@ -22,53 +24,37 @@ namespace {
 using report::counted;
 using report::Finding;
 
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
-
-// The ranks of a parallel job share a command line, so a name with no pattern is given the rank.
-std::string expanded(const std::string& pattern) {
-  std::string name;
-  bool has_pattern = false;
-  for (std::string_view rest = pattern; !rest.empty();) {
-    const size_t close = rest.find('}');
-    const size_t length = rest.starts_with("%q{") && close != std::string_view::npos ? close + 1
-                          : rest.starts_with("%p") || rest.starts_with("%%")         ? 2
-                                                                                     : 1;
-    name += length > 2               ? variable(std::string(rest.substr(3, close - 3)))
-            : rest.starts_with("%p") ? std::to_string(getpid())
-                                     : std::string(1, rest[0]);
-    has_pattern = has_pattern || (length > 1 && rest[1] != '%');
-    rest.remove_prefix(length);
-  }
-  const std::vector<report::Rank> rank = report::own_rank();
-  std::filesystem::path path = name;
-  if (rank.empty() || has_pattern || name.empty() || name.starts_with("/dev/")) return name;
-  return path.replace_extension(fmt::format("rank{}{}", rank[0].number, path.extension().native()));
-}
-
-void write_file(const std::string& path, const std::function<std::string()>& text,
-                std::ios::openmode mode = std::ios::trunc) {
-  if (!path.empty() && !(std::ofstream(path, mode) << text() << std::flush)) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-  }
-}
+constexpr ReportFile::Format kJson{"--json", "a JSON report", R"("findings" *:)"};
+constexpr ReportFile::Format kSarif{"--sarif", "a SARIF report", R"("runs" *:)"};
+constexpr ReportFile::Format kHtml{"--html", "an HTML report", "^<title>warpcheck report"};
+constexpr ReportFile::Format kCoverage{"--coverage", "a coverage report", "^(TN|SF):"};
+constexpr ReportFile::Format kSuppressions{"--write-suppressions", "a file of suppressions",
+                                           R"(^ *(format *= *[0-9]|\[\[suppress))"};
+constexpr ReportFile::Format kLog{"--log-file", "a log", R"(^(warpcheck: |(error|warning)\[|=========))"};
 
 }  // namespace
 
 Output::Output(const Options& options)
     : options_(options),
-      files_(options.files),
-      is_terminal_(files_.log.empty() && isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb") {
+      json_(options.files.json, kJson),
+      sarif_(options.files.sarif, kSarif),
+      html_(options.files.html, kHtml),
+      coverage_(options.files.coverage, kCoverage),
+      new_suppressions_(options.files.suppressions, kSuppressions),
+      log_file_(options.files.log, kLog),
+      is_terminal_(!log_file_.is_wanted() && isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb") {
   for (const std::string& path : options.suppression_files)
     std::ranges::move(read_suppressions(path), std::back_inserter(suppressions_));
-  for (std::string* path :
-       {&files_.json, &files_.sarif, &files_.html, &files_.coverage, &files_.suppressions, &files_.log}) {
-    *path = expanded(*path);
-    write_file(*path, [] { return ""; }, std::ios::app);
+  std::set<std::filesystem::path> paths;
+  for (const ReportFile* file : {&json_, &sarif_, &html_, &coverage_, &new_suppressions_, &log_file_}) {
+    if (file->is_wanted() && !file->is_stream() && !paths.insert(file->path()).second)
+      throw std::runtime_error("two options would write " + file->path().string());
   }
-  if (!files_.log.empty()) log_.open(files_.log);
+  // The log is written as the findings come, so that it can be followed.
+  if (log_file_.is_wanted())
+    log_.open(log_file_.path(), log_file_.is_stream() ? std::ios::app : std::ios::trunc);
+  if (!log_)
+    throw std::system_error(errno, std::generic_category(), "cannot write " + log_file_.path().string());
 }
 
 bool Output::is_hidden(const Finding& finding) const {
@@ -79,7 +65,12 @@ bool Output::is_hidden(const Finding& finding) const {
 
 void Output::print(const std::string& text) {
   show_progress("");
-  (log_.is_open() ? log_ : std::cerr) << text << std::flush;
+  if (log_.is_open() && !(log_ << text << std::flush)) {
+    note_unwritten(
+        std::system_error(errno, std::generic_category(), "cannot write " + log_file_.path().string()));
+    log_.close();
+  }
+  if (!log_.is_open()) std::cerr << text << std::flush;
 }
 
 void Output::show_progress(const std::string& text) {
@@ -98,39 +89,48 @@ void Output::show(const Finding& finding) {
   if (variable("GITHUB_ACTIONS") == "true") std::cerr << report::render_annotation(finding);
 }
 
-void Output::write_coverage(const report::Coverage& coverage) const {
-  write_file(files_.coverage, [&] { return report::render_lcov(coverage); });
+void Output::note_unwritten(const std::exception& error) {
+  std::cerr << "warpcheck: " << error.what() << '\n';
+  has_lost_output_ = true;
 }
 
-int Output::finish(std::span<const Finding> findings, uint64_t launches, std::string remarks,
-                   int program_status) {
-  std::vector<Finding> kept;
-  std::ranges::copy_if(findings, std::back_inserter(kept),
-                       [&](const Finding& finding) { return !is_hidden(finding); });
+// One file that cannot be written does not cost the others.
+void Output::write(const ReportFile& file, const std::function<std::string()>& render) try {
+  if (file.is_wanted()) file.write(render());
+} catch (const std::system_error& error) {
+  note_unwritten(error);
+}
+
+void Output::write_coverage(const report::Coverage& coverage) {
+  write(coverage_, [&] { return report::render_lcov(coverage); });
+}
+
+int Output::finish(report::Report report, Circumstances circumstances) {
+  const std::vector<Finding> findings = report.findings;
+  const size_t suppressed =
+      std::erase_if(report.findings, [&](const Finding& finding) { return is_hidden(finding); });
+  const auto is_refusal_gap = [](const std::string& gap) { return gap.starts_with(report::kRefusalGap); };
+  if (std::ranges::count(findings, report::Kind::unsupported, &Finding::kind) != 0 &&
+      std::ranges::none_of(report.gaps, is_refusal_gap))
+    report.gaps.emplace_back(report::kRefusalGap);
   for (const Suppression& suppression : suppressions_) {
     const auto hidden =
         std::ranges::count_if(findings, [&](const Finding& finding) { return suppression.hides(finding); });
     print(fmt::format("warpcheck: the suppression at {} {}\n", suppression.place,
                       hidden == 0 ? "is unused" : "hid " + counted(hidden, "finding")));
   }
-  const size_t errors = std::ranges::count(kept, report::Severity::error, &Finding::severity);
-  const bool is_unchecked = std::ranges::count(kept, report::Kind::unsupported, &Finding::kind) != 0;
-  if (is_unchecked) remarks.insert(0, "; the run was not fully checked");
-  if (kept.size() != findings.size())
-    remarks += fmt::format("; {} suppressed", findings.size() - kept.size());
+  std::string summary = summary_of(report, options_);
+  if (suppressed != 0) summary += fmt::format("; {} suppressed", suppressed);
   if (options_.print_limit != 0 && shown_ > options_.print_limit)
-    remarks += fmt::format("; {} not printed", shown_ - options_.print_limit);
-  const std::string summary =
-      fmt::format("warpcheck: {}{} in {}{}", errors == 0 ? "no errors" : counted(errors, "error"),
-                  kept.size() == errors ? "" : " and " + counted(kept.size() - errors, "warning"),
-                  counted(launches, "launch", "launches"), remarks);
+    summary += fmt::format("; {} not printed", shown_ - options_.print_limit);
   print(summary + '\n');
-  write_file(files_.json, [&] { return report::render_json(kept, launches); });
-  write_file(files_.sarif, [&] { return report::render_sarif(kept, WARPCHECK_VERSION); });
-  write_file(files_.html, [&] { return report::render_html(kept, summary); });
-  write_file(files_.suppressions, [&] { return render_suppressions(findings); });
-  if (is_unchecked) return report::kUncheckedStatus;
-  return errors != 0 && options_.error_status != 0 ? options_.error_status : program_status;
+  write(json_, [&] { return report::render_json(report); });
+  write(sarif_, [&] { return report::render_sarif(report, WARPCHECK_VERSION, options_.operands[0]); });
+  write(html_, [&] { return report::render_html(report, summary); });
+  // A run that never began knows of no findings, and must not empty the user's list of them.
+  if (!circumstances.has_failed) write(new_suppressions_, [&] { return render_suppressions(findings); });
+  circumstances.has_failed = circumstances.has_failed || has_lost_output_;
+  return status_of(report, options_, circumstances);
 }
 
 }  // namespace warpcheck::cli

@@ -3,16 +3,16 @@
 
 #include <fstream>
 
-#include "cli/options.hpp"
+#include "cli/report_file.hpp"
 #include "cli/suppressions.hpp"
+#include "cli/verdict.hpp"
 #include "report/coverage.hpp"
 
 namespace warpcheck::cli {
 
 class Output {
  public:
-  // Throws at once for a file that cannot be read or written, so that no run is wasted. It loses no old
-  // report.
+  // Throws at once for a file that cannot be read or written, so that no run is wasted.
   explicit Output(const Options& options);
 
   bool is_terminal() const { return is_terminal_; }
@@ -21,16 +21,23 @@ class Output {
   void show_progress(const std::string& text);
   void print(const std::string& text);
 
-  void write_coverage(const report::Coverage& coverage) const;
-  // Returns the exit status, which is the program's unless a finding says otherwise.
-  int finish(std::span<const report::Finding> findings, uint64_t launches, std::string remarks,
-             int program_status);
+  void write_coverage(const report::Coverage& coverage);
+  // Prints the summary, writes the report files, and returns the exit status.
+  int finish(report::Report report, Circumstances circumstances);
 
  private:
   bool is_hidden(const report::Finding& finding) const;
+  void write(const ReportFile& file, const std::function<std::string()>& render);
+  void note_unwritten(const std::exception& error);
 
   const Options& options_;
-  OutputFiles files_;
+  ReportFile json_;
+  ReportFile sarif_;
+  ReportFile html_;
+  ReportFile coverage_;
+  ReportFile new_suppressions_;
+  ReportFile log_file_;
+  bool has_lost_output_ = false;
   std::vector<Suppression> suppressions_;
   std::ofstream log_;
   bool is_terminal_;

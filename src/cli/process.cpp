@@ -39,28 +39,44 @@ pid_t spawn(std::vector<std::string> command, const Environment& added, const si
   return child;
 }
 
+struct SignalMasks {
+  sigset_t awaited;
+  sigset_t original;
+};
+
+// The awaited signals stay blocked from the first call on, so that a second interrupt does not cost the
+// report.
+const SignalMasks& signal_masks() {
+  static const SignalMasks masks = [] {
+    SignalMasks made{};
+    sigemptyset(&made.awaited);
+    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&made.awaited, signal);
+    std::signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &made.awaited, &made.original);
+    return made;
+  }();
+  return masks;
+}
+
 }  // namespace
 
-Ending run_process(const std::vector<std::string>& command, const Environment& added,
-                   const std::function<void()>& meanwhile) {
-  // They stay blocked afterwards, so that a second interrupt does not cost the report.
-  static const auto [awaited, original] = [] {
-    std::pair<sigset_t, sigset_t> sets;
-    sigemptyset(&sets.first);
-    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&sets.first, signal);
-    std::signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &sets.first, &sets.second);
-    return sets;
-  }();
-  const pid_t child = spawn(command, added, original);
+Process::Process(const std::vector<std::string>& command, const Environment& added)
+    : id_(spawn(command, added, signal_masks().original)) {}
+
+Process::~Process() {
+  if (id_ != 0 && kill(id_, SIGKILL) == 0) waitpid(id_, nullptr, 0);
+}
+
+Ending Process::wait(const std::function<void()>& meanwhile) {
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  while (waitpid(id_, &status, WNOHANG) == 0) {
     siginfo_t info;
-    const int signal = sigtimedwait(&awaited, &info, &kPeriod);
+    const int signal = sigtimedwait(&signal_masks().awaited, &info, &kPeriod);
     // The terminal has sent its own signals to the child as well.
-    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(child, signal);
+    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(id_, signal);
     if (meanwhile) meanwhile();
   }
+  id_ = 0;
   if (WIFSIGNALED(status)) return {128 + WTERMSIG(status), WTERMSIG(status)};
   return {WEXITSTATUS(status)};
 }

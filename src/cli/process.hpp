@@ -14,9 +14,21 @@ struct Ending {
 
 using Environment = std::map<std::string, std::string>;
 
-// Runs a command with these variables added, and calls `meanwhile` several times a second. Signals that ask
-// this process to end are passed on. Throws if the command cannot be started.
-Ending run_process(const std::vector<std::string>& command, const Environment& added = {},
-                   const std::function<void()>& meanwhile = {});
+// A command that has been started. It is killed if nobody waits for it.
+class Process {
+ public:
+  // Throws if the command cannot be started.
+  explicit Process(const std::vector<std::string>& command, const Environment& added = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  int id() const { return id_; }
+  // Calls `meanwhile` several times a second. Signals that ask this process to end are passed on.
+  Ending wait(const std::function<void()>& meanwhile = {});
+
+ private:
+  int id_;
+};
 
 }  // namespace warpcheck::cli

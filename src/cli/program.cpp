@@ -1,11 +1,11 @@
 #include "cli/program.hpp"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
 
+#include "loader/executables.hpp"
 #include "report/journal.hpp"
 
 namespace warpcheck::cli {
@@ -17,10 +17,35 @@ fs::path installed(const char* folder) {
   return (fs::read_symlink("/proc/self/exe").parent_path() / folder).lexically_normal();
 }
 
+fs::path temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+}
+
 // nvcc passes paths through a shell and splits them at commas, so it is shown only plain ones.
 fs::path plain_alias(const fs::path& target, const Scratch& scratch, const char* name) {
   fs::create_symlink(target, scratch.path() / name);
   return scratch.path() / name;
+}
+
+std::string prepended(const std::string& entry, const char* variable) {
+  const char* rest = std::getenv(variable);
+  if (rest == nullptr || *rest == '\0') return entry;
+  return entry.empty() ? rest : entry + ':' + rest;
+}
+
+}  // namespace
+
+Scratch::Scratch() {
+  std::string pattern = temporary_folder() / "warpcheck-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot make a folder like " + pattern);
+  path_ = pattern;
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 std::string compile(const std::string& source, int arch, const Scratch& scratch) {
@@ -45,7 +70,7 @@ std::string compile(const std::string& source, int arch, const Scratch& scratch)
                                          "-rpath," + libraries + ",--as-needed",
                                          "-lwarpcheck"};
   try {
-    if (run_process(command).status == 0) return program;
+    if (Process(command, {{"TMPDIR", temporary_folder()}}).wait().status == 0) return program;
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("{}; put the CUDA toolkit's bin folder on PATH to compile {}", error.what(), source));
@@ -54,47 +79,14 @@ std::string compile(const std::string& source, int arch, const Scratch& scratch)
                            " did not compile; for other options, build it with nvcc and check the program");
 }
 
-bool is_static_executable(const std::string& path) {
-  elf_version(EV_CURRENT);
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  Elf* elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
-  bool is_static = elf_kind(elf) == ELF_K_ELF;
-  GElf_Phdr header;
-  for (int index = 0; is_static && gelf_getphdr(elf, index, &header) != nullptr; ++index)
-    is_static = header.p_type != PT_INTERP;
-  elf_end(elf);
-  close(descriptor);
-  return is_static;
-}
-
-std::string prepended(const std::string& entry, const char* variable) {
-  const char* rest = std::getenv(variable);
-  if (rest == nullptr || *rest == '\0') return entry;
-  return entry.empty() ? rest : entry + ':' + rest;
-}
-
-}  // namespace
-
-Scratch::Scratch() {
-  std::string pattern = fs::absolute(fs::temp_directory_path()) / "warpcheck-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), "cannot make a folder like " + pattern);
-  path_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-std::string prepare_program(const std::string& given, int arch, const Scratch& scratch) {
-  if (given.ends_with(".cu")) return compile(given, arch, scratch);
-  if (given.find('/') != std::string::npos && is_static_executable(given)) {
-    throw std::runtime_error(
-        given +
-        " is linked fully statically, so the CPU device cannot be loaded into it; link it without -static");
-  }
-  return given;
+// A static program that the user names by its path is what they want checked. One on the PATH may only start
+// it.
+std::optional<report::Finding> refusal_of(const std::string& program) {
+  const loader::Executable executable = loader::inspect_executable(loader::find_on_path(program));
+  const bool matters = executable.has_device_code || program.find('/') != std::string::npos;
+  if (executable.obstacle.empty() || !matters) return std::nullopt;
+  return report::Finding{
+      .kind = report::Kind::unsupported, .message = executable.obstacle, .help = executable.remedy};
 }
 
 fs::path helper_path(const char* name) { return installed(WARPCHECK_LIBDIR) / "warpcheck" / name; }

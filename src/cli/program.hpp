@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/process.hpp"
+#include "report/finding.hpp"
 
 namespace warpcheck::cli {
 
@@ -21,8 +22,10 @@ class Scratch {
   std::filesystem::path path_;
 };
 
-// The path of the program to start, compiled first if it is a source file. Throws if it could not be checked.
-std::string prepare_program(const std::string& given, int arch, const Scratch& scratch);
+// Returns the path of the program. Throws if it does not compile.
+std::string compile(const std::string& source, int arch, const Scratch& scratch);
+// Why the program could not be checked, if its file shows that.
+std::optional<report::Finding> refusal_of(const std::string& program);
 
 // A part of warpcheck that only the command uses.
 std::filesystem::path helper_path(const char* name);

@@ -85,7 +85,7 @@ class Selftest {
 
   static Ending run(const std::vector<std::string>& command, const Environment& added = {}) {
     std::fflush(stdout);
-    const Ending ending = run_process(command, added);
+    const Ending ending = Process(command, added).wait();
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
       if (ending.signal == signal) throw Interrupted{ending.status};
     }

@@ -45,7 +45,6 @@ class Collector {
     std::vector<std::optional<uint64_t>> by_location(body.locations.size());
     for (size_t index = 0; index < body.instructions.size(); ++index) {
       const ptx::Instruction& instruction = body.instructions[index];
-      coverage.instructions += counts.run[index];
       for (uint32_t at = instruction.location; at != 0; at = body.locations[at].inlined_at) {
         by_location[at] = std::max(by_location[at].value_or(0), counts.run[index]);
       }

@@ -12,8 +12,7 @@ void save_coverage(Module& module) try {
   // A program that never used CUDA has uncovered kernels too. One that outlived the command has no one to
   // tell.
   if (folder == nullptr || !std::filesystem::exists(folder)) return;
-  if (!(process.has_platform() ? process.platform().settings : report::read_settings(folder))
-           .counts_executions)
+  if (!(process.has_platform() ? process.platform().settings : report::read_settings(folder)).saves_coverage)
     return;
   const auto& modules = module.units(process.platform().card.arch);
   std::vector<const machine::Program*> programs;

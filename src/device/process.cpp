@@ -7,6 +7,7 @@
 #include "device/host_faults.hpp"
 #include "loader/ample_stack.hpp"
 #include "loader/refusal.hpp"
+#include "report/processes.hpp"
 
 namespace warpcheck::device {
 namespace {
@@ -32,6 +33,7 @@ Platform& Process::platform() {
                          ? *preferred_card_
                          : Card::for_arch(settings.arch != 0 ? settings.arch : modules_.needed_arch());
   platform_ = new Platform(mutex_, std::move(settings), card, *report::JournalWriter::of_this_process());
+  if (!report::enrol_process()) report::JournalWriter::of_this_process()->add(report::Counter::lost_records);
   pthread_atfork(nullptr, nullptr, [] { instance().is_forked_ = true; });
   report_host_faults(*platform_);
   return *platform_;
@@ -60,6 +62,7 @@ void Process::finish() {
   drain();
   if (platform_->settings.checks_leaks)
     detect::report_leaks(platform_->checker.reporter, platform_->machine.memory.live_allocations());
+  report::withdraw_process();
 }
 
 ThreadState& this_thread() {

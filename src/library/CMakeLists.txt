@@ -21,7 +21,7 @@ configure_file(opencl/prelude.hpp.in generated/library/opencl/prelude.hpp @ONLY)
 # Shared, so that a process has one list of modules and one set of failures however many of its libraries
 # hold checks. It links no CUDA, OpenCL or SYCL: it calls the program's own.
 add_library(warpcheck SHARED
-  categories.cpp compare.cpp decoder.cpp delivery.cpp host_checks.cpp launches.cpp primes.cpp sizes.cpp
+  categories.cpp compare.cpp decoder.cpp delivery.cpp host_checks.cpp launches.cpp primes.cpp sizes.cpp sudden_exit.cpp
   testing.cpp test_process.cpp sweep/cases.cpp sweep/pattern.cpp sweep/search.cpp sweep/text.cpp
   cuda/channel.cpp cuda/devices.cpp cuda/errors.cpp cuda/launching.cpp queue_log.cpp
   opencl/calls.cpp opencl/launching.cpp opencl/limits.cpp opencl/programs.cpp opencl/queues.cpp opencl/signature.cpp

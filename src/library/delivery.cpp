@@ -19,7 +19,6 @@
 namespace warpcheck::library {
 namespace {
 
-constexpr int kFailedStatus = 1;
 constexpr int kMisuseStatus = 125;
 constexpr const char* kFinder = "found_by";
 
@@ -133,16 +132,9 @@ void hold_what_devices_have() {
   hold(wait_for_all().checks);
 }
 
-// A handler is not called here, since what it refers to may have been destroyed.
 void report_at_exit(int status, void* /*unused*/) {
-  Failures salvaged;
-  for (Backend* backend : copy_of(&State::backends)) backend->salvage(salvaged);
-  const std::vector<finding> findings = take_with_held(std::move(salvaged));
-  if (findings.empty()) return;
-  print(joined_reports(findings) + '\n');
-  print("warpcheck: " + report::counted(findings.size(), "error") + " that the program never collected\n");
   // glibc lets a handler call exit again: it runs the remaining handlers, and the last status stands.
-  if (status == 0) std::exit(kFailedStatus);
+  if (report_uncollected() && status == 0) std::exit(kFailedStatus);
 }
 
 // A child has neither its parent's failures nor the use of a driver that its parent started.
@@ -166,6 +158,17 @@ T detail_of(const report::Finding& source, const char* key) {
 }
 
 }  // namespace
+
+// A handler is not called here, since what it refers to may have been destroyed.
+bool report_uncollected() {
+  Failures salvaged;
+  for (Backend* backend : copy_of(&State::backends)) backend->salvage(salvaged);
+  const std::vector<finding> findings = take_with_held(std::move(salvaged));
+  if (findings.empty()) return false;
+  print(joined_reports(findings) + '\n');
+  print("warpcheck: " + report::counted(findings.size(), "error") + " that the program never collected\n");
+  return true;
+}
 
 int choice_in(const char* variable, std::initializer_list<std::string_view> choices) {
   const char* value = std::getenv(variable);

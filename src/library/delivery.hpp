@@ -46,6 +46,10 @@ int choice_in(const char* variable, std::initializer_list<std::string_view> choi
 detail::test_hooks current_test_hooks();
 // Waits for every device, and takes what the library has found without acting on it.
 detail::test_outcome take_outcome();
+inline constexpr int kFailedStatus = 1;
+// As the process ends: reports the failures that it never collected, and returns whether there were any.
+bool report_uncollected();
+
 // Whether a finding in the journal is one that the library put there.
 bool is_from_library(const report::Finding& finding);
 

@@ -4,3 +4,10 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 warpcheck_layer(warpcheck_loader ${sources})
 target_link_libraries(warpcheck_loader PUBLIC warpcheck_report PRIVATE PkgConfig::ELFUTILS)
+
+# These define functions of the C library, so only what is preloaded may have them.
+add_library(warpcheck_interposed OBJECT interposed/children.cpp interposed/exits.cpp)
+warpcheck_configure(warpcheck_interposed)
+warpcheck_compile_by_folder(warpcheck_interposed)
+warpcheck_optimise_lightly(warpcheck_interposed)
+target_link_libraries(warpcheck_interposed PUBLIC warpcheck_loader ${CMAKE_DL_LIBS})

@@ -11,13 +11,7 @@
 
 namespace warpcheck::loader {
 
-void record_here(report::Finding finding) {
-  finding.stack = symbolize(capture_stack());
-  report::fold_library_frames(finding.stack);
-  // Frames without lines that lead up to the program's own are a library's insides.
-  const auto first_line =
-      std::ranges::find_if(finding.stack, [](const report::Frame& frame) { return frame.line != 0; });
-  if (first_line != finding.stack.end()) finding.stack.erase(finding.stack.begin(), first_line);
+void record(report::Finding finding) {
   try {
     if (report::JournalWriter* journal = report::JournalWriter::of_this_process()) {
       journal->record(finding);
@@ -27,6 +21,16 @@ void record_here(report::Finding finding) {
     finding.notes.emplace_back(error.what());
   }
   std::fputs(report::render_text(finding).c_str(), stderr);
+}
+
+void record_here(report::Finding finding) {
+  finding.stack = symbolize(capture_stack());
+  report::fold_library_frames(finding.stack);
+  // Frames without lines that lead up to the program's own are a library's insides.
+  const auto first_line =
+      std::ranges::find_if(finding.stack, [](const report::Frame& frame) { return frame.line != 0; });
+  if (first_line != finding.stack.end()) finding.stack.erase(finding.stack.begin(), first_line);
+  record(std::move(finding));
 }
 
 void refuse(std::string message, std::string help) {

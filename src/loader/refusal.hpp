@@ -5,7 +5,9 @@
 
 namespace warpcheck::loader {
 
-// Gives the finding the calling thread's stack, and hands it to the command.
+// Hands the finding to the command, or prints it if there is none.
+void record(report::Finding finding);
+// The same, with the calling thread's stack.
 void record_here(report::Finding finding);
 
 // Records the cause and the remedy, and ends the process.

@@ -10,12 +10,11 @@
 namespace warpcheck::report {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileCoverage, lines, functions, branches)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, files, instructions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, files)
 
 namespace {
 
 void add(Coverage& total, const Coverage& part) {
-  total.instructions += part.instructions;
   for (const auto& [path, file] : part.files) {
     FileCoverage& sum = total.files[path];
     for (const auto& [line, count] : file.lines) sum.lines[line] += count;

@@ -17,7 +17,6 @@ struct FileCoverage {
 
 struct Coverage {
   std::map<std::string, FileCoverage> files;
-  uint64_t instructions = 0;  // Summed over threads.
 };
 
 // Each process adds files of its own to the journal's folder, and the command sums them.

@@ -1,12 +1,12 @@
 #include "report/html.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include <fmt/format.h>
 
 #include "report/explanations.hpp"
+#include "report/json.hpp"
+#include "report/source_lines.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::report {
@@ -39,19 +39,16 @@ std::string escaped(std::string_view text) {
 }
 
 std::string excerpt_of(std::string_view role, const Stack& stack) {
-  std::error_code ignored;
-  if (stack.empty() || stack[0].line <= 0 || !std::filesystem::is_regular_file(stack[0].file, ignored))
-    return "";
+  if (stack.empty() || stack[0].line <= 0) return "";
+  const auto lines = source_lines_of(stack[0].file);
+  if (lines->empty()) return "";
   std::string html =
       fmt::format("<h3>{}{}</h3><pre class=source>", escaped(role), escaped(place_of(stack[0])));
-  std::ifstream file(stack[0].file);
-  int number = 1;
-  for (std::string line; number - kLinesAround <= stack[0].line && std::getline(file, line); ++number) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (number + kLinesAround >= stack[0].line)
-      html += fmt::format("<{0}>{1:5}  {2}</{0}>", number == stack[0].line ? "mark" : "span", number,
-                          escaped(line));
-  }
+  const int64_t marked = stack[0].line;
+  const int64_t last = std::min(marked + kLinesAround, std::ssize(*lines));
+  for (int64_t number = std::max<int64_t>(marked - kLinesAround, 1); number <= last; ++number)
+    html += fmt::format("<{0}>{1:5}  {2}</{0}>", number == marked ? "mark" : "span", number,
+                        escaped((*lines)[number - 1]));
   return html + "</pre>";
 }
 
@@ -100,10 +97,17 @@ std::string section_of(const Finding& finding) {
 
 }  // namespace
 
-std::string render_html(std::span<const Finding> findings, std::string_view summary) {
+std::string render_html(const Report& report, std::string_view summary) {
   std::string html = fmt::format("{}<h1>{}</h1>\n", kHead, escaped(summary));
-  for (const Finding& finding : findings) html += section_of(finding);
-  return html + "</html>\n";
+  if (!report.is_complete()) {
+    html +=
+        "<section class=incomplete><h2><b>This report is incomplete.</b> Faults may be missing from "
+        "it.</h2><ul>";
+    for (const std::string& gap : report.gaps) html += fmt::format("<li>{}</li>", escaped(gap));
+    html += "</ul></section>\n";
+  }
+  for (const Finding& finding : report.findings) html += section_of(finding);
+  return valid_utf8(html + "</html>\n");
 }
 
 }  // namespace warpcheck::report

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <span>
-
-#include "report/finding.hpp"
+#include "report/report.hpp"
 
 namespace warpcheck::report {
 
 // One page that needs no other file and no script.
-std::string render_html(std::span<const Finding> findings, std::string_view summary);
+std::string render_html(const Report& report, std::string_view summary);
 
 }  // namespace warpcheck::report

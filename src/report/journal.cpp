@@ -159,7 +159,8 @@ std::vector<Finding> JournalTail::take() {
   for (std::string line; std::getline(records, line) && !records.eof();) {
     consumed_ += static_cast<std::streamoff>(line.size()) + 1;
     if (!line.starts_with(own)) continue;
-    const Json record = Json::parse(line);
+    const Json record = Json::parse(line, nullptr, false);
+    if (record.is_discarded()) continue;
     const Sink::Ticket ticket = record.at("ticket");
     if (record.contains("finding")) {
       taken.add(known_[ticket] = record["finding"].get<Finding>());

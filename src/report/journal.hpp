@@ -23,6 +23,7 @@ enum class Counter : uint8_t {
   unselected_launches,  // Of those, the ones that the filters left unchecked.
   unfinished_launches,  // Issued, and not yet ended.
   launches_cut_short,   // Ended early by warpcheck.
+  thread_instructions,  // Only if executions are counted.
   tickets,
   lost_records,  // Findings that could not be written.
 };

@@ -98,10 +98,15 @@ std::string serialize(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-std::string render_json(std::span<const Finding> findings, uint64_t launches) {
-  Json report = {{"format", kJsonFormat}, {"launches", launches}, {"findings", Json::array()}};
-  for (const Finding& finding : findings) report["findings"].push_back(finding);
-  return serialize(report, 2);
+std::string valid_utf8(const std::string& text) { return Json::parse(serialize(text, -1)); }
+
+std::string render_json(const Report& report) {
+  Json json = {{"format", kJsonFormat}, {"complete", report.is_complete()}};
+  if (!report.is_complete()) json["gaps"] = report.gaps;
+  json["launches"] = report.launches;
+  if (report.unselected_launches != 0) json["unselected_launches"] = report.unselected_launches;
+  json["findings"] = report.findings;
+  return serialize(json, 2);
 }
 
 Report parse_json(std::istream& text) {
@@ -112,7 +117,12 @@ Report parse_json(std::istream& text) {
   });
   if (json.at("format") != kJsonFormat)
     throw std::runtime_error("its format is " + json["format"].dump() + ", and this version reads format 1");
-  return {json.at("findings"), json.value("launches", uint64_t{0})};
+  Report report{json.at("findings"), json.value("launches", uint64_t{0})};
+  report.unselected_launches = std::min(json.value("unselected_launches", uint64_t{0}), report.launches);
+  if (!json.value("complete", true)) report.gaps = json.value("gaps", std::vector<std::string>());
+  if (!json.value("complete", true) && report.gaps.empty())
+    report.gaps.emplace_back("a report is marked as incomplete");
+  return report;
 }
 
 }  // namespace warpcheck::report

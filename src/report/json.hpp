@@ -1,11 +1,10 @@
 #pragma once
 
 #include <iosfwd>
-#include <span>
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "report/finding.hpp"
+#include "report/report.hpp"
 
 namespace warpcheck::report {
 
@@ -17,12 +16,10 @@ void from_json(const nlohmann::ordered_json& json, Finding& finding);
 // Bytes that are not UTF-8, which a file name may hold, become U+FFFD. A negative indent gives one line.
 std::string serialize(const nlohmann::ordered_json& json, int indent);
 
-std::string render_json(std::span<const Finding> findings, uint64_t launches);
+// The text with those replacements.
+std::string valid_utf8(const std::string& text);
 
-struct Report {
-  std::vector<Finding> findings;
-  uint64_t launches = 0;
-};
+std::string render_json(const Report& report);
 
 // Throws for what is no report, or is one of a later format.
 Report parse_json(std::istream& text);

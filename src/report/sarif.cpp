@@ -1,5 +1,7 @@
 #include "report/sarif.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "report/explanations.hpp"
@@ -27,14 +29,29 @@ Json rule_of(Kind kind) {
           {"help", {{"text", explanation.remedy}}}};
 }
 
-Json result_of(const Finding& finding) {
+// The nearest that a finding comes to a line of source.
+Frame frame_for(const Finding& finding, const std::string& subject) {
+  std::vector<Frame> frames = finding.stack;
+  for (const Related& related : finding.related) std::ranges::copy(related.stack, std::back_inserter(frames));
+  const auto found = std::ranges::find_if(frames, [](const Frame& frame) { return frame.line > 0; });
+  return found != frames.end() ? *found : Frame{subject, 1};
+}
+
+Json invocation_of(const Report& report) {
+  Json invocation = {{"executionSuccessful", report.is_complete()}};
+  for (const std::string& gap : report.gaps)
+    invocation["toolExecutionNotifications"].push_back({{"level", "error"}, {"message", {{"text", gap}}}});
+  return invocation;
+}
+
+Json result_of(const Finding& finding, const std::string& subject) {
   std::string text = finding.message;
   for (const std::string& note : finding.notes) text += '\n' + note;
   Json result = {{"ruleId", name_of(finding.kind)},
                  {"level", name_of(finding.severity)},
                  {"message", {{"text", text}}},
                  {"occurrenceCount", finding.count}};
-  if (has_place(finding.stack)) result["locations"].push_back(location_of(finding.stack.front()));
+  result["locations"].push_back(location_of(frame_for(finding, subject)));
   for (const Related& related : finding.related) {
     if (!has_place(related.stack)) continue;
     Json location = location_of(related.stack.front());
@@ -47,12 +64,14 @@ Json result_of(const Finding& finding) {
 
 }  // namespace
 
-std::string render_sarif(std::span<const Finding> findings, std::string_view tool_version) {
+std::string render_sarif(const Report& report, std::string_view tool_version, const std::string& subject) {
   Json run = {{"tool", {{"driver", {{"name", "warpcheck"}, {"version", tool_version}}}}},
               {"results", Json::array()}};
   run["originalUriBaseIds"]["SRCROOT"]["uri"] = uri_of(repository_root() / "");
   for (const Kind kind : all_kinds()) run["tool"]["driver"]["rules"].push_back(rule_of(kind));
-  for (const Finding& finding : findings) run["results"].push_back(result_of(finding));
+  run["invocations"].push_back(invocation_of(report));
+  run["properties"]["complete"] = report.is_complete();
+  for (const Finding& finding : report.findings) run["results"].push_back(result_of(finding, subject));
   return serialize({{"version", "2.1.0"}, {"runs", Json::array({run})}}, 2);
 }
 

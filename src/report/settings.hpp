@@ -29,6 +29,7 @@ struct Settings {
   bool checks_floats = false;
   bool is_volatile_strict = false;
   bool counts_executions = false;
+  bool saves_coverage = false;
   unsigned threads = 1;
   uint64_t seed = 0;
   int devices = 1;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "report/names.hpp"
+#include "report/source_lines.hpp"
 
 namespace warpcheck::report {
 namespace {
@@ -17,15 +17,10 @@ constexpr size_t kMostRelatedFrames = 4;
 constexpr size_t kLongestExcerpt = 200;
 
 std::optional<std::string> source_line(const Frame& frame) {
-  std::error_code ignored;
-  if (frame.line <= 0 || !std::filesystem::is_regular_file(frame.file, ignored)) return std::nullopt;
-  std::ifstream file(frame.file);
-  std::string line;
-  for (int number = 0; number < frame.line; ++number) {
-    if (!std::getline(file, line)) return std::nullopt;
-  }
-  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-  if (line.ends_with('\r')) line.pop_back();
+  if (frame.line <= 0) return std::nullopt;
+  const auto lines = source_lines_of(frame.file);
+  if (static_cast<size_t>(frame.line) > lines->size()) return std::nullopt;
+  const std::string& line = (*lines)[frame.line - 1];
   if (line.size() <= kLongestExcerpt) return line;
   size_t end = kLongestExcerpt;
   while (end > 0 && (line[end] & 0xC0) == 0x80) --end;  // Never cut inside a UTF-8 character.

@@ -64,6 +64,7 @@ Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClo
   const Progress progress = launch.advance(start + slice);
   lock.lock();
   operation.time_run += WallClock::now() - start;
+  if (settings_.counts_executions) count_instructions(launch.kernel());
   if (settings_.shows_progress) show_progress(launch, operation.time_run, progress == Progress::finished);
   if (progress == Progress::finished) {
     end_kernel(operation);
@@ -77,6 +78,16 @@ Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClo
   machine_.memory.trim();
   if (progress == Progress::paused) return Outcome::paused;
   return launch.has_moved() ? Outcome::stalled_after_moving : Outcome::stalled;
+}
+
+// After each slice, so that the count is right however the process ends.
+void Runner::count_instructions(const machine::Kernel& kernel) {
+  uint64_t total = 0;
+  for (const machine::Code& code : kernel.codes()) {
+    for (const auto& counter : code.counters) total += counter.entered * (counter.end - counter.begin);
+  }
+  journal_.add(Counter::thread_instructions,
+               static_cast<int64_t>(total - std::exchange(instructions_counted_[&kernel], total)));
 }
 
 void Runner::give_up(Operation& operation, Failure failure) {

@@ -42,6 +42,7 @@ class Runner {
   void end_kernel(Operation& operation);
   void retire(Operation& operation, detect::Footprint footprint,
               std::shared_ptr<const detect::LaunchRecords> records);
+  void count_instructions(const machine::Kernel& kernel);
   void mind_memory();
 
   machine::Machine& machine_;
@@ -51,6 +52,7 @@ class Runner {
   Timelines& timelines_;
   size_t kernels_in_flight_ = 0;
   PerDevice<machine::Failure> failures_{};
+  std::unordered_map<const machine::Kernel*, uint64_t> instructions_counted_;
   WallClock::time_point memory_minded_at_ = WallClock::now();
 };
 

@@ -1,0 +1,138 @@
+#include "cli/check.hpp"
+
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "cli/output.hpp"
+#include "cli/program.hpp"
+#include "cli/watchdog.hpp"
+#include "report/journal.hpp"
+#include "report/processes.hpp"
+#include "report/text.hpp"
+
+namespace warpcheck::cli {
+namespace {
+
+using report::counted;
+using report::Counter;
+
+std::string name_of_signal(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+class CheckedRun {
+ public:
+  explicit CheckedRun(const Options& options)
+      : options_(options),
+        output_(options),
+        journal_(scratch_.path(), [this](const report::Finding& finding) { output_.show(finding); }) {}
+
+  int run() {
+    try {
+      run_program();
+    } catch (const std::runtime_error& error) {
+      note_failure(error.what());
+    }
+    note_processes_left();
+    journal_.finish();
+    note_work_left();
+    if (options_.settings.counts_executions) report_counts();
+    report_.findings = journal_.collection().findings();
+    report_.launches = journal_.count(Counter::launches);
+    report_.unselected_launches = journal_.count(Counter::unselected_launches);
+    return output_.finish(std::move(report_), circumstances_);
+  }
+
+ private:
+  void run_program() {
+    report::Settings settings = options_.settings;
+    settings.shows_progress = output_.is_terminal();
+    report::write_settings(scratch_.path(), settings);
+    std::vector<std::string> command = options_.operands;
+    if (command[0].ends_with(".cu")) command[0] = compile(command[0], settings.arch, scratch_);
+    if (const std::optional<report::Finding> refusal = refusal_of(command[0])) {
+      journal_.add(*refusal);
+      return;
+    }
+    Process program(command, device_environment(scratch_));
+    const Watchdog watchdog(program.id(), scratch_.path());
+    circumstances_.ending = program.wait([&] {
+      journal_.poll();
+      if (output_.is_terminal()) output_.show_progress(progress());
+    });
+  }
+
+  std::string progress() const {
+    std::string line;
+    std::getline(std::ifstream(scratch_.path() / report::kProgressFile), line);
+    return line;
+  }
+
+  void note_failure(std::string gap) {
+    report_.gaps.push_back(std::move(gap));
+    circumstances_.has_failed = true;
+  }
+
+  void note_unchecked_work(std::string gap) {
+    report_.gaps.push_back(std::move(gap));
+    circumstances_.has_left_work = true;
+  }
+
+  // A program may expect its child to crash, as a death test does, so that alone does not change the status.
+  void note_processes_left() {
+    const std::vector<report::LeftProcess> left = report::processes_left_in(scratch_.path());
+    const size_t running = std::ranges::count(left, true, &report::LeftProcess::is_running);
+    end_device_users(scratch_.path());
+    if (circumstances_.ending.signal != 0) {
+      report_.gaps.push_back("the program was ended by " + name_of_signal(circumstances_.ending.signal));
+    } else if (left.size() > running) {
+      report_.gaps.push_back(counted(left.size() - running, "process", "processes") +
+                             " that used CUDA crashed or got killed");
+    }
+    if (running != 0)
+      note_unchecked_work("the program left " + counted(running, "CUDA process", "CUDA processes") +
+                          " running");
+  }
+
+  void note_work_left() {
+    if (const uint64_t launches = journal_.count(Counter::unfinished_launches);
+        launches != 0 && !is_refused())
+      note_unchecked_work(counted(launches, "launch", "launches") + " never finished");
+    if (const uint64_t launches = journal_.count(Counter::launches_cut_short))
+      note_unchecked_work(counted(launches, "launch was", "launches were") + " cut short");
+    if (journal_.count(Counter::lost_records) != 0)
+      note_failure("findings were lost, because they could not be written under " +
+                   scratch_.path().parent_path().string());
+  }
+
+  bool is_refused() const { return journal_.collection().contains(report::Kind::unsupported); }
+
+  void report_counts() {
+    if (options_.shows_statistics)
+      output_.print(
+          "warpcheck: " + counted(journal_.count(Counter::thread_instructions), "thread-instruction") + '\n');
+    if (!options_.settings.saves_coverage || circumstances_.has_failed) return;
+    const report::Coverage coverage = report::load_coverage(scratch_.path());
+    output_.write_coverage(coverage);
+    if (coverage.files.empty()) {
+      output_.print(
+          "warpcheck: there is no coverage; it needs a program that is built with -lineinfo or -G, and that "
+          "exits normally\n");
+    }
+  }
+
+  const Options& options_;
+  Output output_;
+  const Scratch scratch_;
+  report::JournalReader journal_;
+  report::Report report_;
+  Circumstances circumstances_;
+};
+
+}  // namespace
+
+int check(const Options& options) { return CheckedRun(options).run(); }
+
+}  // namespace warpcheck::cli
