@@ -14,6 +14,11 @@ using machine::Region;
 using machine::Space;
 
 struct Uninitialized::Shadow : machine::Attachment {
+  void renew(const Region& region) override {
+    bytes.reset(region.size);
+    is_all_defined = false;
+  }
+
   Definedness<true> bytes;
   std::atomic<bool> is_all_defined = false;  // While this is set, accesses need not look at the bits.
 };

@@ -5,7 +5,8 @@ import struct
 import pytest
 from harness import HERE, OPTIMISED, build, check
 
-ERRORS = dict(re.findall(r"^== (\w+)\n((?:[^=].*\n)*)", (HERE / "oracle/runtime_errors.txt").read_text(), re.M))
+RECORDINGS = {(program, part): lines for program in ("runtime_errors", "arguments") for part, lines in
+              re.findall(r"^== (\w+)\n((?:[^=].*\n)*)", (HERE / f"oracle/{program}.txt").read_text(), re.M)}
 
 # What the CPU device answers where it departs from the GPU on purpose.
 DEPARTURES = {
@@ -19,10 +20,10 @@ DEPARTURES = {
 }
 
 
-@pytest.mark.parametrize("part", ERRORS)
-def test_error_codes(part):
-    lines = check(build("oracle/runtime_errors.cu", *OPTIMISED), part, repeated_warnings=["api-error"]).stdout.splitlines()
-    recorded = ERRORS[part].splitlines()
+@pytest.mark.parametrize("program, part", RECORDINGS)
+def test_error_codes(program, part):
+    lines = check(build(f"oracle/{program}.cu", *OPTIMISED), part, repeated_warnings=["api-error"]).stdout.splitlines()
+    recorded = RECORDINGS[program, part].splitlines()
     assert len(lines) == len(recorded)
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])
 

@@ -1,6 +1,7 @@
 // Whole programs, for what takes a process of its own: exits, signals, dead contexts and first calls.
 // scenarios.py says what each must do. With a second argument, a scenario is its corrected twin.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <map>
@@ -42,6 +43,16 @@ int unseen() {
 }
 
 int own_status() { return uncollected() + 7; }
+
+template <void (*End)(int)>
+int ends_suddenly() {
+  uncollected();
+  cudaDeviceSynchronize();
+  End(0);
+  return 2;
+}
+
+void abort_if_faulty(int status) { limit == 8 ? std::exit(status) : std::abort(); }
 
 int exit_from_thread() {
   std::thread([] { std::exit(uncollected()); }).join();
@@ -113,6 +124,9 @@ int main(int argc, char** argv) {
   const std::map<std::string, int (*)()> scenarios = {{"uncollected", uncollected},
                                                       {"unseen", unseen},
                                                       {"own_status", own_status},
+                                                      {"_exit", ends_suddenly<_exit>},
+                                                      {"quick_exit", ends_suddenly<std::quick_exit>},
+                                                      {"abort", ends_suddenly<abort_if_faulty>},
                                                       {"exit_from_thread", exit_from_thread},
                                                       {"reset_before_exit", reset_before_exit},
                                                       {"host_only", host_only},

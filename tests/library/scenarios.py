@@ -30,13 +30,16 @@ class Scenarios(unittest.TestCase):
         return result
 
     def test_uncollected_failures_are_printed_once_at_exit(self) -> None:
-        for scenario in ("uncollected", "unseen", "exit_from_thread", "reset_before_exit"):
+        for scenario in ("uncollected", "unseen", "exit_from_thread", "reset_before_exit", "_exit", "quick_exit"):
             with self.subTest(scenario):
                 report = self.faulty(scenario, 1).stderr
                 self.assertEqual(report.count("error["), 1, report)
                 self.assertIn(FAILED_CHECK, report)
                 self.assertIn("in check_threads", report)
                 self.assertIn("and 2 more threads", report)
+
+    def test_uncollected_failures_are_printed_at_abort(self) -> None:
+        self.assertIn(FAILED_CHECK, self.faulty("abort", -signal.SIGABRT, 128 + signal.SIGABRT).stderr)
 
     def test_a_failing_status_of_the_program_stands(self) -> None:
         self.assertIn(FAILED_CHECK, self.faulty("own_status", 7).stderr)

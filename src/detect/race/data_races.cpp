@@ -8,8 +8,8 @@ DataRaces::DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targe
     : reporter_(reporter),
       targets_(targets),
       options_{.is_volatile_strict = is_volatile_strict},
-      lines_attachment_(memory.attach([](const machine::Allocation& allocation) {
-        return std::make_unique<AllocationLines>(allocation.region.size);
+      lines_attachment_(memory.attach([this](const machine::Allocation& allocation) {
+        return std::make_unique<AllocationLines>(allocation.region.size, running_generations_);
       })) {}
 
 void DataRaces::on_launch_start(Launch& launch) {
@@ -18,8 +18,13 @@ void DataRaces::on_launch_start(Launch& launch) {
   std::shared_ptr<PlanePool> pool =
       idle != pools_.end() ? *idle : pools_.emplace_back(std::make_shared<PlanePool>());
   pool->restart(++generation_);
+  running_generations_.insert(generation_);
   launch.attach(this, std::make_unique<LaunchRaces>(
                           std::make_shared<LaunchRecords>(std::move(pool), places_[&launch.kernel()])));
+}
+
+void DataRaces::on_launch_end(Launch& launch) {
+  running_generations_.erase(launch.attachment<LaunchRaces>(this).records->pool->generation());
 }
 
 std::unique_ptr<machine::BlockObserver> DataRaces::watch(const machine::Block& block) {

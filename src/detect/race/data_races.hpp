@@ -1,6 +1,8 @@
 // Finds accesses within a launch that conflict and that nothing orders, under the PTX memory model.
 #pragma once
 
+#include <set>
+
 #include "detect/race/launch_races.hpp"
 #include "detect/target.hpp"
 
@@ -12,6 +14,7 @@ class DataRaces final : public machine::Observer {
   DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targets, bool is_volatile_strict);
 
   void on_launch_start(Launch& launch) override;
+  void on_launch_end(Launch& launch) override;
   std::unique_ptr<machine::BlockObserver> watch(const machine::Block& block) override;
 
   // The records of a launch that has ended, or null if it touched no global memory.
@@ -26,6 +29,7 @@ class DataRaces final : public machine::Observer {
   RaceOptions options_;
   size_t lines_attachment_;  // Where each allocation keeps its AllocationLines.
   uint32_t generation_ = 0;
+  std::set<uint32_t> running_generations_;
   std::vector<std::shared_ptr<PlanePool>> pools_;
   std::unordered_map<const machine::Kernel*, Places> places_;
 };

@@ -96,6 +96,12 @@ enum class Exemption : uint8_t {
   // Reason: they may be handing data to each other, and happens-before is not followed from launch to launch.
   // Needed by: a producer kernel and a consumer kernel that run side by side.
   communicating_kernels,
+
+  // Accepts: what came before a host function happens before all that the host issues once it has started,
+  //   unless its machine code shows that it stores nothing outside its stack and makes no system call.
+  // Reason: it may have told a host thread that its stream has got that far, and host code is not watched.
+  // Needed by: a host thread that waits on a flag or a condition variable which the host function sets.
+  signalling_host_function,
 };
 
 }  // namespace warpcheck::detect

@@ -1,17 +1,10 @@
 // One block's way into the shadow of global memory, which all the blocks of a launch share.
 #pragma once
 
+#include "detect/race/allocation_lines.hpp"
 #include "detect/race/launch_footprint.hpp"
 
 namespace warpcheck::detect {
-
-// The ShadowLines of one allocation.
-struct AllocationLines : machine::Attachment {
-  explicit AllocationLines(uint64_t size)
-      : lines(shadow_line_count(size) * sizeof(ShadowLine), machine::ZeroedBuffer::Use::dense) {}
-
-  machine::ZeroedBuffer lines;
-};
 
 class GlobalShadow {
  public:

@@ -1,5 +1,8 @@
 // One case for each name in src/detect/race/exemptions.hpp. The twin is a correct program that needs the
 // exemption, and the faulty form is a real race beside it that must still be found.
+#include <atomic>
+#include <thread>
+
 #include <mma.h>
 
 #include <cooperative_groups.h>
@@ -250,5 +253,23 @@ CASE(communicating_kernels) {
   int* out = filled(1, 0);
   produce<<<1, 1, 0, new_stream()>>>(data, flag);
   consume<<<1, 1, 0, new_stream()>>>(data, flag, out, fixed);
+  return all_equal(out, 1, 7);
+}
+
+__global__ void store_seven(int* data) { *data = 7; }
+void tell_nobody(void* /*unused*/) {}
+void raise_flag(void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }
+CASE(signalling_host_function) {
+  int* data = filled(1, 0);
+  int* out = filled(1, 0);
+  std::atomic<bool> flag = false;
+  const cudaStream_t stream = new_stream();
+  store_seven<<<1, 1, 0, stream>>>(data);
+  cudaLaunchHostFunc(stream, fixed ? raise_flag : tell_nobody, &flag);
+  do {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  } while (fixed && !flag);
+  // expect: stream-race "kernel store_seven"
+  cudaMemcpyAsync(out, data, sizeof(int), cudaMemcpyDeviceToDevice, new_stream());
   return all_equal(out, 1, 7);
 }

@@ -84,12 +84,10 @@ int main(int /*argc*/, char** argv) {
     }
   }
   if (how == "shadows") {
-    size_t available = 0;
-    size_t total = 0;
+    constexpr size_t kSize = 100 << 20;
     char* data = nullptr;
-    cudaMemGetInfo(&available, &total);
-    cudaMalloc(&data, available);
-    touch_each_line<<<available / 128 / 256, 256>>>(data);
+    cudaMalloc(&data, kSize);
+    touch_each_line<<<kSize / 128 / 256, 256>>>(data);
   }
   const cudaError_t refusal = cudaGetLastError();
   const cudaError_t error = refusal != cudaSuccess ? refusal : cudaDeviceSynchronize();
