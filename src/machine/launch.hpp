@@ -36,6 +36,8 @@ struct LaunchConfig {
   uint32_t multiprocessors = 1;
   uint64_t most_resident_blocks = 1024;
   bool is_checked = true;  // Observers report nothing of a launch that is not, unless it fails.
+  // A GPU could start it before the kernel ahead of it on its stream has ended. Here it still runs after.
+  bool may_start_early = false;
   uint64_t heap_limit = uint64_t{8} << 20;
 };
 

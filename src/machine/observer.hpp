@@ -106,6 +106,11 @@ class BlockObserver {
   virtual void on_barrier_arrival(const Place& /*place*/, const BarrierArrival& /*arrival*/) {}
   // The masks have a bit for each warp that arrived, and for each that waited.
   virtual void on_barrier_release(uint32_t /*id*/, uint32_t /*arrived*/, uint32_t /*released*/) {}
+
+  // The warp's active lanes have waited for the kernel before theirs on the stream to end.
+  virtual void on_predecessor_awaited(const Warp& /*warp*/) {}
+  // They have allowed the kernel after theirs to start.
+  virtual void on_successor_allowed(const Warp& /*warp*/) {}
 };
 
 // Watches launches. Events between a launch's start and end may come from several threads at once.

@@ -111,6 +111,8 @@ class Warp {
   static constexpr uint32_t kMostRejections = 1 << 20;
 
   const Op* repeat(const Op* target) { return --fuel_ > 0 ? target : yield(target); }
+  // Brings the end of the turn nearer, as this many backward jumps would.
+  void spend_fuel(int32_t amount) { fuel_ -= amount; }
   const Op* yield(const Op* target);
   const Op* diverge(const Op* op, Lanes taken);
   void add_path(const Path& path);

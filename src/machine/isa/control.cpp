@@ -67,6 +67,12 @@ void lower_indexed_branch(Lowering& l) {
   l.emit(fail, {}, {}).with_mode(Failure::trap);
 }
 
+template <void (BlockObserver::*Event)(const Warp&)>
+const Op* announce(const Op* op, Warp& warp) {
+  warp.block().notify(Event, warp);
+  return op + 1;
+}
+
 }  // namespace
 
 void emit_refusal(Lowering& l) { l.emit(fail, {}, {}).with_mode(Failure::unsupported); }
@@ -93,8 +99,12 @@ void add_control_forms(Forms& forms) {
   }
   forms.add("nanosleep .u32", [](Lowering& l) { l.emit(sleep, {}, {l.input(0, Type::u32)}); });
   forms.add("pmevent [.mask]", [](Lowering& /*l*/) {});
-  // Launches on a stream never overlap here, so a kernel's prerequisites are always complete.
-  forms.add("griddepcontrol .launch_dependents|.wait", [](Lowering& /*l*/) {});
+  // A kernel's predecessor has always ended before it runs, so these only tell the observers.
+  forms.add("griddepcontrol .launch_dependents|.wait", [](Lowering& l) {
+    l.emit(l.has(".wait") ? announce<&BlockObserver::on_predecessor_awaited>
+                          : announce<&BlockObserver::on_successor_allowed>,
+           {}, {});
+  });
 }
 
 }  // namespace warpcheck::machine::isa

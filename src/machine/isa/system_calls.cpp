@@ -99,6 +99,9 @@ const Op* allocate(const Op* op, Warp& warp) {
 }
 
 const Op* release(const Op* op, Warp& warp) {
+  // The storage of freed blocks is used again only after the launch has paused, so the turn must be short.
+  constexpr int32_t kFuelOfFree = 64;
+  warp.spend_fuel(kFuelOfFree);
   const Launch& launch = warp.block().launch();
   Memory& memory = launch.machine().memory;
   for (const int lane : EachLane(warp.active())) {
