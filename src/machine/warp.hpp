@@ -73,6 +73,8 @@ class Warp {
   void begin_turn();
   bool can_run() const { return can_run_; }
   void run();
+  // Brings the end of the turn nearer, as this many backward jumps would.
+  void spend_fuel(int32_t amount) { fuel_ -= amount; }
   // Why the warp's last turn ended, if it neither finished nor waited at a barrier: it ran out of fuel, or it
   // was polling.
   bool is_busy() const { return is_busy_; }
@@ -111,8 +113,6 @@ class Warp {
   static constexpr uint32_t kMostRejections = 1 << 20;
 
   const Op* repeat(const Op* target) { return --fuel_ > 0 ? target : yield(target); }
-  // Brings the end of the turn nearer, as this many backward jumps would.
-  void spend_fuel(int32_t amount) { fuel_ -= amount; }
   const Op* yield(const Op* target);
   const Op* diverge(const Op* op, Lanes taken);
   void add_path(const Path& path);
