@@ -30,6 +30,7 @@ class Run:
     stdout: str
     stderr: str
     findings: list
+    is_complete: bool
 
     @property
     def errors(self):
@@ -44,6 +45,10 @@ class Run:
         return [finding["kind"] for finding in self.errors]
 
 
+def command(*arguments, **options):
+    return subprocess.run([WARPCHECK, *arguments], capture_output=True, text=True, timeout=300, **options)
+
+
 def check(*arguments, warnings=(), repeated_warnings=(), **options):
     """Runs the command, and fails on a warning that the caller did not expect.
 
@@ -52,10 +57,9 @@ def check(*arguments, warnings=(), repeated_warnings=(), **options):
     """
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        done = subprocess.run([WARPCHECK, "--json", report, *arguments], capture_output=True, text=True, timeout=300,
-                              **options)
-        findings = json.loads(report.read_text())["findings"] if report.exists() and report.stat().st_size else []
-    run = Run(done.returncode, done.stdout, done.stderr, findings)
+        done = command("--json", report, *arguments, **options)
+        written = json.loads(report.read_text()) if report.exists() else {"findings": [], "complete": False}
+    run = Run(done.returncode, done.stdout, done.stderr, written["findings"], written["complete"])
     given = sorted(warning["kind"] for warning in run.warnings if warning["kind"] not in repeated_warnings)
     assert given == sorted(warnings), f"expected the warnings {sorted(warnings)}, but got {given}:\n{run.stderr}"
     return run

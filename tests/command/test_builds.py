@@ -25,9 +25,9 @@ def assert_finds_the_example(run):
 
 
 @pytest.mark.parametrize("flags", [("-O3",), ("-rdc=true",), ("--default-stream", "per-thread", "-Xcompiler", "-no-pie"),
-                                   ("-Xfatbin", "-compress=false"), runtime_of(NVCC)], ids=" ".join)
-def test_ways_of_building(flags):
-    assert_finds_the_example(check(build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags)))
+                                   ("-Xfatbin", "-compress=false"), ("-pg",), runtime_of(NVCC)], ids=" ".join)
+def test_ways_of_building(flags, tmp_path):
+    assert_finds_the_example(check(build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags), cwd=tmp_path))
 
 
 @pytest.mark.skipif(not CUDA_12.exists(), reason="run `scripts/setup compatibility` to install CUDA 12.9")

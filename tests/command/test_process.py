@@ -21,6 +21,11 @@ def test_error_exitcode(program):
     assert [check("--error-exitcode", code, program).status for code in ("9", "0")] == [9, 0]
 
 
+@pytest.mark.parametrize("value", ["yes", "no"])
+def test_a_value_after_a_flag_of_compute_sanitizers(value):
+    assert check("--force-blocking-launches", value, "--kill", value, "echo", "ran").stdout == "ran\n"
+
+
 def test_printf(program):
     assert check(program, "print").stdout == "hey 0  1.50 ff|\nhey 1  1.50 ff|\n"
 
@@ -41,7 +46,7 @@ def test_programs_own_signal_handler_still_runs(program):
 
 
 def test_fork(program):
-    assert check(program, "fork").stdout == "child 0, parent 0\n"
+    assert check(program, "fork", warnings=["api-error"]).stdout == "child 0, parent 0\n"
 
 
 def test_interrupted_launch_keeps_its_findings(program, tmp_path):
@@ -67,7 +72,7 @@ def test_unsupported_is_refused_by_name(program, how, name):
 @pytest.mark.parametrize("arguments, text", [
     ([], "program"), (["--check", "typo", "true"], "typo"), (["--threads", "0", "true"], "--threads"),
     (["--bogus", "true"], "--bogus"), (["./absent"], "cannot start ./absent"), (["absent.cu"], "no file absent.cu"),
-    (["--sarif", "/absent/report", "true"], "/absent/report")])
+    (["--timeout", "5s", "true"], "seconds with no unit"), (["--sarif", "/absent/report", "true"], "/absent/report")])
 def test_bad_command_lines(arguments, text):
     run = check(*arguments)
     assert run.status == 125 and text in run.stderr

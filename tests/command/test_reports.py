@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import jsonschema
 import pytest
-from harness import OPTIMISED, ROOT, WARPCHECK, build, check
+from harness import OPTIMISED, ROOT, WARPCHECK, build, check, command
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "4"]
 
@@ -16,10 +16,6 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "i
 @pytest.fixture
 def program():
     return build("programs/branches.cu", *OPTIMISED)
-
-
-def command(*arguments, **options):
-    return subprocess.run([WARPCHECK, *arguments], capture_output=True, text=True, **options)
 
 
 def counts(run):

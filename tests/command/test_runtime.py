@@ -28,6 +28,18 @@ def test_error_codes(program, part):
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])
 
 
+@pytest.mark.parametrize("what, name", [("cluster_attribute", "runs in clusters"), ("io_memory", "cudaHostRegisterIoMemory"),
+                                        ("programmatic_edge", "graph edges with a port")])
+def test_an_argument_that_cannot_be_honoured_is_refused(what, name):
+    run = check(build("programs/requests.cu", *OPTIMISED), what)
+    assert run.status == 125 and name in run.stderr
+
+
+@pytest.mark.parametrize("arch, limits", [("sm_87", "8.7 1536 16 164"), ("sm_103", "10.3 2048 32 228"), ("sm_110", "11.0 1536 24 228")])
+def test_cards(arch, limits):
+    assert check("--arch", arch, build("programs/requests.cu", *OPTIMISED), "card").stdout.strip() == limits
+
+
 def floats(words):
     return [struct.unpack("f", struct.pack("I", int(word, 16)))[0] for word in words.split()]
 
