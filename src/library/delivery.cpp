@@ -1,6 +1,7 @@
 #include "library/delivery.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -184,7 +185,8 @@ int choice_in(const char* variable, std::initializer_list<std::string_view> choi
 void refuse_setting(const char* variable, const std::string& expected) {
   std::fprintf(stderr, "warpcheck: %s is \"%s\", but must be %s\n", variable, std::getenv(variable),
                expected.c_str());
-  std::_Exit(kMisuseStatus);
+  // This library's own _exit would use the state that is being set up.
+  for (;;) syscall(SYS_exit_group, kMisuseStatus);
 }
 
 detail::test_hooks current_test_hooks() { return copy_of(&State::test); }

@@ -171,7 +171,7 @@ bool is_launch_stub(const report::Frame& frame) {
     trace->size = 0;
     _Unwind_Backtrace(add_frame, trace);
   }
-  return {trace->addresses.begin(), trace->addresses.begin() + trace->size};
+  return std::vector(trace->addresses.begin(), trace->addresses.begin() + trace->size);
 }
 
 report::Stack symbolize(std::span<void* const> addresses) {

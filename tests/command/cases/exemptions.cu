@@ -258,14 +258,14 @@ CASE(communicating_kernels) {
 
 __global__ void store_seven(int* data) { *data = 7; }
 void tell_nobody(void* /*unused*/) {}
-void raise_flag(void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }
+void tell_host(void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }
 CASE(signalling_host_function) {
   int* data = filled(1, 0);
   int* out = filled(1, 0);
   std::atomic<bool> flag = false;
   const cudaStream_t stream = new_stream();
   store_seven<<<1, 1, 0, stream>>>(data);
-  cudaLaunchHostFunc(stream, fixed ? raise_flag : tell_nobody, &flag);
+  cudaLaunchHostFunc(stream, fixed ? tell_host : tell_nobody, &flag);
   do {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   } while (fixed && !flag);
