@@ -42,6 +42,7 @@ class CheckedRun {
     report_.findings = journal_.collection().findings();
     report_.launches = journal_.count(Counter::launches);
     report_.unselected_launches = journal_.count(Counter::unselected_launches);
+    report_.excused_races = journal_.count(Counter::excused_races);
     return output_.finish(std::move(report_), circumstances_);
   }
 

@@ -31,6 +31,7 @@ int merge(const Options& options) {
     report::Report part = read_report(path);
     merged.launches += part.launches;
     merged.unselected_launches += part.unselected_launches;
+    merged.excused_races += part.excused_races;
     for (const std::string& gap : part.gaps)
       merged.gaps.push_back(options.operands.size() > 1 ? fmt::format("{}, in {}", gap, path) : gap);
     for (report::Finding& finding : part.findings) sources[all.add(std::move(finding))].push_back(path);

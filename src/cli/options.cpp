@@ -46,6 +46,7 @@ void add_checks(CLI::App& app, report::Settings& settings) {
   app.add_flag("--leak-check", settings.checks_leaks, "Report allocations that are never freed");
   app.add_flag("--nan-check", settings.checks_floats,
                "Report instructions that make a NaN or an infinity from finite operands");
+  app.add_flag("--strict", settings.is_strict, "Report the races that are otherwise excused");
   app.add_flag("--strict-volatile", settings.is_volatile_strict,
                "Count volatile accesses as plain ones, not as relaxed atomics");
   app.add_option("--timeout", settings.timeout_seconds,

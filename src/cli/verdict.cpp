@@ -34,6 +34,8 @@ std::string summary_of(const report::Report& report, const Options& options) {
   } else if (report.unselected_launches != 0) {
     summary += "; only the selected launches were checked";
   }
+  if (report.excused_races != 0)
+    summary += fmt::format("; {} excused, which --strict reports", counted(report.excused_races, "race"));
   if (!report.is_complete())
     summary += fmt::format("; the run was not fully checked: {}", fmt::join(report.gaps, "; "));
   return "warpcheck: " + summary;

@@ -6,13 +6,16 @@ Checker::Checker(machine::Machine& machine, const report::Settings& settings, re
                  HostSymbolizer symbolize)
     : reporter(sink, std::move(symbolize)) {
   std::vector<machine::Observer*>& observers = machine.observers;
-  observers = {&reporter, &memory_faults, &texture_faults, &failures};
+  observers = {&reporter, &memory_faults, &texture_faults, &failures, &misuses};
   if (settings.checks_sync) observers.push_back(&sync_faults.emplace(reporter));
   if (settings.checks_init) observers.push_back(&uninitialized.emplace(machine.memory, reporter, targets));
   if (settings.checks_floats) observers.push_back(&nonfinite.emplace(reporter));
   if (settings.checks_races) {
-    observers.push_back(&data_races.emplace(machine.memory, reporter, targets, settings.is_volatile_strict));
-    stream_races.emplace(machine.memory, reporter);
+    observers.push_back(&data_races.emplace(
+        machine.memory, reporter, targets,
+        RaceOptions{.is_volatile_strict = settings.is_volatile_strict || settings.is_strict,
+                    .is_strict = settings.is_strict}));
+    stream_races.emplace(machine.memory, reporter, settings.is_strict);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "detect/failures.hpp"
 #include "detect/memory_faults.hpp"
+#include "detect/misuses.hpp"
 #include "detect/nonfinite.hpp"
 #include "detect/race/data_races.hpp"
 #include "detect/race/stream_races.hpp"
@@ -23,6 +24,7 @@ struct Checker {
   MemoryFaults memory_faults{reporter, targets};
   TextureFaults texture_faults{reporter};
   Failures failures{reporter};
+  Misuses misuses{reporter};
   std::optional<SyncFaults> sync_faults;
   std::optional<Uninitialized> uninitialized;
   std::optional<DataRaces> data_races;

@@ -62,6 +62,14 @@ struct Reporter::Tally {
     if (run) elements.add((*run)[0], (*run)[1]);
   }
 
+  void add_other(std::string_view role, report::Stack stack) {
+    if (finding && stack != finding->stack &&
+        std::ranges::count(finding->related, stack, &report::Related::stack) == 0 &&
+        std::ranges::count(others, stack, &report::Related::stack) == 0) {
+      others.push_back({std::string(role), std::move(stack)});
+    }
+  }
+
   std::map<std::string, report::Reach> reach(const machine::LaunchConfig& config) const {
     std::map<std::string, report::Reach> all{
         {"blocks", {static_cast<int64_t>(config.grid.count()), blocks.ranges}},
@@ -86,9 +94,15 @@ struct Reporter::Tally {
 };
 
 struct Reporter::Tallies : machine::Attachment {
+  struct Doubt {
+    uint64_t key;  // Of the finding that it joins if it stands.
+    std::function<bool()> stands;
+  };
+
   std::mutex mutex;
   std::unordered_map<uint64_t, Tally> by_key;
-  std::vector<uint64_t> keys;  // In order of appearance.
+  std::unordered_map<uint64_t, Doubt> doubts;  // By the key of its own tally.
+  std::vector<uint64_t> keys;                  // In order of appearance.
 };
 
 uint64_t hash_of_stack(const machine::CallStack& stack) {
@@ -136,6 +150,49 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
   key = hash_of(key, kind, hash_of_pointer(&block.launch().kernel()));
   auto& tallies = block.launch().attachment<Tallies>(this);
   const std::lock_guard tally_lock(tallies.mutex);
+  note_in(tallies, place, kind, key, describe, access);
+}
+
+void Reporter::note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt,
+                                  std::function<bool()> stands, const Describe& describe) {
+  const Launch& launch = place.warp.block().launch();
+  key = hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel()));
+  auto& tallies = launch.attachment<Tallies>(this);
+  const std::lock_guard tally_lock(tallies.mutex);
+  tallies.doubts.try_emplace(hash_of(key, doubt), key, std::move(stands));
+  note_in(tallies, place, Kind::data_race, hash_of(key, doubt), describe, nullptr);
+}
+
+void Reporter::note_excused_race(uint64_t key) {
+  const std::lock_guard lock(mutex_);
+  if (excused_.insert(key).second) sink_.count_excused_race();
+}
+
+void Reporter::settle_doubts(Tallies& tallies) {
+  for (const uint64_t own_key : std::exchange(tallies.keys, {})) {
+    const auto doubt = tallies.doubts.find(own_key);
+    if (doubt == tallies.doubts.end()) {
+      tallies.keys.push_back(own_key);
+      continue;
+    }
+    const uint64_t key = doubt->second.key;
+    Tally& own = tallies.by_key[own_key];
+    if (!doubt->second.stands()) {
+      note_excused_race(key);
+    } else if (const auto [entry, is_new] = tallies.by_key.try_emplace(key, own); is_new) {
+      tallies.keys.push_back(key);
+      const std::lock_guard lock(mutex_);
+      if (tickets_.contains(key)) entry->second.finding.reset();
+    } else if (own.finding) {
+      entry->second.add_other("also racing", own.finding->stack);
+      entry->second.add_other("also racing", own.finding->related.front().stack);
+    }
+  }
+}
+
+void Reporter::note_in(Tallies& tallies, const Place& place, Kind kind, uint64_t key,
+                       const Describe& describe, const machine::Access* access) {
+  const machine::Block& block = place.warp.block();
   const auto [entry, is_new] = tallies.by_key.try_emplace(key);
   Tally& tally = entry->second;
 
@@ -158,7 +215,7 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
   Finding finding = describe_at(place, kind, describe);
   const bool is_same_fault =
       tally.finding && report::identity_of(*tally.finding) == report::identity_of(finding);
-  if (is_new) sink_.record_provisional(finding);
+  if (is_new && !tallies.doubts.contains(key)) sink_.record_provisional(finding);
   if (is_new || is_same_fault) tally.finding = std::move(finding);
 }
 
@@ -167,16 +224,7 @@ void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::str
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard lock(tallies.mutex);
   const auto tally = tallies.by_key.find(hash_of(key, kind, hash_of_pointer(&launch.kernel())));
-  if (tally == tallies.by_key.end()) return;
-  const std::optional<Finding>& first = tally->second.finding;
-  if (!first) return;
-  const Finding& finding = *first;
-  std::vector<report::Related>& others = tally->second.others;
-  report::Stack stack = stack_of(sites);
-  if (stack != finding.stack && std::ranges::count(finding.related, stack, &report::Related::stack) == 0 &&
-      std::ranges::count(others, stack, &report::Related::stack) == 0) {
-    others.push_back({std::string(role), std::move(stack)});
-  }
+  if (tally != tallies.by_key.end() && tally->second.finding) tally->second.add_other(role, stack_of(sites));
 }
 
 Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& describe) const {
@@ -201,6 +249,7 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
 
 void Reporter::on_launch_end(Launch& launch) {
   auto& tallies = launch.attachment<Tallies>(this);
+  if (!tallies.doubts.empty()) settle_doubts(tallies);
   const std::lock_guard lock(mutex_);
   for (const uint64_t key : tallies.keys) {
     Tally& tally = tallies.by_key[key];

@@ -1,6 +1,8 @@
 // Turns what detectors notice into findings: one for each fault, however many threads and launches hit it.
 #pragma once
 
+#include <unordered_set>
+
 #include "machine/access.hpp"
 #include "report/journal.hpp"
 
@@ -47,6 +49,16 @@ class Reporter final : public machine::Observer {
   // With an access, its lanes' offsets are kept for the picture of what the fault touched.
   void note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
             const machine::Access* access = nullptr);
+  // For a race that only the rest of the launch can confirm or excuse. `stands` is asked when the launch
+  // ends, once for each `doubt`. If the race stands it joins any finding of the same key, and if not it is
+  // excused.
+  void note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt, std::function<bool()> stands,
+                          const Describe& describe);
+  // Races of one key are counted once.
+  void note_excused_race(uint64_t key);
+  void note_excused_race(const Launch& launch, uint64_t key) {
+    note_excused_race(hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel())));
+  }
   // Adds a line to a fault just noted, unless its finding names that line already or was recorded earlier.
   void note_also(const Launch& launch, Kind kind, uint64_t key, std::string_view role,
                  std::span<const machine::Site* const> sites);
@@ -64,12 +76,16 @@ class Reporter final : public machine::Observer {
   struct Tally;
   struct Tallies;
 
+  void note_in(Tallies& tallies, const Place& place, Kind kind, uint64_t key, const Describe& describe,
+               const machine::Access* access);
+  void settle_doubts(Tallies& tallies);
   Finding describe_at(const Place& place, Kind kind, const Describe& describe) const;
 
   report::Sink& sink_;
   HostSymbolizer symbolize_;
   std::mutex mutex_;
   std::unordered_map<uint64_t, report::Sink::Ticket> tickets_;
+  std::unordered_set<uint64_t> excused_;
 };
 
 }  // namespace warpcheck::detect

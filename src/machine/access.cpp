@@ -166,14 +166,22 @@ bool fit_in_one_region(Access& access, const Addresses& addresses) {
   return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
 }
 
-std::optional<Rejection> objection_to(const Access& access, const Region* region, uint64_t address) {
+// How many of a lane's bytes must lie inside the object. The word around a byte or a short may run past the
+// end, as long as nothing there is changed.
+uint32_t needed_size(const Access& access, int lane) {
+  if (!access.mode.may_cover_neighbours) return std::bit_width(access.used_bytes());
+  return std::bit_width(1U | (access.mode.action == Action::update ? access.swapped_bytes(lane) : 0));
+}
+
+std::optional<Rejection> objection_to(const Access& access, const Region* region, uint64_t address,
+                                      int lane) {
   if (region == nullptr)
     return window_of(address) == Space::local ? Rejection::dead_frame : Rejection::unmapped;
   if (const auto objection = objection_to(access, *region)) return objection;
-  if (!region->contains(address, std::bit_width(access.used_bytes()))) return Rejection::out_of_bounds;
+  if (!region->contains(address, needed_size(access, lane))) return Rejection::out_of_bounds;
   if (region->is_pool) {
     const Piece* piece = region->allocation->piece_near(address);
-    if (piece == nullptr || !piece->contains(address, std::bit_width(access.used_bytes())))
+    if (piece == nullptr || !piece->contains(address, needed_size(access, lane)))
       return Rejection::out_of_bounds;
     if (piece->is_freed) return Rejection::freed;
   }
@@ -185,7 +193,7 @@ std::optional<Rejection> objection_to(const Access& access, const Region* region
 [[maybe_unused]] bool is_in_bounds(const Access& access) {
   return access.lanes == lanes_where(access.lanes, [&](int lane) {
            return access.region->contains(access.region->address + access.offsets[lane],
-                                          std::bit_width(access.used_bytes()));
+                                          needed_size(access, lane));
          });
 }
 
@@ -213,14 +221,14 @@ Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
   const uint64_t first = generic_address(*this, addresses, first_lane(wanted));
   const Region* found = find_region(*this, first);
   const uint64_t start = start_of(found);
-  const std::optional<Rejection> objection = objection_to(*this, found, first);
+  const std::optional<Rejection> objection = objection_to(*this, found, first, first_lane(wanted));
   offsets.fill(first - start);
   const Lanes alike =
       lanes_where(wanted,
                   [&](int lane) {
                     const uint64_t address = generic_address(*this, addresses, lane);
                     const Region* own = find_region(*this, address);
-                    if (start_of(own) != start || objection_to(*this, own, address) != objection)
+                    if (start_of(own) != start || objection_to(*this, own, address, lane) != objection)
                       return false;
                     offsets[lane] = address - start;
                     return true;
@@ -242,6 +250,13 @@ Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
     lanes = 0;
   }
   return wanted & ~alike;
+}
+
+uint32_t Access::swapped_bytes(int lane) const {
+  assert(mode.effect == Effect::compares && mode.size <= 4);
+  const std::span<const Value> compared_and_new = std::span(op.site->operands).last(2);
+  const uint64_t changes = warp.bits_of(compared_and_new[0], lane) ^ warp.bits_of(compared_and_new[1], lane);
+  return lanes_where(used_bytes(), [&](int byte) { return (changes >> (8 * byte) & 0xFF) != 0; });
 }
 
 void Access::read(const Addresses& addresses) {

@@ -29,6 +29,15 @@ struct AccessMode {
   bool is_result_used : 1 = true;
   // The compiler widened the load, so the program needs only some of its bytes.
   bool is_widened : 1 = false;
+  // Atomics on bytes and shorts are built from such loads and swaps, of the word that the value lies in.
+  bool may_cover_neighbours : 1 = false;
+  bool may_be_awaited : 1 = true;  // A thread may be waiting on the value that it reads.
+  bool stores_back : 1 = false;    // A volatile store of something computed from the same address.
+  bool is_read_only : 1 =
+      false;                 // A load through the cache that assumes that the launch writes nothing there.
+  bool is_bulk : 1 = false;  // Part of a bulk copy, and so made in the asynchronous proxy.
+  // The op's last operand is a predicate, and the lanes in which it is false throw the loaded value away.
+  bool has_condition_of_use : 1 = false;
   Effect effect = Effect::other;
 
   bool is_strong() const { return ordering != Ordering::weak; }
@@ -84,6 +93,9 @@ struct Access {
     const uint32_t all = UINT32_MAX >> (32 - mode.size);
     return mode.is_widened ? op.site->instruction->used_bytes & all : all;
   }
+
+  // For a compare-and-swap of at most a word, a bit for each byte that the lane changes if it succeeds.
+  uint32_t swapped_bytes(int lane) const;
 
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.
   template <class Perform>

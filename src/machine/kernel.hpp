@@ -22,6 +22,10 @@ struct Abilities {
   bool orders_some_lanes = false;
   bool reads_clock = false;
   bool has_commuting_updates = false;
+  bool compares_and_swaps = false;
+  bool moves_parts_of_words = false;  // It has loads or stores of one or two bytes.
+  bool has_read_only_loads = false;
+  bool copies_from_shared_in_bulk = false;
 };
 
 class alignas(kCacheLine) Kernel {

@@ -26,6 +26,7 @@ class Lowering {
 
   Kernel& kernel() const { return kernel_; }
   const Code& code() const { return code_; }
+  const ptx::DefUse& def_use() const { return def_use_; }
 
   // These describe the instruction that is being lowered.
   const ptx::Instruction& instruction() const { return *instruction_; }

@@ -33,6 +33,34 @@ struct Place {
 
 enum class Scope : uint8_t { block, device, system };
 
+// Most fences both acquire and release, but one may do only either.
+struct Fence {
+  Scope scope = Scope::device;
+  bool acquires = true;
+  bool releases = true;
+};
+
+// A bulk copy from shared to global memory.
+struct BulkStore {
+  enum class Stage : uint8_t { started, has_read_source, complete };
+
+  std::vector<const Site*> stack;
+  uint32_t source = 0;  // A position in the block's shared memory.
+  uint64_t target = 0;
+  uint32_t size = 0;
+  Stage stage = Stage::started;  // As far as the thread that started it has waited.
+};
+
+// An operand or a use of a bulk copy or an mbarrier for which PTX defines no behaviour.
+enum class Misuse : uint8_t {
+  bulk_size,
+  expected_arrivals,
+  excess_arrivals,
+  transaction_bytes,
+  forbidden_completion,
+  invalidated_barrier,
+};
+
 // Why an access was not performed.
 enum class Rejection : uint8_t {
   out_of_bounds,
@@ -101,7 +129,11 @@ class BlockObserver {
   virtual void before_access(Access& /*access*/) {}
   virtual void after_access(Access& /*access*/) {}
 
-  virtual void on_fence(const Place& /*place*/, Scope /*scope*/) {}
+  virtual void on_fence(const Place& /*place*/, Fence /*fence*/) {}
+  // A fence between ordinary accesses to shared memory and those of bulk copies.
+  virtual void on_proxy_fence(const Place& /*place*/) {}
+  // Comes each time that the store reaches a new stage.
+  virtual void on_bulk_store(const BulkStore& /*store*/) {}
   virtual void on_lanes_synchronized(const Warp& /*warp*/, Lanes /*lanes*/) {}
   virtual void on_barrier_arrival(const Place& /*place*/, const BarrierArrival& /*arrival*/) {}
   // The masks have a bit for each warp that arrived, and for each that waited.
@@ -126,6 +158,8 @@ class Observer {
   virtual void on_rejected_access(const Access& /*access*/, const RejectedAccess& /*rejected*/) {}
   virtual void on_bad_free(const Place& /*place*/, uint64_t /*address*/) {}
   virtual void on_assertion(const Place& /*place*/, const FailedAssertion& /*assertion*/) {}
+  // `number` is the size or the count that is wrong, if there is one.
+  virtual void on_misuse(const Place& /*place*/, Misuse /*misuse*/, uint32_t /*number*/) {}
   // For the failures that have no event of their own.
   virtual void on_failure(const Place& /*place*/, Failure /*failure*/) {}
   // The launch ends, for a deadlock or a timeout, with threads still in these blocks.

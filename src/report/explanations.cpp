@@ -71,6 +71,14 @@ Explanation explanation_of(Kind kind) {
               "Work out the mask before the branch, with a ballot, and give every lane in it the same one.",
               "- if (i < n) x = __shfl_sync(0xffffffff, x, 0);\n+ unsigned mask = __ballot_sync(0xffffffff, "
               "i < n);\n+ if (i < n) x = __shfl_sync(mask, x, 0);"};
+    case Kind::aliasing:
+      return {
+          "A kernel read what it had written through the read-only cache, which may still hold the old "
+          "value.",
+          "The compiler uses that cache for __ldg and for const __restrict__ pointers. Pass separate "
+          "buffers, or drop the promise.",
+          "- __global__ void sweep(const float* __restrict__ in, float* __restrict__ out)\n+ __global__ void "
+          "sweep(const float* in, float* out)"};
     case Kind::deadlock:
       return {"Threads waited for something that could never happen, or a launch ran past --timeout.",
               "See where each group of threads stands. Blocks may wait for each other only if all are "

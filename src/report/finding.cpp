@@ -9,10 +9,11 @@ namespace warpcheck::report {
 namespace {
 
 constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"assertion",      "out-of-bounds",  "misaligned", "use-after-free", "invalid-address",    "invalid-free",
-     "leak",           "uninitialized",  "data-race",  "stream-race",    "barrier-divergence", "warp-mask",
-     "deadlock",       "invalid-launch", "api-error",  "trap",           "mismatch",           "unsupported",
-     "stack-overflow", "non-finite"});
+    {"assertion",          "out-of-bounds", "misaligned",    "use-after-free", "invalid-address",
+     "invalid-free",       "leak",          "uninitialized", "data-race",      "stream-race",
+     "barrier-divergence", "warp-mask",     "aliasing",      "deadlock",       "invalid-launch",
+     "api-error",          "trap",          "mismatch",      "unsupported",    "stack-overflow",
+     "non-finite"});
 static_assert(kKindNames.size() == static_cast<size_t>(Kind::non_finite) + 1);
 
 bool is_library_header(const std::string& file) {

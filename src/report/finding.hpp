@@ -25,6 +25,7 @@ enum class Kind {
   stream_race,
   barrier_divergence,
   warp_mask,
+  aliasing,
   deadlock,
   invalid_launch,
   api_error,

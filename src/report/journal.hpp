@@ -24,6 +24,7 @@ enum class Counter : uint8_t {
   unfinished_launches,  // Issued, and not yet ended.
   launches_cut_short,   // Ended early by warpcheck.
   thread_instructions,  // Only if executions are counted.
+  excused_races,
   tickets,
   lost_records,  // Findings that could not be written.
 };
@@ -41,6 +42,8 @@ class Sink {
   virtual void record_provisional(const Finding& finding) = 0;
   // Adds to the count of a fault already recorded, for far less than it costs to describe it again.
   virtual void repeat(Ticket ticket, uint64_t count) = 0;
+  // Counts a race that is accepted on purpose, and so is no finding.
+  virtual void count_excused_race() = 0;
 };
 
 class JournalWriter final : public Sink {
@@ -53,6 +56,7 @@ class JournalWriter final : public Sink {
   Ticket record(const Finding& finding) override;
   void record_provisional(const Finding& finding) override;
   void repeat(Ticket ticket, uint64_t count) override;
+  void count_excused_race() override { add(Counter::excused_races); }
   // Returns the count as it was.
   uint64_t add(Counter counter, int64_t amount = 1);
 

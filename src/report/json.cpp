@@ -105,6 +105,7 @@ std::string render_json(const Report& report) {
   if (!report.is_complete()) json["gaps"] = report.gaps;
   json["launches"] = report.launches;
   if (report.unselected_launches != 0) json["unselected_launches"] = report.unselected_launches;
+  if (report.excused_races != 0) json["excused_races"] = report.excused_races;
   json["findings"] = report.findings;
   return serialize(json, 2);
 }
@@ -119,6 +120,7 @@ Report parse_json(std::istream& text) {
     throw std::runtime_error("its format is " + json["format"].dump() + ", and this version reads format 1");
   Report report{json.at("findings"), json.value("launches", uint64_t{0})};
   report.unselected_launches = std::min(json.value("unselected_launches", uint64_t{0}), report.launches);
+  report.excused_races = json.value("excused_races", uint64_t{0});
   if (!json.value("complete", true)) report.gaps = json.value("gaps", std::vector<std::string>());
   if (!json.value("complete", true) && report.gaps.empty())
     report.gaps.emplace_back("a report is marked as incomplete");

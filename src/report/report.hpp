@@ -9,6 +9,7 @@ struct Report {
   std::vector<Finding> findings;
   uint64_t launches = 0;
   uint64_t unselected_launches = 0;  // Of those, the ones that the filters left unchecked.
+  uint64_t excused_races = 0;        // Those that were found, and accepted on purpose.
   // Each is one way in which the run was cut short or refused, as a clause.
   std::vector<std::string> gaps;
 

@@ -14,9 +14,9 @@ constexpr const char* kSettingsFile = "settings";
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, kernels, excluded_kernels, launches_per_kernel,
                                    skipped_launches, launches, parent_process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, checks_init, checks_races, checks_sync, checks_leaks,
-                                   checks_floats, is_volatile_strict, counts_executions, saves_coverage,
-                                   threads, seed, devices, arch, device_memory, timeout_seconds,
-                                   shows_progress, selection)
+                                   checks_floats, is_volatile_strict, is_strict, counts_executions,
+                                   saves_coverage, threads, seed, devices, arch, device_memory,
+                                   timeout_seconds, shows_progress, selection)
 
 void write_settings(const std::filesystem::path& folder, const Settings& settings) {
   if (!(std::ofstream(folder / kSettingsFile) << nlohmann::json(settings) << std::flush)) {

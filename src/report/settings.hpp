@@ -28,6 +28,7 @@ struct Settings {
   bool checks_leaks = false;
   bool checks_floats = false;
   bool is_volatile_strict = false;
+  bool is_strict = false;  // No race is excused.
   bool counts_executions = false;
   bool saves_coverage = false;
   unsigned threads = 1;

@@ -1,7 +1,8 @@
 """Each race that is accepted on purpose has its reason, its code, its test and its line in the manual."""
 import re
 
-from harness import HERE, ROOT
+import pytest
+from harness import HERE, OPTIMISED, ROOT, build, check
 
 LIST = ROOT / "src/detect/race/exemptions.hpp"
 ENTRIES = {name: comment for comment, name in re.findall(r"((?:^  //.*\n)*)^  (\w+),$", LIST.read_text(), re.M)}
@@ -25,3 +26,18 @@ def test_each_has_a_case():
 def test_the_manual_lists_each():
     section = (ROOT / "docs/detectors.md").read_text().split("## Races accepted on purpose")[1].split("\n## ")[0]
     assert re.findall(r"^\| `(\w+)` \|", section, re.M) == list(ENTRIES)
+
+
+@pytest.mark.parametrize("name", ["overwrite_after_flag", "guess_before_swap", "unread_shared_stores",
+                                  "neighbours_of_narrow_atomic", "copy_to_polled_flag", "communicating_kernels"])
+def test_the_summary_counts_what_strict_reports(name):
+    program = build(HERE / "cases/exemptions.cu", *OPTIMISED)
+    lenient = check(program, name, "fixed")
+    assert lenient.status == 0 and "; 1 race excused, which --strict reports" in lenient.stderr
+    strict = check("--strict", program, name, "fixed")
+    assert strict.status == 1 and set(strict.kinds) <= {"data-race", "stream-race"} and "excused" not in strict.stderr
+
+
+def test_a_run_that_excuses_nothing_does_not_mention_it():
+    run = check(build(HERE / "cases/exemptions.cu", *OPTIMISED), "exited_threads", "fixed")
+    assert run.stderr.endswith("warpcheck: no errors in 1 launch\n")

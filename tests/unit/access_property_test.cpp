@@ -216,7 +216,7 @@ TEST(AccessProperty, FootprintHasEachByteReadAndNamesALineThatReadIt) {
     for (int32_t offset = -1; offset <= kRoom; ++offset) {
       detect::Footprint write;
       write.add_range(start + offset, 1, true);
-      const auto overlap = footprint.conflict_with(write, false);
+      const auto overlap = footprint.conflict_with(write);
       ASSERT_EQ(overlap.has_value(), readers.contains(offset)) << "seed " << seed << ", byte " << offset;
       if (!overlap) continue;
       const int line = overlap->own->place->stack.front()->source().front().line;

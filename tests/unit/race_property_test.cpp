@@ -28,6 +28,7 @@ Detected run(const std::vector<Step>& steps, uint64_t seed, Shortcuts shortcuts,
   detect::RaceOptions& options = rig.data_races().options();
   options.logs_inputs = shortcuts == Shortcuts::all;
   options.takes_shortcuts = shortcuts != Shortcuts::none;
+  options.excuses_unread_stores = false;
   options.on_racing_word = [&](const machine::Access& access, uint64_t offset) {
     detected.racing.insert(race_model::location_of(access, offset));
   };

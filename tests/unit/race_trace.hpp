@@ -69,7 +69,8 @@ class Tracer final : public machine::Observer {
       }
     }
 
-    void on_fence(const machine::Place& place, machine::Scope scope) override {
+    void on_fence(const machine::Place& place, machine::Fence fence) override {
+      const machine::Scope scope = fence.scope;
       add({.kind = Event::fence, .mode = {.ordering = machine::Ordering::acquire_release, .scope = scope}},
           place.warp.index(), place.lanes);
     }

@@ -16,6 +16,7 @@ struct Findings : report::Sink {
   }
   void record_provisional(const report::Finding& /*finding*/) override {}
   void repeat(Ticket /*ticket*/, uint64_t /*count*/) override {}
+  void count_excused_race() override {}
 
   std::vector<report::Finding> all;
 };

@@ -33,7 +33,7 @@ class AccessCheck {
         settled_tag_(ShadowLine::tag_of(shadow.planes.generation(), access.record.kind(), access.observes)) {}
 
   void run() {
-    if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record)) {
+    if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record) || access_.is_volatile_store) {
       check_lanes<false>(access_.lanes);
     } else {
       const Lanes rest = lanes_that_matter() & ~check_runs();
@@ -191,7 +191,7 @@ class AccessCheck {
   [[gnu::noinline]] void check_in_full(ShadowLine& line, uint64_t word, Record record) {
     line.unsettle(1U << word % kWordsInLine);
     const WordCheck check(order_, shadow_.packing, shadow_.planes, access_.warp, rules_.most_peers,
-                          access_.observes);
+                          access_.observes, access_.is_volatile_store);
     check(line, word % kWordsInLine, record, word * 4 - shadow_.start, conflicts_);
   }
 

@@ -24,7 +24,8 @@ struct WarpAccess {
   uint8_t size;
   uint8_t warp;
   machine::Access::Pattern pattern;
-  bool observes;  // The access is strong, and the program uses what it reads.
+  bool observes;           // The access is strong, and the program uses what it reads.
+  bool is_volatile_store;  // And it counts as strong.
 };
 
 struct CheckRules {

@@ -23,7 +23,18 @@ class AccessClassifier {
             .size = access.mode.size,
             .warp = static_cast<uint8_t>(access.warp.index()),
             .pattern = access.pattern,
-            .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used};
+            .observes = strength != Strength::weak && action != Action::write && access.mode.is_result_used,
+            .is_volatile_store = strength != Strength::weak && action == Action::write &&
+                                 access.mode.ordering == machine::Ordering::volatile_};
+  }
+
+  // This is Exemption::hoisted_load. Returns false if no lane is left.
+  static bool keep_lanes_that_use(const machine::Access& load, WarpAccess& checked) {
+    using Pattern = machine::Access::Pattern;
+    checked.lanes &= load.warp.predicate(load.op.site->operands.back().slot);
+    if (checked.lanes != load.lanes && checked.pattern == Pattern::contiguous)
+      checked.pattern = Pattern::scattered;
+    return checked.lanes != 0;
   }
 
  private:

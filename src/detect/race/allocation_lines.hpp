@@ -21,6 +21,7 @@ struct AllocationLines : machine::Attachment {
       ShadowLine& line = lines.data<ShadowLine>()[index];
       if (!running_generations.contains(line.generation)) continue;
       line.settled = 0;
+      line.spills = 0;
       for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
         plane->records.fill(Record(0));
         plane->address = region.address + index * kLineSize;
@@ -29,6 +30,8 @@ struct AllocationLines : machine::Attachment {
   }
 
   machine::ZeroedBuffer lines;
+  // The generation of the last launch to write here, among those of kernels with read-only loads.
+  std::atomic<uint32_t> written_in = 0;
   const std::set<uint32_t>& running_generations;
 };
 

@@ -4,10 +4,10 @@
 
 namespace warpcheck::detect {
 
-DataRaces::DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targets, bool is_volatile_strict)
+DataRaces::DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targets, RaceOptions options)
     : reporter_(reporter),
       targets_(targets),
-      options_{.is_volatile_strict = is_volatile_strict},
+      options_(std::move(options)),
       lines_attachment_(memory.attach([this](const machine::Allocation& allocation) {
         return std::make_unique<AllocationLines>(allocation.region.size, running_generations_);
       })) {}
@@ -19,8 +19,8 @@ void DataRaces::on_launch_start(Launch& launch) {
       idle != pools_.end() ? *idle : pools_.emplace_back(std::make_shared<PlanePool>());
   pool->restart(++generation_);
   running_generations_.insert(generation_);
-  launch.attach(this, std::make_unique<LaunchRaces>(
-                          std::make_shared<LaunchRecords>(std::move(pool), places_[&launch.kernel()])));
+  launch.attach(this, std::make_unique<LaunchRaces>(std::make_shared<LaunchRecords>(
+                          std::move(pool), places_[&launch.kernel()], GlobalShadow::packing_for(launch))));
 }
 
 void DataRaces::on_launch_end(Launch& launch) {

@@ -11,7 +11,7 @@ namespace warpcheck::detect {
 // Keeps what outlives a launch, and gives each running block a RaceWatch.
 class DataRaces final : public machine::Observer {
  public:
-  DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targets, bool is_volatile_strict);
+  DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targets, RaceOptions options);
 
   void on_launch_start(Launch& launch) override;
   void on_launch_end(Launch& launch) override;

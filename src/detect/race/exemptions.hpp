@@ -4,6 +4,8 @@
 // To find the code behind one, search for `Exemption::` and its name. Its test is the case of the same name
 // in tests/command/cases/exemptions.cu: a correct program that needs it, beside a real fault that is still
 // found.
+//
+// The summary counts the races that are found and then excused, and --strict reports them.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +15,15 @@ namespace warpcheck::detect {
 enum class Exemption : uint8_t {
   // ---- Accesses that count as atomic ----
 
-  // Accepts: a volatile access to global memory counts as a relaxed atomic of device scope.
+  // Accepts: a volatile access to global memory counts as a relaxed atomic of device scope. But two
+  //   volatile stores race if their values differ or one stores back what it read, unless the later thread
+  //   waited for the earlier store, or read a flag that released it.
   // Reason: PTX defines it so, although C++ does not. --strict-volatile withdraws this.
   // Needed by: the look-back in CUB's radix sort, and flags in code that predates cuda::atomic.
   volatile_global,
 
   // Accepts: volatile accesses to shared memory count as atomic between warps, in a kernel that has fences.
+  //   Two volatile stores race as they do in global memory.
   // Reason: with a fence they may be a flag. Within one warp, or with no fence, they more likely assume that
   //   lanes run in step, which is a fault. --strict-volatile withdraws this.
   // Needed by: a producer warp that signals with __threadfence_block() and a volatile flag.
@@ -49,8 +54,6 @@ enum class Exemption : uint8_t {
   // Needed by: kernels that fill a tile in shared memory and pass it straight to wmma::load_matrix_sync.
   matrix_move_orders_warp,
 
-  // ---- Races that are found and then excused ----
-
   // Accepts: once an atomic read has seen an atomic write, the write happens before whatever follows any
   //   atomic access to that word. So do the atomics on that word that happen before the write.
   // Reason: PTX orders the write only before what follows the read that saw it. But records do not say which
@@ -58,14 +61,38 @@ enum class Exemption : uint8_t {
   // Needed by: a block that waits until a counter is full, and then resets it with a plain store.
   observed_atomic_write,
 
-  // Accepts: a block that has polled a global flag may overwrite what another block read before a barrier and
-  //   a flag store of its own. The two flags need not be the same.
+  // Accepts: the bytes that the compiler added to a load, and marked as unused, race with nothing.
+  // Reason: the source does not read them, and their value is thrown away.
+  // Needed by: a read of three neighbouring floats, which nvcc may turn into one load of four.
+  widened_load,
+
+  // Accepts: a load from shared memory races with nothing in the lanes where a select throws its value away.
+  // Reason: the source does not read it there. The compiler has moved the load out of its condition.
+  // Needed by: `threadIdx.x == 0 ? held : 0`, where only thread 0 has written `held`.
+  hoisted_load,
+
+  // ---- Races that are found and then excused ----
+
+  // Accepts: a block may overwrite what another read before a barrier and a store to a global flag, once it
+  // has
+  //   loaded that flag, or one that a block which had done so went on to store.
   // Reason: the reader's loads have finished by its barrier, fence or no fence, and no GPU performs a store
   //   before the poll that the store waits for.
   // Needed by: CUB's single-pass compaction in place, as in thrust::unique.
   overwrite_after_flag,
 
-  // Accepts: the plain read just before a compare-and-swap on the same object does not race with atomics.
+  // Accepts: once a block has passed on a global flag, a store of its own that changes nothing does not race
+  //   with a load through the read-only cache.
+  // Reason: the load gets the same value either way. Other stores that change nothing are still reported,
+  // since
+  //   with other data they would.
+  // Needed by: thrust::unique, whose tiles read the item before them. The tile before overwrites that item
+  // only
+  //   if nothing has been dropped so far, and then with itself.
+  unchanged_after_flag,
+
+  // Accepts: a read does not race with atomics, or with stores to part of its word, if a read on its source
+  //   line is followed by a compare-and-swap of the same word in the same warp.
   // Reason: it fetches only the first guess of the loop, and a stale guess costs one more turn.
   // Needed by: the usual way of building a new atomic operation from atomicCAS.
   guess_before_swap,
@@ -80,10 +107,19 @@ enum class Exemption : uint8_t {
   // Needed by: a "something changed" flag that any thread may raise.
   same_value_stores,
 
-  // Accepts: the bytes that the compiler added to a load, and marked as unused, race with nothing.
-  // Reason: the source does not read them, and their value is thrown away.
-  // Needed by: a read of three neighbouring floats, which nvcc may turn into one load of four.
-  widened_load,
+  // Accepts: stores to shared memory may race if nothing reads those bytes before they are written again, or
+  // the
+  //   block ends.
+  // Reason: nobody can tell which store came last.
+  // Needed by: CUB's run-length encoding, whose lanes throw their unwanted items into one spare slot.
+  unread_shared_stores,
+
+  // Accepts: a compare-and-swap that changes at most half of its word does not race with narrower accesses to
+  //   the bytes that it leaves alone. Nor does an atomic load of two bytes with a store of one.
+  // Reason: the swap fails and is tried again if a neighbour has changed, and the load throws the neighbour
+  // away.
+  // Needed by: atomics on bytes and shorts, which have no instructions of their own.
+  neighbours_of_narrow_atomic,
 
   // ---- Between streams ----
 
@@ -92,7 +128,8 @@ enum class Exemption : uint8_t {
   // Needed by: a persistent kernel that polls for the order to stop.
   copy_to_polled_flag,
 
-  // Accepts: any race between two kernels that both have fences, acquires or releases, and share an atomic.
+  // Accepts: a race between two kernels, if one releases on a flag that the other polls, the first's access
+  //   comes before a release in its block, and the second's after an acquire in its block.
   // Reason: they may be handing data to each other, and happens-before is not followed from launch to launch.
   // Needed by: a producer kernel and a consumer kernel that run side by side.
   communicating_kernels,

@@ -12,13 +12,33 @@ Touch::Bytes bytes_between(uint64_t first, uint64_t end) {
   return {below(end, 0) & ~below(first, 0), below(end, 1) & ~below(first, 1)};
 }
 
-// For two touches that share a byte, which at least one of them writes.
-std::optional<Exemption> exemption_for(const Touch& first, const Touch& second, bool may_communicate) {
+// What one kernel can hand to another that runs beside it.
+class HandOver {
+ public:
+  HandOver(const HandOverFlags* from, const HandOverFlags* to)
+      : to_(from != nullptr && to != nullptr && from->can_hand_to(*to) ? to : nullptr) {}
+
+  // The receiver may also reset a flag that it has polled.
+  bool covers(const Touch& given, const Touch& taken, uint64_t address) const {
+    if (to_ == nullptr) return false;
+    return (given.precedes_release && taken.follows_acquire) ||
+           (given.is_atomic && given.is_write && to_->polled.contains(address / 4));
+  }
+
+ private:
+  const HandOverFlags* to_;  // Null unless it polls a flag on which the other releases.
+};
+
+std::optional<Exemption> exemption_for(const Footprint::Overlap& overlap, const HandOver& to_other,
+                                       const HandOver& from_other) {
+  const Touch& own = *overlap.own;
+  const Touch& other = *overlap.other;
   const auto is_polled = [](const Touch& copy, const Touch& poll) {
     return copy.place == nullptr && poll.is_atomic && !poll.is_write;
   };
-  if (is_polled(first, second) || is_polled(second, first)) return Exemption::copy_to_polled_flag;
-  if (may_communicate && first.is_atomic && second.is_atomic) return Exemption::communicating_kernels;
+  if (is_polled(own, other) || is_polled(other, own)) return Exemption::copy_to_polled_flag;
+  if (to_other.covers(own, other, overlap.address) || from_other.covers(other, own, overlap.address))
+    return Exemption::communicating_kernels;
   return std::nullopt;
 }
 
@@ -39,7 +59,8 @@ void Footprint::add(const Touch& touch) {
   if (latest < touches_.size()) {
     Touch& run = touches_[latest];
     if (run.end == touch.address && run.bytes == touch.bytes && run.place == touch.place &&
-        run.is_write == touch.is_write) {
+        run.is_write == touch.is_write && run.follows_acquire == touch.follows_acquire &&
+        run.precedes_release == touch.precedes_release) {
       run.end = touch.end;
       return;
     }
@@ -54,12 +75,14 @@ void Footprint::sort() {
 }
 
 // Sweeps both in order of address, keeping the runs of each that reach the point of the sweep.
-std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other, bool may_communicate) {
+std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other) {
   sort();
   other.sort();
   std::array<std::span<const Touch>, 2> rest{touches_, other.touches_};
   std::array<std::vector<const Touch*>, 2> open;
-  std::optional<Overlap> conflict;
+  const HandOver to_other(flags_.get(), other.flags_.get());
+  const HandOver from_other(other.flags_.get(), flags_.get());
+  std::optional<Overlap> excused;
   while (!rest[0].empty() || !rest[1].empty()) {
     const size_t side =
         rest[0].empty() || (!rest[1].empty() && rest[1][0].address < rest[0][0].address) ? 1 : 0;
@@ -70,17 +93,16 @@ std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other, boo
     for (const Touch* run : open[1 - side]) {
       const Touch::Bytes both{run->bytes[0] & touch.bytes[0], run->bytes[1] & touch.bytes[1]};
       if ((both[0] | both[1]) == 0 || !(run->is_write || touch.is_write)) continue;
-      const std::optional<Exemption> exemption = exemption_for(*run, touch, may_communicate);
-      if (exemption == Exemption::communicating_kernels)
-        return std::nullopt;  // It covers every other byte too.
-      if (exemption || (run->is_atomic && touch.is_atomic) || conflict) continue;
+      if (run->is_atomic && touch.is_atomic) continue;
       const uint64_t byte = both[0] != 0 ? std::countr_zero(both[0]) : 64 + std::countr_zero(both[1]);
-      conflict = {side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
-      if (!may_communicate) return conflict;
+      Overlap overlap{side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
+      overlap.is_excused = exemption_for(overlap, to_other, from_other).has_value();
+      if (!overlap.is_excused) return overlap;
+      if (!excused) excused = overlap;
     }
     open[side].push_back(&touch);
   }
-  return conflict;
+  return excused;
 }
 
 }  // namespace warpcheck::detect

@@ -1,6 +1,7 @@
 // The global memory that one operation on a stream touched.
 #pragma once
 
+#include "detect/race/hand_overs.hpp"
 #include "detect/race/lines.hpp"
 #include "detect/race/places.hpp"
 
@@ -16,6 +17,8 @@ struct Touch {
   const AccessPlace* place = nullptr;  // Null outside kernels.
   bool is_write = false;
   bool is_atomic = false;
+  bool follows_acquire = false;  // These two are as HandOvers has them.
+  bool precedes_release = false;
 };
 
 class Footprint {
@@ -24,10 +27,12 @@ class Footprint {
     const Touch* own;
     const Touch* other;
     uint64_t address;
+    bool is_excused = false;
   };
 
   void add(const Touch& touch);
   void add_range(uint64_t address, uint64_t size, bool is_write);
+  void set_flags(std::shared_ptr<const HandOverFlags> flags) { flags_ = std::move(flags); }
   size_t size() const { return touches_.size(); }
   // In order of address.
   std::span<const Touch> sorted_touches() {
@@ -35,9 +40,9 @@ class Footprint {
     return touches_;
   }
 
-  // The first byte that one writes and the other touches. `may_communicate` says that both are kernels
-  // with fences, acquires or releases, as Exemption::communicating_kernels requires.
-  std::optional<Overlap> conflict_with(Footprint& other, bool may_communicate);
+  // The first byte that one writes and the other touches. One that an exemption covers is given only if there
+  // is no other.
+  std::optional<Overlap> conflict_with(Footprint& other);
 
  private:
   void sort();
@@ -45,6 +50,7 @@ class Footprint {
   std::vector<Touch> touches_;
   std::array<size_t, 16> latest_{};  // Where runs may go on, by a hash of their place.
   bool is_sorted_ = true;
+  std::shared_ptr<const HandOverFlags> flags_;  // Null unless it is of a kernel that acquired or released.
 };
 
 }  // namespace warpcheck::detect

@@ -12,19 +12,29 @@ class GlobalShadow {
                size_t most_peers, bool logs_inputs)
       : lines_attachment_(lines_attachment),
         logs_inputs_(logs_inputs),
-        packing_(0, launch.config().grid.count(), launch.warps_per_block()),
+        packing_(packing_for(launch)),
         planes_(*records.pool),
         input_reads_(
             records.inputs, planes_,
             {.most_peers = most_peers, .takes_shortcuts = true, .takes_locks = launch.has_rivals()}) {}
 
+  static EpochPacking packing_for(const machine::Launch& launch) {
+    return {0, launch.config().grid.count(), launch.warps_per_block()};
+  }
   const EpochPacking& packing() const { return packing_; }
+
+  AllocationLines& lines_of(const machine::Region& region) const {
+    return static_cast<AllocationLines&>(*region.allocation->attachments[lines_attachment_]);
+  }
 
   Shadow of(const machine::Region& region) {
     assert(region.space == machine::Space::global && region.allocation != nullptr);
-    const auto& own = static_cast<const AllocationLines&>(*region.allocation->attachments[lines_attachment_]);
     const uint64_t start = region.address % kLineSize;
-    return {own.lines.data<ShadowLine>(), start, region.address - start, packing_, planes_,
+    return {lines_of(region).lines.data<ShadowLine>(),
+            start,
+            region.address - start,
+            packing_,
+            planes_,
             packing_.block_mask()};
   }
 

@@ -18,6 +18,13 @@ uint64_t clock_key(uint64_t warp, uint32_t lane) {
   return (lane == kWholeBlock ? warp / 32 * 32 : warp) * 64 + lane;
 }
 
+bool is_in_clock(const Epoch& epoch, const VectorClock& clock) {
+  return !clock.empty() &&
+         std::ranges::any_of(std::array{kWholeBlock, kWholeWarp, epoch.lane}, [&](uint32_t part) {
+           return epoch.time < clock.at(clock_key(epoch.warp, part));
+         });
+}
+
 // How many of the two levels, block and wider, a scope includes.
 size_t levels_in(machine::Scope scope) { return scope == machine::Scope::block ? 1 : 2; }
 
@@ -35,6 +42,7 @@ void HappensBefore::start(uint64_t block, uint32_t warp_count) {
   assert(warp_count <= 32);
   block_ = block;
   floor_ = 0;
+  polls_.clear();
   warps_.resize(warp_count);
   for (WarpState& warp : warps_) {
     warp.time = warp.floor = 0;
@@ -77,16 +85,38 @@ uint64_t HappensBefore::key_of(uint32_t warp, uint32_t lane) const {
   return clock_key(block_ * 32 + warp, lane);
 }
 
-bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
-  const auto is_in = [&](const VectorClock& clock) {
-    return !clock.empty() &&
-           std::ranges::any_of(std::array{kWholeBlock, kWholeWarp, epoch.lane}, [&](uint32_t part) {
-             return epoch.time < clock.at(clock_key(epoch.warp, part));
-           });
-  };
+template <class Test>
+bool HappensBefore::any_clocks_of(uint32_t warp, uint32_t lane, Test test) const {
   const WarpState& own = warps_[warp];
-  return is_in(common_.known) || is_in(own.common.known) ||
-         (has_lane(own.lanes_with_clocks, static_cast<int>(lane)) && is_in(own.lanes->clocks[lane].known));
+  return test(common_) || test(own.common) ||
+         (has_lane(own.lanes_with_clocks, static_cast<int>(lane)) && test(own.lanes->clocks[lane]));
+}
+
+bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
+  return any_clocks_of(warp, lane, [&](const Clocks& clocks) { return is_in_clock(epoch, clocks.known); });
+}
+
+bool HappensBefore::precedes_next_fence(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
+  return any_clocks_of(warp, lane, [&](const Clocks& clocks) {
+    return is_in_clock(epoch, clocks.acquirable[0]) || is_in_clock(epoch, clocks.acquirable[1]);
+  });
+}
+
+bool HappensBefore::has_acquired(uint32_t warp, uint32_t lane) const {
+  return any_clocks_of(warp, lane, [](const Clocks& clocks) { return !clocks.known.empty(); });
+}
+
+bool HappensBefore::follows_poll(uint64_t word_address, uint32_t warp, uint32_t lane, bool must_wait) const {
+  for (const int other : EachLane(polls_.warps())) {
+    for (const Polls::Poll& poll : polls_.of(other)) {
+      if (!poll.covers(word_address)) continue;
+      for (const int poller : EachLane(must_wait ? poll.waiting_lanes : poll.lanes)) {
+        if (precedes({block_ * 32 + other, static_cast<uint32_t>(poller), poll.time}, warp, lane))
+          return true;
+      }
+    }
+  }
+  return false;
 }
 
 VectorClock HappensBefore::known_to_warp(uint32_t warp) const {
@@ -184,11 +214,13 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
   for (const int warp : EachLane(warps)) warps_[warp].common.join(arrivals);
 }
 
-void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Scope scope) {
+void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
+  const size_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
+  const size_t released_levels = fence.releases ? levels_in(fence.scope) : 0;
   has_clocks_ = true;
   WarpState& own = warps_[warp];
   VectorClock acquired;
-  for (size_t level = 0; level < levels_in(scope); ++level) {
+  for (size_t level = 0; level < acquired_levels; ++level) {
     acquired.join(common_.acquirable[level]);
     acquired.join(own.common.acquirable[level]);
   }
@@ -198,11 +230,11 @@ void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Scope scope) {
   for (const int lane : EachLane(lanes)) {
     Clocks& clocks = clocks_of(own, lane);
     clocks.known.join(acquired);
-    for (size_t level = 0; level < levels_in(scope); ++level)
+    for (size_t level = 0; level < acquired_levels; ++level)
       clocks.known.join(std::exchange(clocks.acquirable[level], {}));
     VectorClock releasable = base;
     add_known_to_lane(releasable, warp, lane);
-    for (size_t level = 0; level < levels_in(scope); ++level) {
+    for (size_t level = 0; level < released_levels; ++level) {
       clocks.releasable[level] = releasable;
       own.lanes->fenced_at[lane][level] = own.time;
     }

@@ -8,6 +8,7 @@
 #include <cassert>
 #include <unordered_map>
 
+#include "detect/race/polls.hpp"
 #include "detect/race/vector_clock.hpp"
 #include "machine/access.hpp"
 
@@ -66,13 +67,26 @@ class HappensBefore {
     return has_clocks_ && is_in_clocks(epoch, warp, lane);
   }
 
+  // Whether the epoch would happen before the lane if the lane fenced now.
+  bool precedes_next_fence(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
+  // Whether the lane is ordered after anything by more than barriers of its whole block or warp.
+  bool has_acquired(uint32_t warp, uint32_t lane) const;
+  // Whether a strong read of the word happens before the lane. `must_wait` leaves out those whose value
+  // nobody can have been waiting on.
+  bool follows_poll(uint64_t word_address, uint32_t warp, uint32_t lane, bool must_wait) const;
+
+  void on_poll(const machine::Access& access, uint64_t start) {
+    polls_.add(access, start, time_of(access.warp.index()));
+  }
+  // Tells the warp's later accesses from its earlier ones, and orders nothing.
+  void advance(uint32_t warp) { ++warps_[warp].time; }
   void on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes alive);
   void on_block_synchronized();
   // These two are for a barrier with a thread count, which may take only part of the block.
   void on_arrival(uint32_t barrier, uint32_t warp, Lanes lanes, Lanes alive);
   void on_departure(uint32_t barrier, uint32_t warps);
 
-  void on_fence(uint32_t warp, Lanes lanes, machine::Scope scope);
+  void on_fence(uint32_t warp, Lanes lanes, machine::Fence fence);
   // These two are for strong accesses. An atomic update is a read and then a write.
   void on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
   void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
@@ -111,6 +125,8 @@ class HappensBefore {
   static Clocks& clocks_of(WarpState& warp, uint32_t lane);
   static void forget_lanes(WarpState& warp);
   uint64_t key_of(uint32_t warp, uint32_t lane) const;
+  template <class Test>
+  bool any_clocks_of(uint32_t warp, uint32_t lane, Test test) const;
   bool is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
   VectorClock known_to_warp(uint32_t warp) const;
   void add_known_to_lane(VectorClock& clock, uint32_t warp, uint32_t lane) const;
@@ -122,6 +138,7 @@ class HappensBefore {
   Clocks common_;
   std::vector<WarpState> warps_;
   std::vector<Clocks> barriers_;  // What the threads that have arrived at each barrier bring to it.
+  Polls polls_;
 };
 
 }  // namespace warpcheck::detect

@@ -13,6 +13,9 @@ constexpr uint64_t kSourceBits = (Record::kMostPlaces - 1) << 9 | 7 << 4;
 Footprint FootprintMaker::make(const LaunchRecords& records) {
   places_ = &records.places;
   known_places_.clear();
+  hand_overs_ = &records.hand_overs;
+  source_bits_ = kSourceBits | (hand_overs_->empty() ? 0 : UINT64_MAX << Record::kEpochShift);
+  if (!hand_overs_->empty()) footprint_.set_flags(hand_overs_->flags());
   for (const Slab* slab : records.pool->slabs()) {
     for (const Plane& plane : std::span(slab->planes).first(slab->used_planes)) add_plane(plane);
   }
@@ -23,14 +26,14 @@ Footprint FootprintMaker::make(const LaunchRecords& records) {
 void FootprintMaker::add_plane(const Plane& plane) {
   uint64_t differences = 0;
   for (const Record record : plane.records) differences |= record.bits() ^ (plane.records[0].bits() | 15);
-  if ((differences & (kSourceBits | 15)) == 0) return add_touch(plane.address, kWholeLine, plane.records[0]);
+  if ((differences & (source_bits_ | 15)) == 0) return add_touch(plane.address, kWholeLine, plane.records[0]);
   for (Lanes rest = machine::lanes_where(machine::kAllLanes,
                                          [&](int word) { return plane.records[word].bytes() != 0; });
        rest != 0;) {
     const Record first = plane.records[machine::first_lane(rest)];
     Touch::Bytes bytes{};
     rest &= ~machine::lanes_where(rest, [&](int word) {
-      const bool is_alike = ((plane.records[word].bits() ^ first.bits()) & kSourceBits) == 0;
+      const bool is_alike = ((plane.records[word].bits() ^ first.bits()) & source_bits_) == 0;
       if (is_alike) bytes[word / 16] |= uint64_t{plane.records[word].bytes()} << (word % 16 * 4);
       return is_alike;
     });
@@ -73,39 +76,41 @@ void FootprintMaker::add_read(const LoggedRead& read, uint64_t start) {
     if (!machine::has_lane(access.lanes, lane)) continue;
     const uint64_t position = start + read.offset_of(lane);
     const uint64_t shift = position % kLineSize;
-    add_bytes(position / kLineSize, bytes << shift, access.record.place());
+    add_bytes(position / kLineSize, bytes << shift, access.record);
     if (is_dense && shift != 0)
-      add_bytes(position / kLineSize + 1, bytes >> (kLineSize - shift), access.record.place());
+      add_bytes(position / kLineSize + 1, bytes >> (kLineSize - shift), access.record);
   }
 }
 
-inline void FootprintMaker::add_bytes(uint64_t line, LineBytes bytes, uint32_t place) {
+inline void FootprintMaker::add_bytes(uint64_t line, LineBytes bytes, Record reader) {
   LineReads& reads = lines_.data<LineReads>()[line];
   if ((bytes &= ~reads.seen) == 0) return;
   if (reads.seen == 0) {
     uint32_t& group = groups_.data<uint32_t>()[line / kLinesInGroup];
     if (group == 0) touched_groups_.push_back(line / kLinesInGroup);
     group |= 1U << line % kLinesInGroup;
-  } else if (reads.place != place) {
+  } else if (((reads.reader.bits() ^ reader.bits()) & source_bits_) != 0) {
     add_pending(line);
   }
   reads.seen |= bytes;
   reads.pending |= bytes;
-  reads.place = place;
+  reads.reader = reader;
 }
 
 void FootprintMaker::add_pending(uint64_t line) {
   LineReads& reads = lines_.data<LineReads>()[line];
   add_touch(first_address_ + line * kLineSize, std::bit_cast<Touch::Bytes>(std::exchange(reads.pending, 0)),
-            Record(false, Strength::weak, reads.place, 0));
+            reads.reader);
 }
 
 void FootprintMaker::add_touch(uint64_t address, Touch::Bytes bytes, Record record) {
   if (record.place() >= known_places_.size()) known_places_.resize(record.place() + 1);
   const AccessPlace*& place = known_places_[record.place()];
   if (place == nullptr) place = &(*places_)[record.place()];
-  footprint_.add(
-      {address, address + kLineSize, bytes, place, record.is_write(), record.strength() == Strength::device});
+  footprint_.add({address, address + kLineSize, bytes, place, record.is_write(),
+                  record.strength() == Strength::device,
+                  !hand_overs_->empty() && hand_overs_->follows_acquire(record),
+                  !hand_overs_->empty() && hand_overs_->precedes_release(record)});
 }
 
 }  // namespace warpcheck::detect

@@ -9,12 +9,13 @@ namespace warpcheck::detect {
 // A launch's records and logs. They outlive the launch and its allocations, until the stream check either
 // turns them into a footprint or knows that it will not need one.
 struct LaunchRecords {
-  LaunchRecords(std::shared_ptr<PlanePool> own_pool, Places& kernel_places)
-      : pool(std::move(own_pool)), places(kernel_places) {}
+  LaunchRecords(std::shared_ptr<PlanePool> own_pool, Places& kernel_places, const EpochPacking& packing)
+      : pool(std::move(own_pool)), places(kernel_places), hand_overs(packing) {}
 
   std::shared_ptr<PlanePool> pool;
   Places& places;
   Inputs inputs;
+  HandOvers hand_overs;
 };
 
 class FootprintMaker {
@@ -27,19 +28,21 @@ class FootprintMaker {
   // The logged reads of one line. Each byte is credited to the first place that read it.
   struct LineReads {
     LineBytes seen;
-    LineBytes pending;  // The bytes that `place` read, and that are not in the footprint yet.
-    uint32_t place;
+    LineBytes pending;  // The bytes that `reader` read, and that are not in the footprint yet.
+    Record reader;
   };
 
   void add_plane(const Plane& plane);
   void add_input(const Input& input);
   void add_read(const LoggedRead& read, uint64_t start);
-  void add_bytes(uint64_t line, LineBytes bytes, uint32_t place);
+  void add_bytes(uint64_t line, LineBytes bytes, Record reader);
   void add_pending(uint64_t line);
   void add_touch(uint64_t address, Touch::Bytes bytes, Record record);
 
   Footprint footprint_;
   Places* places_ = nullptr;
+  const HandOvers* hand_overs_ = nullptr;
+  uint64_t source_bits_ = 0;  // Records that differ in these bits make separate touches.
   std::vector<const AccessPlace*> known_places_;
   uint64_t first_address_ = 0;  // Of the input's first line.
   // Scratch space that is all zeros again after each input: a LineReads for each line, and for each group of

@@ -1,16 +1,22 @@
 // What the race checks of one launch's blocks have in common.
 #pragma once
 
+#include "detect/race/finished_reads.hpp"
 #include "detect/race/launch_footprint.hpp"
+#include "detect/race/swapped_bytes.hpp"
+#include "detect/race/unawaited_stores.hpp"
+#include "detect/race/unchanged_bytes.hpp"
 
 namespace warpcheck::detect {
 
 struct RaceOptions {
   bool is_volatile_strict = false;
+  bool is_strict = false;  // No conflict is excused.
 
   // The rest is for tests, which compare the fast paths with the slow ones and with a model.
   bool takes_shortcuts = true;
   bool logs_inputs = true;
+  bool excuses_unread_stores = true;
   // Hears of every word that races, by its offset in the access's region. Findings name only the first.
   std::function<void(const machine::Access&, uint64_t word_offset)> on_racing_word;
 };
@@ -18,25 +24,22 @@ struct RaceOptions {
 // What the strong writes to each word have released, by the word's address divided by four.
 using ReleaseTable = std::unordered_map<uint64_t, ReleaseClocks>;
 
-// For each block that has stored to a global flag, the time of its last barrier before that store. It serves
-// Exemption::overwrite_after_flag. Every method may be called from any thread.
-class FlagStores {
+// The races between stores to shared memory whose result some thread has read. Every method may be called
+// from any thread.
+class ReadStoreRaces {
  public:
-  void add(uint64_t block, uint32_t barrier_time) {
+  void add(uint64_t race) {
     const std::lock_guard lock(mutex_);
-    barrier_times_[block] = barrier_time;
+    races_.insert(race);
   }
-
-  // Whether the read's block went on to pass a barrier and then store to a flag.
-  bool has_one_after(const Epoch& read) {
+  bool contains(uint64_t race) {
     const std::lock_guard lock(mutex_);
-    const auto found = barrier_times_.find(read.block());
-    return found != barrier_times_.end() && read.time < found->second;
+    return races_.contains(race);
   }
 
  private:
   std::mutex mutex_;
-  std::unordered_map<uint64_t, uint32_t> barrier_times_;
+  std::unordered_set<uint64_t> races_;
 };
 
 struct LaunchRaces : machine::Attachment {
@@ -47,7 +50,11 @@ struct LaunchRaces : machine::Attachment {
   // released change together.
   std::mutex release_mutex;
   ReleaseTable global_releases;
-  FlagStores flag_stores;
+  FinishedReads finished_reads;
+  UnchangedBytes unchanged_bytes;
+  SwappedBytes swapped_bytes;  // Of global memory.
+  ReadStoreRaces read_store_races;
+  StoresInFlight stores_in_flight;
   // Some thread has fenced, released or acquired at block scope. A report offers that as the likely cause.
   std::atomic<bool> has_block_scope_ordering = false;
 };

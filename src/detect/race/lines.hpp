@@ -3,8 +3,7 @@
 // word of the line, so a word has as many records as its line has planes.
 #pragma once
 
-#include "detect/race/record.hpp"
-#include "detect/race/spin_lock.hpp"
+#include "detect/race/spilled_reads.hpp"
 
 namespace warpcheck::detect {
 
@@ -43,6 +42,7 @@ struct ShadowLine {
   std::atomic<uint64_t> settled;  // A tag, and a bit for each word.
   uint32_t generation;            // The planes are stale unless this equals the pool's.
   SpinLock lock;
+  uint16_t spills;  // Its number in the pool's SpilledReads.
 };
 
 // The unit in which a pool hands out memory. It holds either planes or part of a log of reads.
@@ -69,7 +69,9 @@ class PlanePool {
     generation_ = generation;
     taken_ = 0;
     spare_ = kSparePlanes;
+    spills_.clear();
   }
+  SpilledReads& spills() { return spills_; }
 
   Slab& take() {
     const std::lock_guard lock(lock_);
@@ -97,6 +99,7 @@ class PlanePool {
   std::vector<Slab*> slabs_;
   size_t taken_ = 0;
   alignas(machine::kCacheLine) std::atomic<int64_t> spare_ = 0;
+  SpilledReads spills_;
 };
 
 // One worker's share of a pool.
@@ -111,6 +114,8 @@ class PlaneSource {
     returned_.clear();
   }
 
+  SpilledReads& spills() { return pool_.spills(); }
+
   Slab& take_slab() {
     Slab& slab = returned_.empty() ? pool_.take() : *returned_.back();
     if (!returned_.empty()) returned_.pop_back();
@@ -124,6 +129,7 @@ class PlaneSource {
     if (line.generation == pool_.generation()) return false;
     line.generation = pool_.generation();
     line.settled.store(0, std::memory_order_relaxed);
+    line.spills = 0;
     line.planes = &vacant_plane(address);
     if (++lines_touched_ % 64 == 0) pool_.earn_spares(32);
     return true;

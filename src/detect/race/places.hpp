@@ -2,8 +2,6 @@
 // place.
 #pragma once
 
-#include <unordered_set>
-
 #include "detect/race/record.hpp"
 #include "detect/reporter.hpp"
 
@@ -23,21 +21,23 @@ class Places {
     const uint64_t line = line_of(access.place());
     const machine::AccessMode& mode = access.mode;
     const std::lock_guard lock(mutex_);
-    const uint64_t key = hash_of(line, mode.action, mode.ordering, mode.scope, mode.size);
+    const uint64_t key = hash_of(line, mode.action, mode.ordering, mode.scope, mode.size, mode.effect,
+                                 mode.is_result_used, mode.is_read_only);
     if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
     if (places_.size() == Record::kMostPlaces) return 0;
     places_.push_back({access.place().stack(), mode, line});
     return numbers_[key] = places_.size() - 1;
   }
 
-  // These two keep the set of plain reads that Exemption::guess_before_swap covers.
-  void mark_as_guess(uint32_t number) {
+  // These two keep the reads that Exemption::guess_before_swap covers, with a bit for each word of the load.
+  void mark_as_guess(uint32_t number, uint32_t words) {
     const std::lock_guard lock(mutex_);
-    guesses_.insert(number);
+    guesses_[number] |= words;
   }
-  bool is_guess(uint32_t number) {
+  uint32_t guessed_words(uint32_t number) {
     const std::lock_guard lock(mutex_);
-    return guesses_.contains(number);
+    const auto found = guesses_.find(number);
+    return found != guesses_.end() ? found->second : 0;
   }
 
   const AccessPlace& operator[](uint32_t number) {
@@ -50,7 +50,7 @@ class Places {
   std::mutex mutex_;
   std::deque<AccessPlace> places_{1};
   std::unordered_map<uint64_t, uint32_t> numbers_;
-  std::unordered_set<uint32_t> guesses_;
+  std::unordered_map<uint32_t, uint32_t> guesses_;
 };
 
 }  // namespace warpcheck::detect

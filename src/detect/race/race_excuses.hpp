@@ -3,56 +3,79 @@
 #pragma once
 
 #include "detect/race/exemptions.hpp"
+#include "detect/race/guesses.hpp"
 #include "detect/race/launch_races.hpp"
+#include "detect/race/unread_stores.hpp"
 
 namespace warpcheck::detect {
 
+// An exemption that only the rest of the launch can grant or refuse.
+struct Doubt {
+  uint64_t id = 0;               // Conflicts that share it share their fate.
+  std::function<bool()> stands;  // Whether they are races after all.
+};
+
 class RaceExcuses {
  public:
-  RaceExcuses(const machine::Block& block, LaunchRaces& launch) : block_(block), launch_(launch) {}
+  RaceExcuses(const machine::Block& block, LaunchRaces& launch, const HappensBefore& order);
 
-  void on_start() {
-    published_barrier_time_ = 0;
-    has_polled_ = false;
+  void on_start();
+
+  // While this is true, `note_access` must see every access before it is checked.
+  bool needs_accesses() const { return guesses_ || !unread_stores_.empty(); }
+  void note_access(const machine::Access& access, Record record);
+  // For a write that conflicted with nothing.
+  void note_clean_write(const machine::Access& access) {
+    if (!unread_stores_.empty() && access.region->space == machine::Space::shared)
+      unread_stores_.take(access, [](uint64_t /*race*/) {});
+  }
+  // In a kernel with read-only loads, this must see every store to global memory before it is checked.
+  void note_global_access(const machine::Access& access, Record record) {
+    if (record.is_plain_store() && !finished_reads_.empty())
+      launch_.unchanged_bytes.add(access, record.place());
+  }
+  // These must see the strong loads and stores of global memory, a store before it is made and a load after.
+  void note_flag_store(const machine::Access& access);
+  void note_flag_load(const machine::Access& access) {
+    launch_.finished_reads.on_load(access, finished_reads_);
   }
 
-  // Must see every access, to spot the plain reads that Exemption::guess_before_swap covers.
-  void note_access(const machine::Access& access, Record record) {
-    if (!record.is_write() && record.strength() == Strength::weak) {
-      last_plain_read_ = {&access.warp, access.region, record.place()};
-    } else if (last_plain_read_.region == access.region && last_plain_read_.warp == &access.warp) {
-      if (access.mode.effect == machine::Effect::compares) places().mark_as_guess(last_plain_read_.place);
-      last_plain_read_ = {};
-    }
-  }
+  // The rest must be asked before the access is carried out, while memory still holds the old value.
 
-  // Must see every device-scope access to global memory, for Exemption::overwrite_after_flag.
-  void note_flag_access(const machine::Access& access, const HappensBefore& order) {
-    has_polled_ = has_polled_ || access.mode.action == machine::Action::read;
-    if (access.mode.action != machine::Action::write) return;
-    const uint32_t barrier_time = order.floors_of(access.warp.index()).block;
-    if (std::exchange(published_barrier_time_, barrier_time) != barrier_time)
-      launch_.flag_stores.add(block_.linear_index(), barrier_time);
-  }
-
-  // Must be asked before the access is carried out, while memory still holds the old value.
+  // For a volatile store's conflict with a write that it is atomic with. It is a race if `volatile` was made
+  // to do more than pass a flag.
+  bool misuses_volatile(const machine::Access& access, const Conflict& conflict, uint64_t shadow_start);
   std::optional<Exemption> exemption_for(const machine::Access& access, Record record,
-                                         const Conflict& conflict) const;
+                                         const Conflict& conflict);
+  // For a conflict that has no exemption yet, or that of Exemption::same_value_stores.
+  std::optional<Doubt> doubt_about_guess(const machine::Access& access, Record record,
+                                         const Conflict& conflict);
+  std::optional<Doubt> doubt_about_stores(const machine::Access& access, Record record,
+                                          const Conflict& conflict, bool is_same_value);
 
  private:
-  struct PlainRead {
-    const machine::Warp* warp = nullptr;
-    const machine::Region* region = nullptr;
-    uint32_t place = 0;
+  // A read that Exemption::guess_before_swap would cover if a swap followed it.
+  struct PossibleGuess {
+    uint32_t place;
+    uint32_t word_bit;
   };
 
   Places& places() const { return launch_.records->places; }
+  machine::AccessMode mode_at(uint32_t place);
+  SwappedBytes& swapped_bytes_in(const machine::Region& region);
+  std::optional<PossibleGuess> possible_guess(const machine::Access& access, Record record,
+                                              const Conflict& conflict);
+  bool is_unchanged_after_flag(const machine::Access& access, Record record, const Conflict& conflict);
+  bool is_beside_narrow_atomic(const machine::Access& access, Record record, const Conflict& conflict);
 
   const machine::Block& block_;
   LaunchRaces& launch_;
-  PlainRead last_plain_read_;
-  uint32_t published_barrier_time_ = 0;  // What FlagStores already has for this block.
-  bool has_polled_ = false;
+  const HappensBefore& order_;
+  std::optional<Guesses> guesses_;  // For a kernel that compares and swaps.
+  SwappedBytes swapped_shared_bytes_;
+  UnreadStores unread_stores_;
+  VectorClock finished_reads_;  // What this block has learned, as FinishedReads has it.
+  std::unordered_map<uint32_t, machine::AccessMode> modes_;  // By place, since Places takes a lock.
 };
 
 }  // namespace warpcheck::detect

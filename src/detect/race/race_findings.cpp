@@ -17,8 +17,8 @@ std::string name_of(const machine::AccessMode& mode) {
 }
 
 // One missing barrier makes many pairs of source lines race, so all races on one object are one finding.
-uint64_t key_of(const machine::Region& region, const Race& race) {
-  return hash_of(race.is_same_value, region.space, hash_of_pointer(region.variable),
+uint64_t key_of(const machine::Region& region, bool is_same_value) {
+  return hash_of(is_same_value, region.space, hash_of_pointer(region.variable),
                  region.allocation != nullptr ? hash_of_stack(region.allocation->made_at) : 0);
 }
 
@@ -26,6 +26,13 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
   const Epoch& earlier = race.conflict.epoch;
   const bool is_same_block = earlier.block() == access.warp.block().linear_index();
   const auto [weaker, stronger] = std::minmax({race.record.strength(), race.conflict.earlier.strength()});
+  if (race.conflict.are_atomic) {
+    finding.notes.emplace_back(
+        access.mode.stores_back ? "volatile does not make a read, a change and a write into one atomic step"
+                                : "the values differ, and volatile does not decide which one stays");
+    finding.help = "use an atomic operation, or order the two with a barrier or a lock";
+    return;
+  }
   if (weaker == Strength::block) {
     finding.notes.emplace_back("block scope, but the threads are in different blocks");
     finding.help = "use atomics of device scope";
@@ -53,23 +60,30 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
 }  // namespace
 
 void RaceFindings::add(const machine::Access& access, Record record, const Conflict& conflict,
-                       bool is_same_value) {
+                       bool is_same_value, std::optional<Doubt> doubt) {
   const Lanes lane = machine::lane_bit(conflict.lane);
   assert((access.lanes & lane) != 0);
   const auto known = std::ranges::find_if(races_, [&](const Race& race) {
-    return race.conflict.earlier.place() == conflict.earlier.place() && race.is_same_value == is_same_value;
+    return race.conflict.earlier.place() == conflict.earlier.place() && race.is_same_value == is_same_value &&
+           (race.doubt ? race.doubt->id : 0) == (doubt ? doubt->id : 0);
   });
   if (known != races_.end()) {
     known->lanes |= lane;
   } else {
     races_.push_back({lane, record, conflict, access.offsets[conflict.lane], is_same_value,
-                      launch_.has_block_scope_ordering});
+                      launch_.has_block_scope_ordering, std::move(doubt)});
   }
+}
+
+void RaceFindings::add_excused(const machine::Access& access) {
+  if (std::exchange(last_excused_, access.region) == access.region) return;
+  reporter_.note_excused_race(access.warp.block().launch(), key_of(*access.region, false));
 }
 
 void RaceFindings::report(const machine::Access& access) {
   for (const Race& race : races_) {
     report_race(access, race);
+    if (race.doubt) continue;
     list_racing_place(access, race, race.record.place());
     list_racing_place(access, race, race.conflict.earlier.place());
   }
@@ -80,7 +94,7 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
   const AccessPlace& earlier = launch_.records->places[race.conflict.earlier.place()];
   const Place place{access.warp, access.warp.frame(), access.op, race.lanes};
   const machine::Region& region = *access.region;
-  reporter_.note(place, Kind::data_race, key_of(region, race), [&](Finding& finding) {
+  const auto describe = [&](Finding& finding) {
     const uint64_t address = region.address + race.offset;
     const Target target = targets_.of(access, &region, address);
     const Epoch& epoch = race.conflict.epoch;
@@ -100,14 +114,19 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
     finding.notes.push_back(fmt::format("the other {} is by {}", name_of(earlier.mode), text_of(other)));
     finding.details["other_thread"] = text_of(other);
     if (!race.is_same_value) explain_missing_order(finding, access, race);
-  });
+  };
+  const uint64_t key = key_of(region, race.is_same_value);
+  if (race.doubt)
+    return reporter_.note_doubtful_race(place, key, race.doubt->id, race.doubt->stands, describe);
+  reporter_.note(place, Kind::data_race, key, describe);
 }
 
 // Adds the place's source line to the finding that the race went into.
 void RaceFindings::list_racing_place(const machine::Access& access, const Race& race, uint32_t place) {
   if (!listed_places_.insert(hash_of(place, race.is_same_value, access.region->address)).second) return;
-  reporter_.note_also(access.warp.block().launch(), Kind::data_race, key_of(*access.region, race),
-                      "also racing", launch_.records->places[place].stack);
+  reporter_.note_also(access.warp.block().launch(), Kind::data_race,
+                      key_of(*access.region, race.is_same_value), "also racing",
+                      launch_.records->places[place].stack);
 }
 
 }  // namespace warpcheck::detect

@@ -1,7 +1,7 @@
 // Gathers the races of one access, and turns them into findings.
 #pragma once
 
-#include "detect/race/launch_races.hpp"
+#include "detect/race/race_excuses.hpp"
 #include "detect/target.hpp"
 
 namespace warpcheck::detect {
@@ -14,6 +14,7 @@ struct Race {
   uint64_t offset = 0;  // The first lane's, in the region.
   bool is_same_value = false;
   bool has_block_scope_ordering = false;  // As LaunchRaces had it at the time.
+  std::optional<Doubt> doubt;
 };
 
 class RaceFindings {
@@ -23,7 +24,9 @@ class RaceFindings {
 
   bool has_unreported() const { return !races_.empty(); }
   // A race between stores of the same value is only a warning.
-  void add(const machine::Access& access, Record record, const Conflict& conflict, bool is_same_value);
+  void add(const machine::Access& access, Record record, const Conflict& conflict, bool is_same_value,
+           std::optional<Doubt> doubt = {});
+  void add_excused(const machine::Access& access);
   // This is slow, so it is called once the access has let go of its locks.
   [[gnu::noinline]] void report(const machine::Access& access);
 
@@ -36,6 +39,7 @@ class RaceFindings {
   Targets& targets_;
   std::vector<Race> races_;
   std::unordered_set<uint64_t> listed_places_;  // Hashes of those already given as "also racing".
+  const machine::Region* last_excused_ = nullptr;
 };
 
 }  // namespace warpcheck::detect

@@ -20,13 +20,24 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
       shared_(block, most_peers_, options.takes_shortcuts),
       classifier_(launch.records->places, options.is_volatile_strict, kernel_orders_memory_),
       locks_(launch.release_mutex),
-      excuses_(block, launch),
-      findings_(launch, reporter, targets) {}
+      excuses_(block, launch, sync_.order()),
+      findings_(launch, reporter, targets) {
+  const machine::Abilities& abilities = block.launch().kernel().abilities();
+  Places& places = launch.records->places;
+  if (abilities.has_read_only_loads) aliasing_.emplace(sync_.order(), places, reporter, targets);
+  if (abilities.copies_from_shared_in_bulk)
+    bulk_.emplace(BulkChecks{{launch.stores_in_flight, reporter, targets},
+                             {block, sync_.order(), places, reporter, targets}});
+}
 
 void RaceWatch::on_start() {
   sync_.on_start();
   shared_.on_start();
   excuses_.on_start();
+  update_rare_checks();
+  if (!bulk_) return;
+  bulk_->unawaited.on_start();
+  bulk_->unfenced.on_start();
 }
 
 void RaceWatch::before_access(Access& access) {
@@ -36,25 +47,41 @@ void RaceWatch::before_access(Access& access) {
   const bool is_shared = space == Space::shared;
   const uint32_t warp = access.warp.index();
   const EpochPacking& packing = is_shared ? shared_.packing() : global_.packing();
-  const WarpAccess checked =
+  WarpAccess checked =
       classifier_.classify(access, packing.pack(block_.linear_index(), warp, sync_.order().time_of(warp)));
-  excuses_.note_access(access, checked.record);
+  if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
+  if (has_rare_checks_) show_to_rare_checks(access, checked.record);
   if (!is_shared || !shared_.postpone(access, checked, sync_.order())) check(access, checked);
+}
+
+void RaceWatch::show_to_rare_checks(const Access& access, Record record) {
+  excuses_.note_access(access, record);
+  if (!bulk_) return;
+  if (access.region->space == Space::global) {
+    bulk_->unawaited.check_global(access);
+  } else if (!bulk_->unawaited.check_shared(access)) {
+    bulk_->unfenced.check(access, record.place());
+  }
 }
 
 void RaceWatch::check(const Access& access, const WarpAccess& checked) {
   const bool is_shared = access.region->space == Space::shared;
   const Shadow shadow = is_shared ? shared_.of(*access.region) : global_.of(*access.region);
   if (!is_shared && global_.postpone(access, checked, sync_.order(), shadow)) return;
+  if (!is_shared && aliasing_) {
+    aliasing_->check(access, global_.lines_of(*access.region), shadow);
+    excuses_.note_global_access(access, checked.record);
+  }
 
   const Strength strength = checked.record.strength();
   const bool synchronizes = kernel_orders_memory_ && strength != Strength::weak;
   const bool needs_locks = has_other_workers_ && !is_shared;
   if (synchronizes && needs_locks) locks_.lock_releases();
-  // A plain store keeps its lines locked until it is done. Exemption::same_value_stores compares values with
-  // what is in memory, so another worker must not find the store recorded but not yet carried out.
-  const bool holds_lines =
-      needs_locks && access.mode.action == machine::Action::write && strength == Strength::weak;
+  // A plain or volatile store keeps its lines locked until it is done. Exemption::same_value_stores compares
+  // values with what is in memory, so another worker must not find the store recorded but not yet carried
+  // out.
+  const bool holds_lines = needs_locks && access.mode.action == machine::Action::write &&
+                           (strength == Strength::weak || checked.is_volatile_store);
   if (holds_lines) locks_.lock_lines(access, shadow);
 
   check_access(checked, access.offsets, shadow, sync_.order(),
@@ -62,35 +89,67 @@ void RaceWatch::check(const Access& access, const WarpAccess& checked) {
                 .takes_shortcuts = options_.takes_shortcuts,
                 .takes_locks = needs_locks && !holds_lines},
                conflicts_);
-  if (!conflicts_.empty()) judge_conflicts(access, checked.record);
-  if (strength == Strength::device && !is_shared) excuses_.note_flag_access(access, sync_.order());
+  if (!conflicts_.empty()) {
+    judge_conflicts(access, checked.record, shadow.address + shadow.start);
+  } else if (has_rare_checks_ && checked.record.is_write()) {
+    excuses_.note_clean_write(access);
+  }
+  if (strength == Strength::weak) return;
+  if (checked.observes) sync_.on_poll(access, shadow.address + shadow.start);
+  if (strength == Strength::device && !is_shared && access.mode.action == machine::Action::write)
+    excuses_.note_flag_store(access);
   if (synchronizes) sync_.on_strong_access(access);
 }
 
-// Of one lane's conflicts on one word, only one is reported: the first that no exemption covers. But one with
-// a plain store gives way to a later one, since it may be only a warning.
-void RaceWatch::judge_conflicts(const Access& access, Record record) {
-  for (auto next = conflicts_.begin(); next != conflicts_.end();) {
-    const Conflict& first = *next;
-    const Conflict* chosen = nullptr;
-    bool is_same_value = false;
-    for (; next != conflicts_.end() && next->lane == first.lane && next->word_offset == first.word_offset;
-         ++next) {
-      if (chosen != nullptr && !chosen->earlier.is_plain_store()) continue;
-      const std::optional<Exemption> exemption = excuses_.exemption_for(access, record, *next);
-      if (exemption && exemption != Exemption::same_value_stores) continue;
-      chosen = &*next;
-      is_same_value = exemption.has_value();
-    }
-    if (chosen == nullptr) continue;
-    findings_.add(access, record, *chosen, is_same_value);
-    if (options_.on_racing_word) options_.on_racing_word(access, chosen->word_offset);
+void RaceWatch::judge_conflicts(const Access& access, Record record, uint64_t shadow_start) {
+  std::erase_if(conflicts_, [&](const Conflict& conflict) {
+    return conflict.are_atomic && !excuses_.misuses_volatile(access, conflict, shadow_start);
+  });
+  for (auto first = conflicts_.begin(); first != conflicts_.end();) {
+    const auto end = std::find_if(first, conflicts_.end(), [&](const Conflict& other) {
+      return other.lane != first->lane || other.word_offset != first->word_offset;
+    });
+    judge_word(access, record, {first, end});
+    first = end;
   }
   conflicts_.clear();
+  update_rare_checks();
+}
+
+// Of one lane's conflicts on one word, only one is reported: the first that no exemption covers. But one with
+// a plain store gives way to a later one, since it may be only a warning, or be excused in the end.
+void RaceWatch::judge_word(const Access& access, Record record, std::span<const Conflict> conflicts) {
+  const Conflict* chosen = nullptr;
+  bool is_same_value = false;
+  for (const Conflict& conflict : conflicts) {
+    if (chosen != nullptr && !chosen->earlier.is_plain_store()) break;
+    if (options_.is_strict) {
+      chosen = &conflict;
+      continue;
+    }
+    const std::optional<Exemption> exemption = excuses_.exemption_for(access, record, conflict);
+    if (exemption && exemption != Exemption::same_value_stores) {
+      findings_.add_excused(access);
+    } else if (std::optional<Doubt> doubt = excuses_.doubt_about_guess(access, record, conflict)) {
+      findings_.add(access, record, conflict, false, std::move(doubt));
+    } else {
+      chosen = &conflict;
+      is_same_value = exemption.has_value();
+    }
+  }
+  if (chosen == nullptr) return;
+  const bool may_excuse = options_.excuses_unread_stores && !options_.is_strict;
+  findings_.add(
+      access, record, *chosen, is_same_value,
+      may_excuse ? excuses_.doubt_about_stores(access, record, *chosen, is_same_value) : std::nullopt);
+  if (options_.on_racing_word) options_.on_racing_word(access, chosen->word_offset);
 }
 
 void RaceWatch::after_access(Access& access) {
   locks_.unlock_all();
+  if (access.mode.is_strong() && access.mode.action == machine::Action::read &&
+      access.mode.scope != machine::Scope::block && access.region->space == Space::global)
+    excuses_.note_flag_load(access);
   if (findings_.has_unreported()) findings_.report(access);
 }
 

@@ -12,10 +12,6 @@ constexpr size_t kMostTouches = size_t{1} << 19;
 // Without a limit, many streams that all write one word would take time for every pair of them.
 constexpr size_t kMostRacesOfOperation = 16;
 
-bool orders_memory(const StreamOperation& operation) {
-  return operation.kernel != nullptr && operation.kernel->abilities().orders_memory;
-}
-
 }  // namespace
 
 void StreamRaces::add(StreamOperation operation, const StreamClock& past) {
@@ -49,9 +45,12 @@ void StreamRaces::find_races(StreamOperation& operation) {
     if (earlier.position.is_before(operation.position.clock)) return true;
     const auto known = by_timeline.find(earlier.position.epoch.timeline);
     if (known != by_timeline.end() && known->second.number > number) return true;
-    const bool may_communicate = orders_memory(operation) && orders_memory(earlier);
-    if (const auto overlap = operation.footprint.conflict_with(earlier.footprint, may_communicate))
+    const auto overlap = operation.footprint.conflict_with(earlier.footprint);
+    if (overlap && overlap->is_excused && !is_strict_) {
+      reporter_.note_excused_race(hash_of_stack(operation.issued_at) + hash_of_stack(earlier.issued_at));
+    } else if (overlap) {
       by_timeline.insert_or_assign(earlier.position.epoch.timeline, RacingOperation{number, *overlap});
+    }
     return by_timeline.size() < kMostRacesOfOperation;
   });
   for (const auto& [timeline, race] : by_timeline)

@@ -22,7 +22,8 @@ struct StreamOperation {
 
 class StreamRaces {
  public:
-  StreamRaces(const machine::Memory& memory, Reporter& reporter) : memory_(memory), reporter_(reporter) {}
+  StreamRaces(const machine::Memory& memory, Reporter& reporter, bool is_strict)
+      : memory_(memory), reporter_(reporter), is_strict_(is_strict) {}
 
   // After an operation has run. `past` happens before all that is still to run, and so can race no more.
   void add(StreamOperation operation, const StreamClock& past);
@@ -39,6 +40,7 @@ class StreamRaces {
 
   const machine::Memory& memory_;
   Reporter& reporter_;
+  const bool is_strict_;  // No race is excused.
   Operations operations_;
   uint64_t next_number_ = 0;
   std::unordered_map<uint64_t, std::deque<uint64_t>> numbers_by_timeline_;

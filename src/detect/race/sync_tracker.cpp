@@ -14,6 +14,39 @@ bool can_acquire(const machine::Access& access) {
 void SyncTracker::on_start() {
   order_.start(block_.linear_index(), block_.launch().warps_per_block());
   if (!shared_releases_.empty()) shared_releases_.clear();
+  hand_over_times_ = nullptr;
+  has_read_global_flag_ = false;
+}
+
+HandOvers::Times& SyncTracker::hand_over_times() {
+  if (hand_over_times_ == nullptr)
+    hand_over_times_ = &launch_.records->hand_overs.times_of(block_.linear_index());
+  return *hand_over_times_;
+}
+
+void SyncTracker::copy_times(std::vector<uint32_t>& times) const {
+  times.resize(block_.launch().warps_per_block());
+  for (uint32_t warp = 0; warp < times.size(); ++warp) times[warp] = order_.time_of(warp);
+}
+
+void SyncTracker::note_global_acquire() {
+  if (hand_over_times().first_acquire.empty()) copy_times(hand_over_times().first_acquire);
+}
+
+void SyncTracker::note_global_read(const machine::Access& access) {
+  using machine::Ordering;
+  has_read_global_flag_ = true;
+  for (const int lane : machine::EachLane(access.lanes)) {
+    for (uint32_t part = 0; part < access.mode.size; part += 4)
+      launch_.records->hand_overs.flags()->polled.insert(
+          (access.region->address + access.offsets[lane] + part) / 4);
+    if (access.pattern == machine::Access::Pattern::uniform) break;
+  }
+  const bool acquires =
+      access.mode.ordering == Ordering::acquire || access.mode.ordering == Ordering::acquire_release;
+  if (!acquires || !hand_over_times().first_acquire.empty()) return;
+  order_.advance(access.warp.index());
+  note_global_acquire();
 }
 
 void SyncTracker::on_strong_access(const machine::Access& access) {
@@ -27,7 +60,11 @@ void SyncTracker::on_strong_access(const machine::Access& access) {
   const bool writes = mode.action != machine::Action::read;
   const bool releases = mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release;
   const bool may_release = writes && (releases || order_.has_anything_to_release());
+  const bool reaches_other_launches = !is_shared && mode.scope != machine::Scope::block;
+  if (reaches_other_launches && mode.action != machine::Action::write && mode.is_result_used)
+    note_global_read(access);
   if (table.empty() && !may_release) return;
+  bool has_released = false;
   const bool reads = can_acquire(access);
   for (const int lane : machine::EachLane(access.lanes)) {
     // Exemption::mixed_size_atomics: a flag may be read as part of a wider word than it was written as.
@@ -38,15 +75,21 @@ void SyncTracker::on_strong_access(const machine::Access& access) {
       if (!writes || (found == table.end() && !may_release)) continue;
       if (found == table.end()) found = table.try_emplace(word).first;
       order_.on_write(found->second, access.warp.index(), lane, mode);
+      if (reaches_other_launches && may_release && !found->second.to_device.empty()) {
+        has_released = true;
+        launch_.records->hand_overs.flags()->released.insert(word);
+      }
       if (found->second.to_block.empty()) table.erase(found);
     }
   }
+  if (has_released) copy_times(hand_over_times().last_release);
 }
 
-void SyncTracker::on_fence(const Place& place, machine::Scope scope) {
-  if (scope == machine::Scope::block && !launch_.has_block_scope_ordering)
+void SyncTracker::on_fence(const Place& place, machine::Fence fence) {
+  if (fence.scope == machine::Scope::block && !launch_.has_block_scope_ordering)
     launch_.has_block_scope_ordering = true;
-  order_.on_fence(place.warp.index(), place.lanes, scope);
+  order_.on_fence(place.warp.index(), place.lanes, fence);
+  if (has_read_global_flag_ && fence.acquires && fence.scope != machine::Scope::block) note_global_acquire();
 }
 
 // The machine also sends this event on each side of a matrix move, which is

@@ -12,19 +12,28 @@ class SyncTracker {
   const HappensBefore& order() const { return order_; }
 
   void on_start();
+  // `start` is the shadow's address for the access's region.
+  void on_poll(const machine::Access& access, uint64_t start) { order_.on_poll(access, start); }
   // Acquires from, and releases to, each word that the access touches.
   void on_strong_access(const machine::Access& access);
-  void on_fence(const Place& place, machine::Scope scope);
+  void on_fence(const Place& place, machine::Fence fence);
   void on_lanes_synchronized(const machine::Warp& warp, Lanes lanes);
   void on_barrier_arrival(const Place& place, const machine::BarrierArrival& arrival);
   // Returns true if the whole block waited at the barrier.
   bool on_barrier_release(uint32_t id, uint32_t arrived, uint32_t released);
 
  private:
+  void note_global_read(const machine::Access& access);
+  void note_global_acquire();
+  HandOvers::Times& hand_over_times();
+  void copy_times(std::vector<uint32_t>& times) const;
+
   const machine::Block& block_;
   LaunchRaces& launch_;
   HappensBefore order_;
   ReleaseTable shared_releases_;
+  HandOvers::Times* hand_over_times_ = nullptr;  // Null until the block needs them.
+  bool has_read_global_flag_ = false;
   uint32_t counted_barriers_ = 0;  // A bit for each barrier that is waiting for a stated number of threads.
   uint32_t partial_barriers_ = 0;  // Those for which that number is less than the whole block.
 };

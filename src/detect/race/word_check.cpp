@@ -44,7 +44,9 @@ bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record
     ++readers;
   }
   // If the word's peers are at their limit, the read that saw the write may have been dropped.
-  return readers >= most_peers_;
+  return readers >= most_peers_ &&
+         (order_.follows_poll(line.planes->address + uint64_t{word} * 4, warp_, access.lane(), false) ||
+          order_.has_acquired(warp_, access.lane()));
 }
 
 // Chooses the peer that makes room for the access. Returns null if the access is the one to leave out.
@@ -53,6 +55,20 @@ Record* WordCheck::peer_to_drop(std::span<Record* const> peers, Record access) c
   if (peers.size() > kFewPeers)
     return peers[1 + (access.lane() + access.packed_epoch()) % (peers.size() - 1)];
   return packing_.distance(*peers[0], access) > packing_.distance(*peers[0], *peers[1]) ? peers[1] : nullptr;
+}
+
+// A spilled read is compared only with the first write to its bytes, which bounds the work.
+void WordCheck::check_spilled_reads(ShadowLine& line, uint32_t word, Record write, uint64_t word_offset,
+                                    std::vector<Conflict>& conflicts) const {
+  std::erase_if(planes_.spills().of(line.spills, word), [&](Record read) {
+    const uint32_t overlap = read.bytes() & write.bytes();
+    const uint32_t racing = overlap & ~ordered_bytes(read, overlap, write.lane());
+    if (racing != 0) {
+      conflicts.push_back({read, packing_.epoch_of(read, std::countr_zero(racing)),
+                           static_cast<int>(write.lane()), racing, word_offset});
+    }
+    return overlap != 0;
+  });
 }
 
 // Records the access. If the line can have no more planes, it overwrites a read, or failing that a write.
@@ -101,14 +117,20 @@ void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access, uint6
     } else if (racing != 0) {
       conflicts.push_back({earlier, packing_.epoch_of(earlier, std::countr_zero(racing)),
                            static_cast<int>(access.lane()), racing, word_offset});
+    } else if (is_volatile_store_ && is_atomic && earlier.is_write() && ordered == 0) {
+      conflicts.push_back({earlier, packing_.epoch_of(earlier, 0), static_cast<int>(access.lane()), overlap,
+                           word_offset, true});
     }
     if (ordered != 0 && replaces(access, earlier)) earlier.drop(ordered);
     const bool is_peer = earlier.kind() == access.kind() && (access.bytes() & ~earlier.bytes()) == 0;
     if (is_peer && peer_count < most_peers_) peers[peer_count++] = &earlier;
   }
+  if (line.spills != 0 && access.is_write()) check_spilled_reads(line, word, access, word_offset, conflicts);
   if (peer_count == most_peers_) {
     Record* dropped = peer_to_drop(std::span(peers).first(peer_count), access);
     if (dropped == nullptr) return;
+    if (most_peers_ == kManyPeers && !access.is_write() && access.strength() == Strength::weak)
+      planes_.spills().add(line.spills, word, *dropped);
     dropped->drop(access.bytes());
   }
   keep(line, word, access);

@@ -12,24 +12,27 @@ struct Conflict {
   int lane;              // Of the access being checked.
   uint32_t bytes;        // A bit for each byte of the word that both touch.
   uint64_t word_offset;  // In the region.
+  // The two are atomic with each other. Only a volatile store looks for such conflicts, with other writes.
+  bool are_atomic = false;
 };
 
 class WordCheck {
  public:
   // Peers are records of one kind, such as plain reads, that are not ordered with each other. If threads only
   // synchronise as whole blocks and warps, the two peers that are furthest apart reveal every race. Other
-  // kernels keep more.
+  // kernels keep more, and spill the plain reads that they have no room for.
   static constexpr size_t kFewPeers = 2;
   static constexpr size_t kManyPeers = 8;
 
   WordCheck(const HappensBefore& order, const EpochPacking& packing, PlaneSource& planes, uint32_t warp,
-            size_t most_peers, bool observes)
+            size_t most_peers, bool observes, bool is_volatile_store)
       : order_(order),
         packing_(packing),
         planes_(planes),
         warp_(warp),
         most_peers_(most_peers),
-        observes_(observes) {}
+        observes_(observes),
+        is_volatile_store_(is_volatile_store) {}
 
   // Appends every conflict. `word` counts from the start of the line, and `word_offset` is only copied to
   // those.
@@ -43,6 +46,8 @@ class WordCheck {
   bool was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access,
                     bool follows_strong) const;
   Record* peer_to_drop(std::span<Record* const> peers, Record access) const;
+  void check_spilled_reads(ShadowLine& line, uint32_t word, Record write, uint64_t word_offset,
+                           std::vector<Conflict>& conflicts) const;
   void keep(ShadowLine& line, uint32_t word, Record access) const;
 
   const HappensBefore& order_;
@@ -51,6 +56,7 @@ class WordCheck {
   uint32_t warp_;
   size_t most_peers_;
   bool observes_;  // The access is strong, and the program uses what it reads.
+  bool is_volatile_store_;
 };
 
 }  // namespace warpcheck::detect

@@ -205,6 +205,8 @@ void lower_update(Lowering& l) {
   mode.scope = scope_of(l);
   mode.is_result_used = first == 1 && l.is_ever_read(l.operand(0));
   mode.effect = effect_of(l, mode.is_result_used);
+  mode.may_cover_neighbours = mode.effect == Effect::compares && mode.size <= 4;
+  if (mode.effect == Effect::compares) l.kernel().abilities().compares_and_swaps = true;
   if (mode.effect == Effect::commutes && l.space() != Space::shared)
     l.kernel().abilities().has_commuting_updates = true;
   const std::vector<Value> results = mode.is_result_used
@@ -216,15 +218,21 @@ void lower_update(Lowering& l) {
 }
 
 const Op* fence(const Op* op, Warp& warp) {
-  if (op->mode<Scope>() != Scope::block) std::atomic_thread_fence(std::memory_order_seq_cst);
-  warp.block().notify(&BlockObserver::on_fence, warp.place(*op), op->mode<Scope>());
+  if (op->mode<Fence>().scope != Scope::block) std::atomic_thread_fence(std::memory_order_seq_cst);
+  warp.block().notify(&BlockObserver::on_fence, warp.place(*op), op->mode<Fence>());
+  return op + 1;
+}
+
+const Op* proxy_fence(const Op* op, Warp& warp) {
+  warp.block().notify(&BlockObserver::on_proxy_fence, warp.place(*op));
   return op + 1;
 }
 
 void lower_fence(Lowering& l) {
   l.expect_operands(0);
   l.kernel().abilities().orders_memory = true;
-  l.emit(fence, {}, {}).with_mode(scope_of(l));
+  l.emit(fence, {}, {})
+      .with_mode(Fence{.scope = scope_of(l), .acquires = !l.has(".release"), .releases = !l.has(".acquire")});
 }
 
 }  // namespace
@@ -244,8 +252,10 @@ void add_atomic_forms(Forms& forms) {
   forms.add(atom + ".exch .b32|.b64|.b128", lower_update);
   forms.add("membar .cta|.gl|.sys", lower_fence);
   forms.add(std::string("fence [.sc|.acq_rel|.acquire|.release] ") + kScopes, lower_fence);
-  // This device has one view of memory, whichever way it is reached.
-  forms.add("fence .proxy .alias|.async [.global|.shared::cta]", [](Lowering& /*l*/) {});
+  // This device has one view of memory, whichever way it is reached, so only observers heed a proxy fence.
+  forms.add("fence .proxy .alias|.async [.global|.shared::cta]", [](Lowering& l) {
+    if (l.has(".async") && !l.has(".global")) l.emit(proxy_fence, {}, {});
+  });
   forms.add("membar .proxy .alias", [](Lowering& /*l*/) {});
 }
 

@@ -1,8 +1,16 @@
 #include "machine/isa/access_mode.hpp"
 #include "machine/transfer.hpp"
+#include "ptx/analysis/access_roles.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
+
+// An atomic on a byte or a short compares its neighbours too, whether or not they have a value.
+void define_partly_defined(Access& access) {
+  UndefinedBytes& undefined = access.undefined;
+  undefined.lanes =
+      lanes_where(undefined.lanes, [&](int lane) { return undefined.bytes[lane] == access.used_bytes(); });
+}
 
 // Operands: the elements, then the address.
 template <class Element, size_t Count>
@@ -22,6 +30,7 @@ const Op* load(const Op* op, Warp& warp) {
     }
   }
   if (access.undefined.lanes != 0 || warp.frame().shadow.any()) {
+    if (access.mode.may_cover_neighbours) define_partly_defined(access);
     take_undefined(access, std::span(op->site->operands).first(Count), std::is_signed_v<Element>);
   }
   return op + 1;
@@ -64,6 +73,15 @@ Handler by_element(Type type, Choose choose) {
   return ptx::size_of(type) == 2 ? choose(uint16_t{}) : by_width(type, choose);
 }
 
+Handler load_handler(const std::vector<Value>& elements) {
+  return by_element<true>(elements[0].type, [&]<class T>(T) -> Handler {
+    if constexpr (sizeof(T) >= 4) {
+      if (elements.size() == 1) return vectorized<load<T, 1>>();
+    }
+    return elements.size() == 1 ? load<T, 1> : elements.size() == 2 ? load<T, 2> : load<T, 4>;
+  });
+}
+
 bool lower_as_parameter(Lowering& l) {
   const ptx::Operand& address = l.operand(1);
   const auto index = l.kernel_parameter(address.parts[0]);
@@ -93,7 +111,17 @@ AccessMode mode_of(Lowering& l, Action action, const Address& address, const std
   const bool bypasses_cache = l.has(".cv") || l.has(".wt");
   mode.ordering = ordering_of(l, bypasses_cache ? Ordering::volatile_ : Ordering::weak);
   mode.scope = mode.ordering == Ordering::volatile_ ? Scope::system : scope_of(l);
+  if (mode.size < 4 &&
+      (mode.space == Space::generic || mode.space == Space::global || mode.space == Space::shared))
+    l.kernel().abilities().moves_parts_of_words = true;
   return mode;
+}
+
+// An atomic load of a byte reads two, and a loop that swaps part of a word first reads all four.
+bool may_cover_neighbours(const Lowering& l, AccessMode mode) {
+  if (mode.size != 2 && mode.size != 4) return false;
+  return mode.ordering >= Ordering::relaxed ||
+         (mode.size == 4 && ptx::shares_address_with_swap(l.instruction(), *l.code().body, l.def_use()));
 }
 
 void lower_load(Lowering& l) {
@@ -103,14 +131,29 @@ void lower_load(Lowering& l) {
   const std::vector<Value> elements = elements_to_load(l, 0, l.type());
   AccessMode mode = mode_of(l, Action::read, address, elements);
   mode.is_widened = (l.instruction().used_bytes & UINT32_MAX >> (32 - mode.size)) != 0;
-  emit_load(l, elements, address, mode);
+  mode.may_cover_neighbours = may_cover_neighbours(l, mode);
+  mode.may_be_awaited =
+      !l.has(".volatile") || ptx::may_be_awaited(l.instruction(), *l.code().body, l.def_use());
+  mode.is_read_only = l.has(".nc");
+  if (mode.is_read_only) l.kernel().abilities().has_read_only_loads = true;
+  // Compilers hoist a load out of its condition only where it cannot fault, which is mostly in shared memory.
+  const bool may_be_hoisted = mode.space == Space::shared && !mode.is_strong();
+  const auto condition =
+      may_be_hoisted ? ptx::condition_of_use(l.instruction(), *l.code().body, l.def_use()) : std::nullopt;
+  if (!condition) return emit_load(l, elements, address, mode);
+  mode.has_condition_of_use = true;
+  l.emit(load_handler(elements), elements, {address.base, l.input(*condition, Type::pred)}, {Flow::own})
+      .with_mode(mode)
+      .immediate = address.displacement;
 }
 
 void lower_store(Lowering& l) {
   l.expect_operands(l.has(".L2::cache_hint") ? 3 : 2);
   const Address address = l.address(l.operand(0));
   const std::vector<Value> elements = elements_to_store(l, 1, l.type());
-  emit_store(l, address, elements, mode_of(l, Action::write, address, elements));
+  AccessMode mode = mode_of(l, Action::write, address, elements);
+  mode.stores_back = l.has(".volatile") && ptx::stores_back(l.instruction(), *l.code().body, l.def_use());
+  emit_store(l, address, elements, mode);
 }
 
 template <class Take>
@@ -160,13 +203,8 @@ std::vector<Value> elements_to_store(Lowering& l, size_t operand, Type type) {
 }
 
 void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& address, AccessMode mode) {
-  const Handler handler = by_element<true>(elements[0].type, [&]<class T>(T) -> Handler {
-    if constexpr (sizeof(T) >= 4) {
-      if (elements.size() == 1) return vectorized<load<T, 1>>();
-    }
-    return elements.size() == 1 ? load<T, 1> : elements.size() == 2 ? load<T, 2> : load<T, 4>;
-  });
-  l.emit(handler, elements, {address.base}, {Flow::own}).with_mode(mode).immediate = address.displacement;
+  l.emit(load_handler(elements), elements, {address.base}, {Flow::own}).with_mode(mode).immediate =
+      address.displacement;
 }
 
 void emit_store(Lowering& l, const Address& address, const std::vector<Value>& elements, AccessMode mode) {

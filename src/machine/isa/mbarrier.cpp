@@ -16,6 +16,13 @@ struct State {
   uint64_t parity : 1;
 };
 
+constexpr uint32_t kLargestCount = (1 << 20) - 1;
+// No barrier in use is in this state, since none may expect so many bytes.
+constexpr State kInvalidated{
+    .pending = kLargestCount, .expected = 0, .bytes = 2 * kLargestCount, .parity = 0};
+
+bool is_invalidated(State state) { return state.bytes == kInvalidated.bytes && state.expected == 0; }
+
 enum Operands { kResult, kBarrier, kCount, kBytes };
 
 struct Change {
@@ -23,9 +30,16 @@ struct Change {
   bool drops = false;
   bool completes_bytes = false;
   bool takes_copies = false;
+  bool may_complete = true;
+  bool invalidates = false;
 };
 
-// Calls `use` for each barrier, with just its lanes active. The state is null where the address is bad.
+void note_misuse(const Op& op, const Warp& warp, Lanes lanes, Misuse misuse, uint32_t number = 0) {
+  warp.block().launch().notify(&Observer::on_misuse, Place{warp, warp.frame(), op, lanes}, misuse, number);
+}
+
+// Calls `use` for each barrier, with just its lanes active. The state is null where the address is bad, or
+// the barrier has been invalidated.
 template <class Visit>
 void for_each_barrier(const Op& op, Warp& warp, Visit use) {
   if (warp.frame().shadow.any()) {
@@ -43,8 +57,9 @@ void for_each_barrier(const Op& op, Warp& warp, Visit use) {
     const uint64_t generic = address + kSharedWindow;
     const Region* region = warp.block().shared_region(generic);
     if (region != nullptr && region->contains(generic, sizeof(State)) && address % sizeof(State) == 0) {
-      use(static_cast<uint32_t>(address),
-          reinterpret_cast<State*>(region->data + (generic - region->address)));
+      auto* state = reinterpret_cast<State*>(region->data + (generic - region->address));
+      if (is_invalidated(*state)) note_misuse(op, warp, lanes, Misuse::invalidated_barrier);
+      use(static_cast<uint32_t>(address), is_invalidated(*state) ? nullptr : state);
       continue;
     }
     uint64_t ignored = 0;
@@ -79,6 +94,9 @@ const Op* change(const Op* op, Warp& warp) {
       const uint32_t count = warp.lanes<uint32_t>(op->slots[kCount])[lane];
       const int32_t bytes = warp.lanes<int32_t>(op->slots[kBytes])[lane];
       warp.lanes<State>(op->slots[kResult])[lane] = *state;
+      if (count > state->pending) note_misuse(*op, warp, lane_bit(lane), Misuse::excess_arrivals, count);
+      if (static_cast<uint32_t>(bytes) > kLargestCount)
+        note_misuse(*op, warp, lane_bit(lane), Misuse::transaction_bytes, bytes);
       state->bytes += how.completes_bytes ? -bytes : bytes;
       state->pending -= count;
       state->expected -= how.drops ? count : 0;
@@ -88,11 +106,21 @@ const Op* change(const Op* op, Warp& warp) {
       const Warp::View view(warp, warp.frame(), std::exchange(in_phase, 0));
       touch(*op, warp, Action::update, how.ordering, state->parity);
       if (!completes) continue;
+      if (!how.may_complete) note_misuse(*op, warp, lane_bit(lane), Misuse::forbidden_completion);
       state->pending = state->expected;
       state->parity ^= 1;
       copies.on_phase_complete(barrier);
     }
+    if (how.invalidates) *state = kInvalidated;
   });
+  return op + 1;
+}
+
+const Op* check_expected_arrivals(const Op* op, Warp& warp) {
+  const auto* counts = warp.lanes<uint32_t>(op->slots[0]);
+  const Lanes wrong =
+      lanes_where(warp.active(), [&](int lane) { return counts[lane] == 0 || counts[lane] > kLargestCount; });
+  if (wrong != 0) note_misuse(*op, warp, wrong, Misuse::expected_arrivals, counts[first_lane(wrong)]);
   return op + 1;
 }
 
@@ -135,6 +163,7 @@ void lower_init(Lowering& l) {
   const Value state = l.temporary(Type::b64);
   const Operation fresh =
       sparse([](uint32_t count) { return std::bit_cast<uint64_t>(State{count, count, 0, 0}); });
+  l.emit(check_expected_arrivals, {}, {l.input(1, Type::u32)});
   l.emit(fresh.run, {state}, {l.input(1, Type::u32)});
   const Address address{emit_barrier_address(l, 0)};
   emit_store(l, address, {state}, access_mode(Action::write, Space::shared, address, sizeof(State)));
@@ -148,7 +177,9 @@ void lower_arrival(Lowering& l) {
                            has_number && !expects ? l.input(2, Type::u32) : number(l, 1),
                            expects ? l.input(2, Type::u32) : number(l, 0)};
   emit_change(l, l.output(0, Type::b64), inputs,
-              {.ordering = ordering_of(l, Ordering::release), .drops = l.has(".arrive_drop")});
+              {.ordering = ordering_of(l, Ordering::release),
+               .drops = l.has(".arrive_drop"),
+               .may_complete = !l.has(".noComplete")});
 }
 
 void lower_test(Lowering& l) {
@@ -196,7 +227,7 @@ void add_mbarrier_forms(Forms& forms) {
   forms.add("mbarrier .inval" + own, [](Lowering& l) {
     l.expect_operands(1);
     emit_change(l, l.temporary(Type::b64), {emit_barrier_address(l, 0), number(l, 0), number(l, 0)},
-                {Ordering::relaxed});
+                {.ordering = Ordering::relaxed, .invalidates = true});
   });
   forms.add("mbarrier .arrive|.arrive_drop [.expect_tx|.noComplete] [.release|.relaxed]" + any,
             lower_arrival);

@@ -17,6 +17,7 @@
 #include <cub/block/block_histogram.cuh>
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_run_length_encode.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
 #include <cub/warp/warp_merge_sort.cuh>
 
@@ -127,6 +128,13 @@ CASE(unique) {
   return thrust::unique(thrust::device, values, values + kCount) == values + 251;
 }
 
+CASE(unique_with_nothing_to_drop) {
+  const Ints expected = running_sums(Ints(kCount, 1));
+  int* values = upload(expected);
+  return thrust::unique(thrust::device, values, values + kCount) == values + kCount &&
+         holds(values, expected);
+}
+
 CASE(reduce_by_key) {
   int* keys = upload(sorted(scattered()));
   int* counts = allocate<int>(251);
@@ -149,6 +157,17 @@ CASE(histogram) {
     cub::DeviceHistogram::HistogramEven(storage, size, values, counts, 252, 0, 251, kCount);
   });
   return holds(counts, counts_of(scattered()));
+}
+
+CASE(runs_of_equal_keys) {
+  int* keys = upload(sorted(scattered()));
+  int* lengths = allocate<int>(251);
+  int* starts = allocate<int>(251);
+  int* run_count = allocate<int>(1);
+  with_storage([&](void* storage, size_t& size) {
+    cub::DeviceRunLengthEncode::NonTrivialRuns(storage, size, keys, starts, lengths, run_count, kCount);
+  });
+  return holds(lengths, counts_of(scattered()));
 }
 
 CASE(segmented_reduce) {

@@ -7,6 +7,7 @@
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda/atomic>
 
 #include "case.cuh"
 
@@ -132,12 +133,47 @@ CASE(observed_atomic_write) {
   return all_equal(counter, 1, 0U);
 }
 
+// The load is written as nvcc writes it when it widens one, since whether it does so varies with the version.
+__global__ void read_three_of_four(int* data, int* out, int written) {
+  // expect: data-race
+  if (threadIdx.x == 0) data[written] = 1;
+  if (threadIdx.x != 32) return;
+  int4 four;
+  asm volatile(".pragma \"used_bytes_mask 4095\"; ld.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+               : "l"(data));
+  *out = four.x + four.y + four.z;
+}
+CASE(widened_load) {
+  int* out = allocate<int>(1);
+  read_three_of_four<<<1, 64>>>(filled(4, 1), out, fixed ? 3 : 2);
+  return all_equal(out, 1, 3);
+}
+
+// The load is written as nvcc writes it when it hoists one.
+__global__ void read_in_some_threads(int* out, unsigned readers) {
+  __shared__ int held;
+  // expect: data-race "`held`"
+  if (threadIdx.x == 0) held = 3;
+  asm volatile(
+      "{ .reg .pred skips; .reg .b32 loaded; setp.ge.u32 skips, %2, %3; ld.shared.u32 loaded, [%1];"
+      "selp.b32 %0, 3, loaded, skips; }"
+      : "=r"(out[threadIdx.x])
+      : "l"(__cvta_generic_to_shared(&held)), "r"(threadIdx.x), "r"(readers)
+      : "memory");
+}
+CASE(hoisted_load) {
+  int* out = allocate<int>(64);
+  read_in_some_threads<<<1, 64>>>(out, fixed ? 1 : 2);
+  return all_equal(out, 64, 3);
+}
+
 __global__ void shift_down(int* data, volatile int* has_read, bool fixed) {
   // related: conflicting access
   const int value = data[(blockIdx.x + 1) * 32 + threadIdx.x];
   __syncthreads();
   if (threadIdx.x == 0) has_read[blockIdx.x] = 1;
-  while (fixed && blockIdx.x > 0 && has_read[blockIdx.x - 1] == 0) {
+  while (blockIdx.x > 0 && has_read[fixed ? blockIdx.x - 1 : blockIdx.x] == 0) {
   }
   // expect: data-race
   data[blockIdx.x * 32 + threadIdx.x] = value;
@@ -146,6 +182,19 @@ CASE(overwrite_after_flag) {
   int* data = filled(128, 1);
   shift_down<<<3, 32>>>(data, filled(3, 0), fixed);
   return all_equal(data, 128, 1);
+}
+
+__global__ void rewrite_in_place(int* data, volatile int* is_done, int* out, int value) {
+  // expect: data-race
+  out[blockIdx.x] = __ldg(data + 1 - blockIdx.x);
+  __syncthreads();
+  is_done[blockIdx.x] = 1;
+  data[blockIdx.x] = value;
+}
+CASE(unchanged_after_flag) {
+  int* out = allocate<int>(2);
+  rewrite_in_place<<<2, 1>>>(filled(2, 1), filled(2, 0), out, fixed ? 1 : 2);
+  return all_equal(out, 2, 1);
 }
 
 __global__ void multiply_atomically(unsigned* product, unsigned* out, bool fixed) {
@@ -197,21 +246,31 @@ CASE(same_value_stores) {
   return all_equal(flag, 1, 1);
 }
 
-// The load is written as nvcc writes it when it widens one, since whether it does so varies with the version.
-__global__ void read_three_of_four(int* data, int* out, int written) {
-  // expect: data-race
-  if (threadIdx.x == 0) data[written] = 1;
-  if (threadIdx.x != 32) return;
-  int4 four;
-  asm volatile(".pragma \"used_bytes_mask 4095\"; ld.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
-               : "l"(data));
-  *out = four.x + four.y + four.z;
+// Odd threads throw their values into a spare slot.
+__global__ void keep_even(int* out, int slots_read) {
+  __shared__ int slots[33];
+  // expect: data-race "`slots`"
+  slots[threadIdx.x % 2 == 0 ? threadIdx.x / 2 : 32] = threadIdx.x;
+  __syncthreads();
+  if (threadIdx.x < slots_read) out[threadIdx.x] = slots[threadIdx.x] % 2;
 }
-CASE(widened_load) {
-  int* out = allocate<int>(1);
-  read_three_of_four<<<1, 64>>>(filled(4, 1), out, fixed ? 3 : 2);
-  return all_equal(out, 1, 3);
+CASE(unread_shared_stores) {
+  int* out = allocate<int>(33);
+  keep_even<<<1, 64>>>(out, fixed ? 32 : 33);
+  return all_equal(out, 32, 0);
+}
+
+__global__ void count_in_byte(unsigned char* bytes, int plain) {
+  const cuda::atomic_ref<unsigned char, cuda::thread_scope_device> count(bytes[0]);
+  // expect: data-race "only one of the two is atomic"
+  if (threadIdx.x == 32) bytes[plain] = 64;
+  count.fetch_add(1, cuda::memory_order_relaxed);
+  if (count.load(cuda::memory_order_relaxed) == 0) bytes[3] = 0;
+}
+CASE(neighbours_of_narrow_atomic) {
+  auto* bytes = filled<unsigned char>(4, 0);
+  count_in_byte<<<1, 64>>>(bytes, fixed ? 1 : 0);
+  return all_equal<unsigned char>(bytes, 2, 64);
 }
 
 cudaStream_t new_stream() {
