@@ -159,7 +159,7 @@ void Reporter::note_doubtful_race(const Place& place, uint64_t key, uint64_t dou
   key = hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel()));
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard tally_lock(tallies.mutex);
-  tallies.doubts.try_emplace(hash_of(key, doubt), key, std::move(stands));
+  tallies.doubts.try_emplace(hash_of(key, doubt), Tallies::Doubt{key, std::move(stands)});
   note_in(tallies, place, Kind::data_race, hash_of(key, doubt), describe, nullptr);
 }
 

@@ -6,8 +6,8 @@ namespace {
 using PendingStore = BulkStores::Pending;
 
 // An access is of an op of the running function.
-const Op& op_to_show(const PendingStore& pending, const Op& wait, const Warp& warp) {
-  return pending.op->site->code == warp.frame().code ? *pending.op : wait;
+const Op* op_to_show(const PendingStore& pending, const Op* wait, const Warp& warp) {
+  return pending.op->site->code == warp.frame().code ? pending.op : wait;
 }
 
 void reach_stage(const Warp& warp, PendingStore& pending, BulkStore::Stage stage) {
@@ -71,12 +71,12 @@ void BulkStores::wait(const Op& op, Warp& warp, uint32_t spared, BulkStore::Stag
     for (; has_due(queue.reading); queue.reading.pop_front()) {
       Pending& pending = queue.writing.emplace_back(std::move(queue.reading.front()));
       reach_stage(warp, pending, BulkStore::Stage::has_read_source);
-      show_read_again(op_to_show(pending, op, warp), warp, pending);
+      show_read_again(*op_to_show(pending, &op, warp), warp, pending);
     }
     for (; stage == BulkStore::Stage::complete && has_due(queue.writing); queue.writing.pop_front()) {
       Pending& pending = queue.writing.front();
       reach_stage(warp, pending, stage);
-      show_write_again(op_to_show(pending, op, warp), warp, pending);
+      show_write_again(*op_to_show(pending, &op, warp), warp, pending);
     }
   }
 }

@@ -30,10 +30,9 @@ class AccessClassifier {
 
   // This is Exemption::hoisted_load. Returns false if no lane is left.
   static bool keep_lanes_that_use(const machine::Access& load, WarpAccess& checked) {
-    using Pattern = machine::Access::Pattern;
+    using enum machine::Access::Pattern;
     checked.lanes &= load.warp.predicate(load.op.site->operands.back().slot);
-    if (checked.lanes != load.lanes && checked.pattern == Pattern::contiguous)
-      checked.pattern = Pattern::scattered;
+    if (checked.lanes != load.lanes && checked.pattern == contiguous) checked.pattern = scattered;
     return checked.lanes != 0;
   }
 
