@@ -8,6 +8,7 @@ Checker::Checker(machine::Machine& machine, const report::Settings& settings, re
   std::vector<machine::Observer*>& observers = machine.observers;
   observers = {&reporter, &memory_faults, &texture_faults, &failures, &misuses};
   if (settings.checks_sync) observers.push_back(&sync_faults.emplace(reporter));
+  if (settings.checks_sync) observers.push_back(&uneven_loops.emplace(reporter));
   if (settings.checks_init) observers.push_back(&uninitialized.emplace(machine.memory, reporter, targets));
   if (settings.checks_floats) observers.push_back(&nonfinite.emplace(reporter));
   if (settings.checks_races) {

@@ -9,6 +9,7 @@
 #include "detect/race/stream_races.hpp"
 #include "detect/sync_faults.hpp"
 #include "detect/texture_faults.hpp"
+#include "detect/uneven_loops.hpp"
 #include "detect/uninitialized.hpp"
 #include "report/settings.hpp"
 
@@ -26,6 +27,7 @@ struct Checker {
   Failures failures{reporter};
   Misuses misuses{reporter};
   std::optional<SyncFaults> sync_faults;
+  std::optional<UnevenLoops> uneven_loops;
   std::optional<Uninitialized> uninitialized;
   std::optional<DataRaces> data_races;
   std::optional<StreamRaces> stream_races;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cassert>
 
+#include "detect/lazy_array.hpp"
 #include "machine/register_shadow.hpp"
 
 namespace warpcheck::detect {
@@ -19,12 +20,14 @@ class Definedness {
   // Makes every byte undefined.
   void reset(uint64_t size) {
     const size_t bit_bytes = (size / 32 + 2) * sizeof(uint32_t);
-    const size_t origin_bytes = (size / kOriginRun + 9) * sizeof(machine::Origin);
     if (bit_bytes <= bits_.size()) std::memset(bits_.data(), 0, bit_bytes);
-    if (has_origins_.exchange(false, std::memory_order_relaxed))
-      std::memset(origins_.data(), 0, origins_.size());
     bits_.reserve(bit_bytes);
-    origins_.reserve(origin_bytes);
+    origins_.reset(size / kOriginRun + 9);
+    if constexpr (IsConcurrent) {
+      computed_.reset(size / 32 + 2);
+      computed_origins_.reset(size / kOriginRun + 9);
+    }
+    known_bits_.reset(size + 64);
   }
 
   // These two take up to 32 bytes, aligned to their size. The mask has a bit for each byte that is undefined.
@@ -34,6 +37,7 @@ class Definedness {
   }
   void set(uint64_t offset, uint32_t size, uint32_t undefined) {
     assert(offset % 32 + size <= 32);
+    for (uint32_t byte = 0; known_bits_.exists() && byte < size; ++byte) known_bits_.put(offset + byte, 0);
     change(offset, mask_of(size) << offset % 32, ~undefined << offset % 32);
   }
 
@@ -46,13 +50,9 @@ class Definedness {
   // Returns the first undefined byte from `offset` on. If there is none before `end`, the result is at least
   // `end`.
   uint64_t first_undefined(uint64_t offset, uint64_t end) const {
-    while (offset < end) {
-      const uint32_t undefined = ~word(offset).load(kRelaxed) >> offset % 32;
-      if (undefined != 0) return offset + std::countr_zero(undefined);
-      offset = (offset | 31) + 1;
-    }
-    return offset;
+    return first_unlike(UINT32_MAX, offset, end);
   }
+  uint64_t first_defined(uint64_t offset, uint64_t end) const { return first_unlike(0, offset, end); }
 
   // In these two, each lane has `size` bytes at `offset_of(lane)`, aligned to their size.
   template <class OffsetOf>
@@ -82,13 +82,43 @@ class Definedness {
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) { change(at, mask, mask); });
   }
 
-  // Returns the load that an undefined byte was copied from, or 0 if nothing has written the byte.
-  machine::Origin origin_at(uint64_t offset) const {
-    return has_origins_.load(kRelaxed) ? origin(offset).load(kRelaxed) : 0;
+  // Atomic `and` and `or` define single bits. A byte counts as undefined until all of its bits are known.
+  bool has_known_bits() const { return known_bits_.exists(); }
+  uint8_t known_bits_at(uint64_t offset) const { return known_bits_.get(offset); }
+  void define_bits(uint64_t offset, uint8_t bits) {
+    if (bits != 0 && (known_bits_.at(offset).fetch_or(bits, kRelaxed) | bits) == UINT8_MAX) define(offset, 1);
   }
-  void set_origin(uint64_t offset, machine::Origin value) {
-    if (!has_origins_.load(kRelaxed)) has_origins_.store(true, kRelaxed);
-    origin(offset).store(value, kRelaxed);
+
+  // Returns the origin of an undefined byte's value, or 0 if nothing has written the byte.
+  machine::Origin origin_at(uint64_t offset) const {
+    const bool is_computed = IsConcurrent && (computed_.get(offset / 32) >> offset % 32 & 1) != 0;
+    return (is_computed ? computed_origins_ : origins_).get(offset / kOriginRun);
+  }
+  // The mask has a bit for each byte from `offset` on. They must not cross a multiple of 32.
+  void set_origin(uint64_t offset, uint32_t mask, machine::Origin value) {
+    if constexpr (IsConcurrent) {
+      const bool is_computed = (value & machine::kComputed) != 0;
+      (is_computed ? computed_origins_ : origins_).put(offset / kOriginRun, value);
+      if (is_computed) {
+        computed_.at(offset / 32).fetch_or(mask << offset % 32, std::memory_order_release);
+      } else if ((computed_.get(offset / 32) & mask << offset % 32) != 0) {
+        computed_.at(offset / 32).fetch_and(~(mask << offset % 32), kRelaxed);
+      }
+    } else {
+      for (const int byte : machine::EachLane(mask)) origins_.put((offset + byte) / kOriginRun, value);
+    }
+  }
+
+  // Calls `visit` with the offset and the origin of each undefined byte that arithmetic has made.
+  template <class Visit>
+  void for_each_computed(uint64_t offset, uint64_t size, Visit visit) const
+    requires IsConcurrent
+  {
+    if (!computed_.exists()) return;
+    for_each_word(offset, size, [&](uint64_t at, uint32_t mask) {
+      for (const int byte : machine::EachLane(~word(at).load(kRelaxed) & computed_.get(at / 32) & mask))
+        visit(at / 32 * 32 + byte, computed_origins_.get(at / kOriginRun));
+    });
   }
 
   void copy(uint64_t offset, const Definedness& source, uint64_t source_offset, uint64_t size) {
@@ -98,8 +128,11 @@ class Definedness {
           source.word(from).load(kRelaxed) | uint64_t{source.word(from + 32).load(kRelaxed)} << 32;
       const uint32_t defined = window >> from % 32 << at % 32;
       change(at, mask, defined);
-      if ((~defined & mask) != 0 && source.origin_at(from) != origin_at(at))
-        set_origin(at, source.origin_at(from));
+      if (!has_history_at(at) && !source.has_history_at(from) && !source.has_history_at(from + 31)) return;
+      for (const int byte : machine::EachLane((~defined & mask) >> at % 32)) {
+        set_origin(at + byte, 1, source.origin_at(from + byte));
+        known_bits_.put(at + byte, source.known_bits_at(from + byte));
+      }
     });
   }
 
@@ -114,9 +147,19 @@ class Definedness {
     assert(offset / 32 < bits_.size() / sizeof(uint32_t));
     return std::atomic_ref(bits_.data<uint32_t>()[offset / 32]);
   }
-  std::atomic_ref<uint32_t> origin(uint64_t offset) const {
-    assert(offset / kOriginRun < origins_.size() / sizeof(uint32_t));
-    return std::atomic_ref(origins_.data<uint32_t>()[offset / kOriginRun]);
+
+  // False if nothing undefined has been stored near the byte.
+  bool has_history_at(uint64_t offset) const {
+    return (origins_.get(offset / kOriginRun) | computed_origins_.get(offset / kOriginRun)) != 0;
+  }
+
+  uint64_t first_unlike(uint32_t usual, uint64_t offset, uint64_t end) const {
+    while (offset < end) {
+      const uint32_t unlike = (word(offset).load(kRelaxed) ^ usual) >> offset % 32;
+      if (unlike != 0) return offset + std::countr_zero(unlike);
+      offset = (offset | 31) + 1;
+    }
+    return offset;
   }
 
   template <class Visit>
@@ -137,8 +180,11 @@ class Definedness {
   }
 
   machine::ZeroedBuffer bits_;
-  machine::ZeroedBuffer origins_;
-  std::atomic<bool> has_origins_ = false;
+  LazyArray<machine::Origin> origins_;
+  // Where origins are coarse, a bit for each byte tells computed values from the padding beside them.
+  LazyArray<uint32_t> computed_;
+  LazyArray<machine::Origin> computed_origins_;
+  LazyArray<uint8_t> known_bits_;
 };
 
 }  // namespace warpcheck::detect

@@ -259,6 +259,7 @@ void Reporter::on_launch_end(Launch& launch) {
       related.insert(related.begin() + 1, tally.others.begin(), tally.others.end());
       tally.finding->reach = tally.reach(launch.config());
       tickets_[key] = sink_.record(*tally.finding);
+      if (tally.finding->severity == report::Severity::error) has_recorded_error_ = true;
     } else {
       sink_.repeat(tickets_[key], tally.threads);
     }
@@ -272,6 +273,7 @@ void Reporter::note_host(const machine::CallStack& stack, Kind kind, uint64_t ke
   Finding finding{.kind = kind, .stack = stack_of(stack)};
   describe(finding);
   tickets_[key] = sink_.record(finding);
+  if (finding.severity == report::Severity::error) has_recorded_error_ = true;
 }
 
 report::Stack Reporter::stack_of(std::span<const machine::Site* const> sites) const {

@@ -69,6 +69,9 @@ class Reporter final : public machine::Observer {
   // Leaves out the host function that stands for the kernel.
   report::Stack launch_stack(const machine::CallStack& stack, std::string_view kernel) const;
 
+  // Whether a finding that is complete has been an error.
+  bool has_recorded_error() const { return has_recorded_error_; }
+
   void on_launch_start(Launch& launch) override;
   void on_launch_end(Launch& launch) override;
 
@@ -83,6 +86,7 @@ class Reporter final : public machine::Observer {
 
   report::Sink& sink_;
   HostSymbolizer symbolize_;
+  std::atomic<bool> has_recorded_error_ = false;
   std::mutex mutex_;
   std::unordered_map<uint64_t, report::Sink::Ticket> tickets_;
   std::unordered_set<uint64_t> excused_;

@@ -16,36 +16,6 @@ using machine::Space;
 using report::counted;
 using report::grouped;
 
-// Of what a pointer of this type points to; 0 for a type of the user's own.
-uint32_t pointee_size(std::string_view type) {
-  static constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint32_t>>({{"bool", 1},
-                                                                                       {"char", 1},
-                                                                                       {"short", 2},
-                                                                                       {"int", 4},
-                                                                                       {"long", 8},
-                                                                                       {"long long", 8},
-                                                                                       {"longlong", 8},
-                                                                                       {"__int128", 16},
-                                                                                       {"float", 4},
-                                                                                       {"double", 8},
-                                                                                       {"__half", 2},
-                                                                                       {"__nv_bfloat16", 2}});
-  if (!type.ends_with('*')) return 0;
-  type.remove_suffix(1);
-  if (type.ends_with('*') || type.ends_with("* const")) return sizeof(void*);
-  for (const std::string_view prefix : {"const ", "unsigned ", "signed ", "u"}) {
-    if (type.starts_with(prefix)) type.remove_prefix(prefix.size());
-  }
-  if (type.ends_with(" volatile")) type.remove_suffix(9);
-  for (const auto& [name, size] : kSizes) {
-    if (type == name) return size;
-    const bool is_vector =
-        type.size() == name.size() + 1 && type.starts_with(name) && type.back() >= '1' && type.back() <= '4';
-    if (is_vector) return size * (type.back() - '0');
-  }
-  return 0;
-}
-
 std::string signed_text(int64_t number) {
   return number < 0 ? '-' + std::to_string(0 - static_cast<uint64_t>(number)) : std::to_string(number);
 }
@@ -125,6 +95,35 @@ std::string description_of(const machine::Piece& piece) {
 }
 
 }  // namespace
+
+uint32_t pointee_size(std::string_view type) {
+  static constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint32_t>>({{"bool", 1},
+                                                                                       {"char", 1},
+                                                                                       {"short", 2},
+                                                                                       {"int", 4},
+                                                                                       {"long", 8},
+                                                                                       {"long long", 8},
+                                                                                       {"longlong", 8},
+                                                                                       {"__int128", 16},
+                                                                                       {"float", 4},
+                                                                                       {"double", 8},
+                                                                                       {"__half", 2},
+                                                                                       {"__nv_bfloat16", 2}});
+  if (!type.ends_with('*')) return 0;
+  type.remove_suffix(1);
+  if (type.ends_with('*') || type.ends_with("* const")) return sizeof(void*);
+  for (const std::string_view prefix : {"const ", "unsigned ", "signed ", "u"}) {
+    if (type.starts_with(prefix)) type.remove_prefix(prefix.size());
+  }
+  if (type.ends_with(" volatile")) type.remove_suffix(9);
+  for (const auto& [name, size] : kSizes) {
+    if (type == name) return size;
+    const bool is_vector =
+        type.size() == name.size() + 1 && type.starts_with(name) && type.back() >= '1' && type.back() <= '4';
+    if (is_vector) return size * (type.back() - '0');
+  }
+  return 0;
+}
 
 std::string_view name_of(machine::Action action) {
   return action == machine::Action::read    ? "read"

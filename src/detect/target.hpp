@@ -21,6 +21,8 @@ struct Target {
   void explain(Finding& finding, uint64_t address, const Reporter& reporter) const;
 };
 
+// The size of what a pointer of this type points to; 0 for a type of the user's own.
+uint32_t pointee_size(std::string_view type);
 // "a 4,036-byte allocation"
 std::string description_of(const machine::Region& region);
 // Adds where the allocation was made, and freed.

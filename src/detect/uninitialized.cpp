@@ -1,6 +1,6 @@
 #include "detect/uninitialized.hpp"
 
-#include "detect/definedness.hpp"
+#include "detect/downloads.hpp"
 
 namespace warpcheck::detect {
 
@@ -13,14 +13,54 @@ using machine::Origin;
 using machine::Region;
 using machine::Space;
 
+namespace {
+
+enum class BitUpdate : uint8_t { none, sets, clears };
+
+BitUpdate bit_update_of(const ptx::Instruction& instruction) {
+  if (opcode_of(instruction) != "atom" && opcode_of(instruction) != "red") return BitUpdate::none;
+  if (instruction.mnemonic.find(".or.") != std::string::npos) return BitUpdate::sets;
+  return instruction.mnemonic.find(".and.") != std::string::npos ? BitUpdate::clears : BitUpdate::none;
+}
+
+// A kernel that both sets and clears bits can build a mask in fresh memory. One that does only one of the two
+// counts on what the other bits held before.
+bool builds_masks(const machine::Kernel& kernel) {
+  const auto has = [&](BitUpdate update) {
+    return std::ranges::any_of(kernel.codes(), [&](const machine::Code& code) {
+      return std::ranges::count(code.body->instructions, update, bit_update_of) != 0;
+    });
+  };
+  return has(BitUpdate::sets) && has(BitUpdate::clears);
+}
+
+}  // namespace
+
 struct Uninitialized::Shadow : machine::Attachment {
   void renew(const Region& region) override {
     bytes.reset(region.size);
     is_all_defined = false;
+    writers.clear();
+    latest_writer = nullptr;
   }
 
-  Definedness<true> bytes;
+  // Call this before storing anything undefined.
+  void expect_undefined(const Region& region) {
+    if (is_variable) {
+      std::call_once(has_bytes, [&] {
+        bytes.reset(region.size);
+        bytes.define(0, region.size);
+      });
+    }
+    is_all_defined = false;
+  }
+
   std::atomic<bool> is_all_defined = false;  // While this is set, accesses need not look at the bits.
+  bool is_variable = false;                  // It starts defined, and has no bits until it needs them.
+  std::once_flag has_bytes;
+  std::atomic<const machine::Kernel*> latest_writer = nullptr;
+  Definedness<true> bytes;
+  std::vector<Writer> writers;
 };
 
 class Uninitialized::Watch final : public machine::BlockObserver {
@@ -48,7 +88,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   void before_access(Access& access) override {
     if (access.mode.action == Action::read) return;
     with_shadow(access, true, [&](auto& bytes, uint64_t start) {
-      if (access.mode.action == Action::update && is_checked_) on_update(access, bytes, start);
+      if (access.mode.action == Action::update && is_checked_ && !on_update(access, bytes, start)) return;
       on_write(access, bytes, start);
     });
   }
@@ -76,13 +116,15 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (region.space == Space::local) return visit(locals_[region.frame->id], region.position);
     Shadow* shadow = detector_.shadow_of(region);
     if (shadow == nullptr) {
-      if (writes && access.undefined.lanes != 0) report_computed(access);
+      if (writes && access.undefined.lanes != 0) report_unshadowed(access);
       return;
     }
-    if (shadow->is_all_defined.load(std::memory_order_relaxed)) {
+    if (shadow->is_all_defined.load(std::memory_order_acquire)) {
       if (!writes || access.undefined.lanes == 0) return;
-      shadow->is_all_defined = false;
+      shadow->expect_undefined(region);
     }
+    if (writes && shadow->latest_writer.load(std::memory_order_relaxed) != &block_.launch().kernel())
+      detector_.note_writer(*shadow, access);
     visit(shadow->bytes, 0);
   }
 
@@ -104,88 +146,151 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   }
 
   template <class Bytes>
-  void on_read(Access& access, const Bytes& bytes, uint64_t start) {
+  static bool is_defined(const Access& access, const Bytes& bytes, uint64_t start) {
     const auto lane_offset = [&](int lane) { return offset_of(access, start, lane); };
-    if (is_one_range(access) ? bytes.is_defined(start + access.offsets[0], range_size(access))
-                             : bytes.are_defined(access.lanes, access.mode.size, lane_offset)) {
-      return;
+    return is_one_range(access) ? bytes.is_defined(start + access.offsets[0], range_size(access))
+                                : bytes.are_defined(access.lanes, access.mode.size, lane_offset);
+  }
+
+  template <class Bytes>
+  void on_read(Access& access, const Bytes& bytes, uint64_t start) {
+    if (is_defined(access, bytes, start)) return;
+    for (const int lane : EachLane(access.lanes))
+      read_lane(access, bytes, offset_of(access, start, lane), lane);
+  }
+
+  // Returns false if all that the lane reads is defined.
+  template <class Bytes>
+  bool read_lane(Access& access, const Bytes& bytes, uint64_t offset, int lane) {
+    uint32_t undefined = bytes.undefined_at(offset, access.mode.size);
+    if (undefined == 0) return false;
+    Origin origin = 0;
+    for (const int byte : EachLane(undefined)) {
+      const Origin own = bytes.origin_at(offset + byte);
+      if (origin == 0 || (own & ~origin & machine::kComputed) != 0) origin = own;
     }
-    for (const int lane : EachLane(access.lanes)) {
-      const uint64_t offset = offset_of(access, start, lane);
-      const uint32_t undefined = bytes.undefined_at(offset, access.mode.size);
-      if (undefined == 0) continue;
-      const Origin copied = bytes.origin_at(offset + std::countr_zero(undefined));
-      access.undefined.lanes |= machine::lane_bit(lane);
-      access.undefined.bytes[lane] = undefined;
-      access.undefined.origins[lane] = copied != 0 ? copied : origin_of(access, lane);
-    }
+    if (bytes.has_known_bits()) undefined &= ~read_partial_bytes(access, bytes, offset, lane, undefined);
+    access.undefined.lanes |= machine::lane_bit(lane);
+    access.undefined.bytes[lane] = undefined;
+    access.undefined.origins[lane] = origin != 0 ? origin : origin_of(access, lane);
+    return true;
+  }
+
+  // Returns those of the undefined bytes that have some known bits, and passes on their other bits.
+  template <class Bytes>
+  uint32_t read_partial_bytes(Access& access, const Bytes& bytes, uint64_t offset, int lane,
+                              uint32_t undefined) {
+    const uint32_t partial =
+        machine::lanes_where(undefined, [&](int byte) { return bytes.known_bits_at(offset + byte) != 0; });
+    if (partial == 0 || access.mode.size > sizeof(uint64_t)) return partial;
+    if (std::exchange(access.undefined_bits, &undefined_bits_) == nullptr) undefined_bits_.fill(0);
+    for (const int byte : EachLane(partial))
+      undefined_bits_[lane] |= (0xFF ^ uint64_t{bytes.known_bits_at(offset + byte)}) << (8 * byte);
+    return partial;
   }
 
   // Reports an atomic update of undefined memory. An exchange is not reported, since it only copies the old
   // value. Nor is a partly defined word, since an atomic on one byte is compiled to an update of the whole
-  // word.
+  // word. Returns true if the words are still to be marked as defined.
   template <class Bytes>
-  void on_update(Access& access, const Bytes& bytes, uint64_t start) {
+  bool on_update(Access& access, Bytes& bytes, uint64_t start) {
+    if (is_defined(access, bytes, start)) return false;
+    const ptx::Instruction* instruction = access.op.site->instruction;
+    if (const BitUpdate update = instruction != nullptr ? bit_update_of(*instruction) : BitUpdate::none;
+        update != BitUpdate::none) {
+      update_bits(access, bytes, start, update);
+      return false;
+    }
     const Lanes earlier = access.undefined.lanes;
     on_read(access, bytes, start);
-    if (access.mode.effect == machine::Effect::replaces) return;
+    if (access.mode.effect == machine::Effect::replaces) return true;
     const uint32_t whole = UINT32_MAX >> (32 - access.mode.size);
     const Lanes lanes = machine::lanes_where(access.undefined.lanes & ~earlier,
                                              [&](int lane) { return access.undefined.bytes[lane] == whole; });
     access.undefined.lanes = earlier;
-    if (lanes == 0) return;
-    detector_.report({access.warp, access.warp.frame(), access.op, lanes}, "is updated atomically",
-                     access.undefined.origins[machine::first_lane(lanes)]);
+    if (lanes != 0) report(access, lanes, "is updated atomically");
+    return true;
+  }
+
+  // The bits that the operand forces become defined, and the others stay as they were.
+  template <class Bytes>
+  void update_bits(Access& access, Bytes& bytes, uint64_t start, BitUpdate update) {
+    if (!builds_masks_) builds_masks_ = builds_masks(block_.launch().kernel());
+    const Origin computed = *builds_masks_ ? 0 : machine::kComputed;
+    for (const int lane : EachLane(access.lanes)) {
+      const uint64_t offset = offset_of(access, start, lane);
+      if (!read_lane(access, bytes, offset, lane)) continue;
+      const uint64_t operand = access.warp.bits_of(access.op.site->operands.back(), lane);
+      const uint64_t forced = update == BitUpdate::sets ? operand : ~operand;
+      const uint32_t undefined = bytes.undefined_at(offset, access.mode.size);
+      // An update that works on some of a word's bytes leaves the others alone, and they may be padding.
+      const bool is_fresh = undefined == UINT32_MAX >> (32 - access.mode.size);
+      bytes.set_origin(
+          offset, undefined,
+          stored_origin(access, lane, access.undefined.origins[lane] | (is_fresh ? computed : 0)));
+      for (const int byte : EachLane(undefined)) bytes.define_bits(offset + byte, forced >> (8 * byte));
+    }
   }
 
   template <class Bytes>
   void on_write(const Access& access, Bytes& bytes, uint64_t start) {
     Lanes undefined = access.mode.action == Action::write ? access.undefined.lanes & access.lanes : 0;
-    if (undefined != 0 && access.region->space == Space::global) undefined &= ~report_computed(access);
+    if (undefined != 0 && access.region->space != Space::local) undefined &= ~report_quotients(access);
     if (undefined == 0 && is_one_range(access))
       return bytes.define(start + access.offsets[0], range_size(access));
     bytes.define(access.lanes & ~undefined, access.mode.size,
                  [&](int lane) { return offset_of(access, start, lane); });
     for (const int lane : EachLane(undefined)) {
       const uint64_t offset = offset_of(access, start, lane);
+      bytes.set_origin(offset, access.undefined.bytes[lane],
+                       stored_origin(access, lane, access.undefined.origins[lane]));
       bytes.set(offset, access.mode.size, access.undefined.bytes[lane]);
-      for (uint32_t byte = 0; byte < access.mode.size; byte += 4) {
-        if ((access.undefined.bytes[lane] >> byte & 0xF) != 0)
-          bytes.set_origin(offset + byte, access.undefined.origins[lane]);
-      }
     }
   }
 
-  // Reports the lanes that store something computed from an undefined value, and returns them. What they
-  // store then counts as defined, so that one fault gives one finding.
-  Lanes report_computed(const Access& access) {
-    if (access.mode.action != Action::write) return 0;
-    const machine::UndefinedBytes& undefined = access.undefined;
-    const Lanes lanes = machine::lanes_where(undefined.lanes & access.lanes, [&](int lane) {
-      return (undefined.origins[lane] & machine::kComputed) != 0;
-    });
-    if (lanes != 0) {
-      detector_.report({access.warp, access.warp.frame(), access.op, lanes},
-                       "is computed into a result in global memory",
-                       undefined.origins[machine::first_lane(lanes)]);
-    }
+  static Lanes lanes_storing(const Access& access, Origin mark) {
+    return machine::lanes_where(access.undefined.lanes & access.lanes,
+                                [&](int lane) { return (access.undefined.origins[lane] & mark) != 0; });
+  }
+
+  // Reports the lanes that store the result of a division by zero, and returns them. What they store then
+  // counts as defined, so that one fault gives one finding.
+  Lanes report_quotients(const Access& access) {
+    const Lanes lanes = lanes_storing(access, kByZero);
+    if (lanes != 0) report(access, lanes, "is stored");
     return lanes;
   }
 
-  Origin origin_of(const Access& access, int lane) {
-    const Region& region = *access.region;
-    const uint64_t here = hash_of(hash_of_pointer(&access.op), access.warp.frame().trail, region.address);
+  // The host reads such memory unseen, so a value has reached it once it is stored.
+  void report_unshadowed(const Access& access) {
+    if (access.mode.action != Action::write) return;
+    const Lanes lanes = lanes_storing(access, machine::kComputed) & ~report_quotients(access);
+    if (lanes != 0) report(access, lanes, "is computed into a result in memory that the host can read");
+  }
+
+  void report(const Access& access, Lanes lanes, std::string_view consequence) {
+    detector_.values_.report_use({access.warp, access.warp.frame(), access.op, lanes}, consequence,
+                                 access.undefined.origins[machine::first_lane(lanes)]);
+  }
+
+  // Looks among the recent answers first, since `find` takes a lock.
+  template <class Find>
+  Origin remembered(const Access& access, uint64_t subject, Find find) {
+    const uint64_t here = hash_of(hash_of_pointer(&access.op), access.warp.frame().trail, subject);
     auto& [known_place, origin] = recent_origins_[(here >> 32) % recent_origins_.size()];
-    if (known_place == here) return origin;
-    known_place = here;
-    const machine::CallStack made_at =
-        region.allocation != nullptr ? region.allocation->made_at : machine::CallStack();
-    const uint64_t key = hash_of(line_of(access.place()), detector_.targets_.key_of(access.place()),
-                                 region.space, hash_of_stack(made_at));
-    return origin = detector_.intern(key, [&] {
-      return Source{access.place().stack(),
-                    detector_.targets_.of(access, &region, region.address + access.offsets[lane]).name(),
-                    made_at};
+    if (std::exchange(known_place, here) != here) origin = find();
+    return origin;
+  }
+
+  Origin origin_of(const Access& access, int lane) {
+    return remembered(access, access.region->address, [&] { return detector_.values_.loaded(access, lane); });
+  }
+
+  Origin stored_origin(const Access& access, int lane, Origin origin) {
+    if (access.region->space != Space::global || (origin & machine::kComputed) == 0) return origin;
+    return remembered(access, hash_of(origin, access.warp.index()), [&] {
+      return detector_.values_.parked({access.warp, access.warp.frame(), access.op, machine::lane_bit(lane)},
+                                      origin);
     });
   }
 
@@ -196,20 +301,21 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   std::vector<uint32_t> defined_prefixes_;  // For each shared array, a length that is known to be defined.
   std::deque<Definedness<false>> locals_;   // By frame.
   std::array<std::pair<uint64_t, Origin>, 64> recent_origins_{};
+  machine::PerLane<uint64_t> undefined_bits_{};
+  std::optional<bool> builds_masks_;
 };
 
-// Variables get no shadow, since they start with a value. Nor does memory that the host can write directly,
-// since those writes are not seen.
+// Memory that the host can write directly gets no shadow, since those writes are not seen.
 Uninitialized::Uninitialized(machine::Memory& memory, Reporter& reporter, Targets& targets)
     : reporter_(reporter),
-      targets_(targets),
-      attachment_(memory.attach([](const machine::Allocation& allocation) {
-        std::unique_ptr<Shadow> shadow;
-        if (allocation.kind == MemoryKind::device || allocation.kind == MemoryKind::heap ||
-            allocation.kind == MemoryKind::array) {
-          shadow = std::make_unique<Shadow>();
-          shadow->bytes.reset(allocation.region.size);
-        }
+      values_(reporter, targets),
+      attachment_(memory.attach([](const machine::Allocation& allocation) -> std::unique_ptr<Shadow> {
+        if (allocation.is_host_visible()) return nullptr;
+        auto shadow = std::make_unique<Shadow>();
+        shadow->is_variable =
+            allocation.kind == MemoryKind::variable || allocation.kind == MemoryKind::constant;
+        shadow->is_all_defined = shadow->is_variable;
+        if (!shadow->is_variable) shadow->bytes.reset(allocation.region.size);
         return shadow;
       })) {}
 
@@ -226,66 +332,66 @@ void Uninitialized::on_written(const Region& to, uint64_t offset, uint64_t size,
   if (target == nullptr) return;
   const Shadow* source = from != nullptr ? shadow_of(*from) : nullptr;
   if (source != nullptr && !source->is_all_defined && !source->bytes.is_defined(from_offset, size)) {
-    target->is_all_defined = false;
+    target->expect_undefined(to);
     target->bytes.copy(offset, source->bytes, from_offset, size);
+    const std::lock_guard lock(writers_mutex_);
+    for (const Writer& writer : source->writers) {
+      if (std::ranges::count(target->writers, writer.kernel, &Writer::kernel) == 0)
+        target->writers.push_back(writer);
+    }
   } else if (!target->is_all_defined) {
     target->bytes.define(offset, size);
     target->is_all_defined = size == to.size;
   }
 }
 
+void Uninitialized::note_writer(Shadow& shadow, const Access& store) {
+  const Launch& launch = store.warp.block().launch();
+  shadow.latest_writer = &launch.kernel();
+  // The host cannot copy from the device's heap.
+  if (!launch.config().is_checked || store.region->allocation->kind == MemoryKind::heap) return;
+  const std::lock_guard lock(writers_mutex_);
+  if (std::ranges::count(shadow.writers, &launch.kernel(), &Writer::kernel) == 0)
+    shadow.writers.push_back(Writer::of(store));
+}
+
+void Uninitialized::on_download(const Download& download) {
+  const Shadow* shadow = shadow_of(download.from);
+  if (shadow == nullptr || shadow->is_all_defined || std::ranges::all_of(download.rows, [&](uint64_t row) {
+        return shadow->bytes.is_defined(row, download.width);
+      })) {
+    return;
+  }
+  report_undefined_results(download, shadow->bytes, values_, reporter_);
+  const std::lock_guard lock(writers_mutex_);
+  report_unwritten_elements(download, shadow->bytes, shadow->writers, values_, reporter_);
+}
+
 void Uninitialized::on_reused(const Region& region, uint64_t offset, uint64_t size) {
   Shadow* shadow = shadow_of(region);
   if (shadow == nullptr) return;
-  Shadow blank;
-  blank.bytes.reset(size);
-  shadow->is_all_defined = false;
-  shadow->bytes.copy(offset, blank.bytes, 0, size);
+  Definedness<true> blank;
+  blank.reset(size);
+  shadow->expect_undefined(region);
+  shadow->bytes.copy(offset, blank, 0, size);
 }
 
 std::unique_ptr<machine::BlockObserver> Uninitialized::watch(const machine::Block& block) {
   return std::make_unique<Watch>(*this, block);
 }
 
-Origin Uninitialized::intern(uint64_t key, const std::function<Source()>& make) {
-  const std::lock_guard lock(mutex_);
-  Origin& origin = origins_[key];
-  if (origin == 0) {
-    sources_.push_back(make());
-    origin = sources_.size();
-    assert((origin & machine::kComputed) == 0);
-  }
-  return origin;
+Origin Uninitialized::on_absent_source(const Place& place) {
+  return place.warp.block().launch().config().is_checked ? values_.shuffled(place) : 0;
 }
 
-Origin Uninitialized::on_absent_source(const Place& place) {
-  if (!place.warp.block().launch().config().is_checked) return 0;
-  // Such a value is never padding, so even storing it unchanged is a fault.
-  return intern(line_of(place), [&] { return Source{.stack = place.stack()}; }) | machine::kComputed;
+Origin Uninitialized::on_zero_divisor(const Place& place) {
+  return place.warp.block().launch().config().is_checked ? values_.divided(place) : 0;
 }
 
 void Uninitialized::on_undefined_use(const Place& place, machine::Use use, Origin origin) {
   static constexpr std::array kConsequences{"decides a branch", "decides an address",
                                             "goes into an atomic update", "is passed to printf"};
-  report(place, kConsequences.at(static_cast<size_t>(use)), origin);
-}
-
-// Findings are keyed by the load, so one undefined value gives one finding however many places use it.
-void Uninitialized::report(const Place& place, std::string_view consequence, Origin origin) {
-  origin &= ~machine::kComputed;
-  reporter_.note(place, Kind::uninitialized, origin, [&](Finding& finding) {
-    const Source source = [&] {
-      const std::lock_guard lock(mutex_);
-      return sources_.at(origin - 1);
-    }();
-    const bool is_shuffled = source.memory.empty();
-    finding.message = (is_shuffled ? "a value shuffled from a lane that takes no part "
-                                   : "an uninitialised value from " + source.memory + ' ') +
-                      std::string(consequence);
-    finding.related.push_back({is_shuffled ? "shuffled" : "first read", reporter_.stack_of(source.stack)});
-    if (report::Stack made_at = reporter_.stack_of(source.allocated_at); !made_at.empty())
-      finding.related.push_back({"allocated", std::move(made_at)});
-  });
+  values_.report_use(place, kConsequences.at(static_cast<size_t>(use)), origin);
 }
 
 }  // namespace warpcheck::detect

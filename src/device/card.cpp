@@ -26,6 +26,13 @@ constexpr auto kCards = std::to_array<Card>({
 
 }  // namespace
 
+// Each of four partitions has a quarter of the registers, and gives them to whole warps in units of 256.
+uint32_t threads_with_registers(uint32_t registers) {
+  constexpr uint32_t kPartitions = 4;
+  const uint64_t for_warp = machine::round_up(size_t{std::max(registers, 1U)} * 32, 256);
+  return kRegistersInMultiprocessor / kPartitions / for_warp * kPartitions * 32;
+}
+
 const Card& Card::for_arch(int arch) {
   const auto* card = std::ranges::lower_bound(kCards, arch, {}, &Card::arch);
   return card != kCards.end() ? *card : kCards.back();

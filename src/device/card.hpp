@@ -7,6 +7,11 @@ namespace warpcheck::device {
 
 inline constexpr uint32_t kMostThreadsInBlock = 1024;
 inline constexpr uint32_t kDefaultSharedLimit = 48 << 10;
+inline constexpr uint32_t kMostRegistersInThread = 255;
+inline constexpr uint32_t kRegistersInMultiprocessor = 64 << 10;
+
+// How many threads of a kernel fit in a multiprocessor's registers, which is the same on every card.
+uint32_t threads_with_registers(uint32_t registers);
 
 struct Card {
   int arch;  // 80 for sm_80.
@@ -21,7 +26,7 @@ struct Card {
   static const Card& for_arch(int arch);
 
   int most_shared() const { return shared_per_multiprocessor - reserved_shared; }
-  // How many blocks fit on one multiprocessor. Registers, which only ptxas knows, are left out.
+  // How many blocks fit on one multiprocessor, if they have registers enough.
   int occupancy(uint64_t threads, uint64_t shared) const;
 };
 

@@ -17,6 +17,7 @@ enum class Error : uint8_t {
   invalid_function,
   invalid_symbol,
   invalid_launch_shape,
+  too_many_registers,
   invalid_pitch,
   invalid_copy_direction,
   invalid_texel_format,

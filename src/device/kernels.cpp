@@ -17,10 +17,48 @@ machine::Kernel& code_of(Call& call, const KernelSymbol& symbol) {
   return program.kernel(definition);
 }
 
+// The registers that ptxas would need if it never reused one, with some to spare for its own sequences.
+uint32_t generous_register_count(const machine::Kernel& kernel) {
+  constexpr uint32_t kSpare = 16;
+  uint32_t count = kSpare;
+  for (const machine::Code& code : kernel.codes()) {
+    for (const ptx::Type type : code.body->registers) {
+      if (type != ptx::Type::pred) count += (ptx::size_of(type) + 3) / 4;
+      if (count >= kMostRegistersInThread) return kMostRegistersInThread;
+    }
+  }
+  return count;
+}
+
 }  // namespace
 
-LoadedKernel::LoadedKernel(Call& call, KernelSymbol& symbol)
-    : card(call.platform().card), code(code_of(call, symbol)), settings(symbol.settings.at(call.device())) {}
+LoadedKernel::LoadedKernel(Call& call, KernelSymbol& loaded)
+    : card(call.platform().card),
+      code(code_of(call, loaded)),
+      settings(loaded.settings.at(call.device())),
+      symbol(loaded) {}
+
+std::optional<uint32_t> LoadedKernel::registers() const {
+  constexpr uint32_t kFewestRegisters = 4;
+  if (const auto recorded = symbol.module->recorded_registers(symbol.name, card.arch)) return recorded;
+  if (code.entry().body->registers.empty() && code.codes().size() == 1) return kFewestRegisters;
+  return symbol.module->compiled_registers(code.entry(), card.arch);
+}
+
+int LoadedKernel::blocks_with_registers(uint64_t threads, int wanted) const {
+  const auto blocks_with = [&](uint32_t count) {
+    return static_cast<int>(
+        std::min<uint64_t>(threads_with_registers(count) / machine::round_up(threads, 32), wanted));
+  };
+  if (threads == 0 || blocks_with(kMostRegistersInThread) == wanted) return wanted;
+  // The compiler makes sure that one block within the launch bounds fits.
+  if (wanted == 1 && threads <= code.function().most_threads) return wanted;
+  if (const auto recorded = symbol.module->recorded_registers(symbol.name, card.arch))
+    return blocks_with(*recorded);
+  if (blocks_with(generous_register_count(code)) == wanted) return wanted;
+  const std::optional<uint32_t> count = registers();
+  return count ? blocks_with(*count) : wanted;
+}
 
 uint64_t LoadedKernel::most_threads() const {
   const uint64_t bound = code.function().most_threads;
@@ -40,11 +78,14 @@ void LoadedKernel::set_most_dynamic_shared(int bytes) const {
 int LoadedKernel::blocks_per_multiprocessor(int threads, size_t dynamic_shared) const {
   require(threads > 0);
   const bool fits = static_cast<int64_t>(dynamic_shared) <= most_dynamic_shared();
-  return fits ? card.occupancy(threads, code.static_shared_size() + dynamic_shared) : 0;
+  return fits ? blocks_with_registers(threads,
+                                      card.occupancy(threads, code.static_shared_size() + dynamic_shared))
+              : 0;
 }
 
 size_t LoadedKernel::dynamic_shared_for(int blocks, int threads) const {
-  require(blocks > 0 && threads > 0 && blocks <= card.occupancy(threads, code.static_shared_size()));
+  require(blocks > 0 && threads > 0 && blocks <= card.occupancy(threads, code.static_shared_size()) &&
+          blocks_with_registers(threads, blocks) == blocks);
   const int64_t share = card.shared_per_multiprocessor / blocks / 256 * 256 - card.reserved_shared;
   return std::clamp<int64_t>(share - static_cast<int64_t>(code.static_shared_size()), 0,
                              most_dynamic_shared());

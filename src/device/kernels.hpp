@@ -7,8 +7,15 @@ namespace warpcheck::device {
 
 struct LoadedKernel {
   // Lowers the kernel if this is its first use. One that has no PTX is refused.
-  LoadedKernel(Call& call, KernelSymbol& symbol);
+  LoadedKernel(Call& call, KernelSymbol& loaded);
 
+  // For each thread. Empty if there is neither machine code for the card nor a ptxas that can make it.
+  std::optional<uint32_t> registers() const;
+  // How many blocks of this size, up to `wanted`, a multiprocessor has registers for. This runs ptxas only if
+  // the answer is in doubt.
+  int blocks_with_registers(uint64_t threads, int wanted) const;
+
+  // By the kernel's launch bounds.
   uint64_t most_threads() const;
   int64_t most_dynamic_shared() const;
   void set_most_dynamic_shared(int bytes) const;
@@ -20,6 +27,7 @@ struct LoadedKernel {
   const Card& card;
   machine::Kernel& code;
   KernelSettings& settings;
+  KernelSymbol& symbol;
 };
 
 }  // namespace warpcheck::device

@@ -63,6 +63,15 @@ std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRe
         fmt::format("cudaFuncSetAttribute can raise the limit, up to {} with the static arrays on this card",
                     grouped(kernel.card.most_shared()))};
   }
+  if (kernel.blocks_with_registers(config.block.count(), 1) == 0) {
+    const uint32_t registers = kernel.registers().value_or(0);
+    return Objection{
+        fmt::format("a thread takes {} registers on sm_{}, so a block can have {} threads, and it has {}",
+                    registers, kernel.card.arch, threads_with_registers(registers),
+                    grouped(config.block.count())),
+        fmt::format("use smaller blocks, or give the kernel __launch_bounds__({})", config.block.count()),
+        Error::too_many_registers};
+  }
   if (request.is_cooperative && config.grid.count() > config.most_resident_blocks) {
     return Objection{fmt::format("a cooperative grid has {}, and the device holds {} at once",
                                  counted(config.grid.count(), "block"), grouped(config.most_resident_blocks)),
@@ -114,9 +123,11 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
                                .reachable_devices = context.reachable_devices,
                                .multiprocessors = static_cast<uint32_t>(kernel.card.multiprocessors),
                                .heap_limit = context.limits[Limit::heap_size]};
-  config.most_resident_blocks = uint64_t{config.multiprocessors} *
-                                kernel.card.occupancy(config.block.count(), kernel.code.static_shared_size() +
-                                                                                config.dynamic_shared_size);
+  int occupancy = kernel.card.occupancy(config.block.count(),
+                                        kernel.code.static_shared_size() + config.dynamic_shared_size);
+  if (request.is_cooperative && config.grid.count() > config.multiprocessors)
+    occupancy = kernel.blocks_with_registers(config.block.count(), occupancy);
+  config.most_resident_blocks = uint64_t{config.multiprocessors} * occupancy;
   if (const auto objection = objection_to(kernel, request, config))
     reject(call, kernel.code, config, *objection);
   config.is_checked = is_selected(call.platform(), kernel.code);

@@ -1,5 +1,7 @@
 #include "device/modules.hpp"
 
+#include "device/ptxas.hpp"
+#include "ptx/cubin.hpp"
 #include "ptx/error.hpp"
 #include "ptx/fatbin.hpp"
 
@@ -18,10 +20,35 @@ const Module::Units& Module::units(int arch) {
   Units parsed;
   for (const void* fatbin : fatbins_) {
     const std::vector<ptx::Image> images = ptx::images_in(ptx::fatbin_at(fatbin));
-    if (const ptx::Image* image = ptx::best_ptx(images, arch))
+    if (const ptx::Image* image = ptx::best_ptx(images, arch)) {
       parsed.push_back(std::make_shared<ptx::Module>(ptx::text_of(*image)));
+      compiler_options_[parsed.back().get()] = image->options;
+    }
   }
   return units_.emplace(std::move(parsed));
+}
+
+std::optional<uint32_t> Module::recorded_registers(const std::string& kernel, int arch) try {
+  if (!recorded_registers_) {
+    recorded_registers_.emplace();
+    for (const void* fatbin : fatbins_) {
+      const std::vector<ptx::Image> images = ptx::images_in(ptx::fatbin_at(fatbin));
+      if (const ptx::Image* image = ptx::best_machine_code(images, arch))
+        recorded_registers_->merge(ptx::register_counts_in(ptx::bytes_of(*image)));
+    }
+  }
+  const auto found = recorded_registers_->find(kernel);
+  return found != recorded_registers_->end() ? std::optional(found->second) : std::nullopt;
+} catch (const ptx::Error&) {
+  return std::nullopt;  // The kernel runs from its PTX, so it does not need machine code that can be read.
+}
+
+std::optional<uint32_t> Module::compiled_registers(const machine::Code& kernel, int arch) {
+  const auto [entry, is_new] = compiled_registers_.try_emplace(kernel.function);
+  if (is_new)
+    entry->second =
+        count_registers_with_ptxas(*kernel.module, *kernel.function, arch, compiler_options_[kernel.module]);
+  return entry->second;
 }
 
 int Module::lowest_arch() const try {

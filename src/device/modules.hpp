@@ -51,6 +51,10 @@ class Module {
   const Units& units(int arch);
   // The architecture of its oldest PTX, or 0 if it has no kernel that could run.
   int lowest_arch() const;
+  // How many registers a thread of the kernel takes on such a card, if that can be found out. The first looks
+  // in the machine code, and the second runs ptxas.
+  std::optional<uint32_t> recorded_registers(const std::string& kernel, int arch);
+  std::optional<uint32_t> compiled_registers(const machine::Code& kernel, int arch);
   // The program or library that holds the fat binaries is being unloaded.
   void forget_fatbins() { fatbins_.clear(); }
 
@@ -59,6 +63,9 @@ class Module {
 
   std::vector<const void*> fatbins_;
   std::optional<Units> units_;
+  std::unordered_map<const ptx::Module*, std::string> compiler_options_;
+  std::optional<std::unordered_map<std::string, uint32_t>> recorded_registers_;
+  std::unordered_map<const ptx::Function*, std::optional<uint32_t>> compiled_registers_;
   PerDevice<machine::Program*> programs_{};
   std::deque<KernelSymbol> kernels_;
   std::deque<VariableSymbol> variables_;

@@ -204,6 +204,12 @@ void with_size(uint32_t size, Function function) {
   }(std::index_sequence<1, 2, 4, 8, 16, 32>());
 }
 
+// Whether the value is nothing but a few computed, undefined bits, such as `(a / b) & 1`.
+bool is_extracted(const Warp& warp, const Value& value, const UndefinedBits& undefined, int lane) {
+  return (undefined.origins[lane] & kComputed) != 0 && (undefined.bits[lane] & 1) != 0 &&
+         (warp.bits_of(value, lane) & ~undefined.bits[lane]) == 0;
+}
+
 }  // namespace
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
@@ -291,6 +297,8 @@ void take_undefined(const Access& access, std::span<const Value> outputs, bool e
       const uint32_t bytes = access.undefined.bytes[lane] >> (element * size) & ((1U << size) - 1);
       uint64_t bits = extends_sign && bytes >> (size - 1) != 0 ? ~uint64_t{0} << (8 * size - 1) : 0;
       for (const int byte : EachLane(bytes)) bits |= uint64_t{0xFF} << (8 * byte);
+      if (access.undefined_bits != nullptr)
+        bits |= (*access.undefined_bits)[lane] >> (8 * element * size) & UINT64_MAX >> (64 - 8 * size);
       warp.frame().shadow.undefine(outputs[element].slot, lane, bits, access.undefined.origins[lane]);
     }
   }
@@ -310,6 +318,7 @@ void give_undefined(Access& access, std::span<const Value> inputs) {
       uint32_t bytes = 0;
       for (uint32_t byte = 0; byte < size; ++byte)
         bytes |= (shadow_bits->bits[lane] >> (8 * byte) & 0xFF) == 0xFF ? 1U << byte : 0;
+      if (is_extracted(access.warp, inputs[element], *shadow_bits, lane)) bytes |= 1;
       if (bytes == 0) continue;
       if (!has_lane(undefined.lanes, lane)) undefined.bytes[lane] = undefined.origins[lane] = 0;
       undefined.lanes |= lane_bit(lane);

@@ -131,6 +131,9 @@ struct Access {
   // Offsets in the region. Those of the lanes that take no part are valid too.
   alignas(32) PerLane<uint64_t> offsets;
   UndefinedBytes undefined;
+  // The undefined bits of the bytes that are partly defined, for reads of up to 8 bytes. An observer may set
+  // it.
+  const PerLane<uint64_t>* undefined_bits = nullptr;
   Region local_region;
 
  private:

@@ -130,6 +130,9 @@ struct alignas(kCacheLine) Code {
   ZeroedBuffer constants;
   std::vector<BoundArgument> bound_arguments;
   std::deque<Counter> counters;
+  // The loops that hold a barrier, and that threads may leave on different turns. Each says which of the
+  // body's instructions it contains.
+  std::vector<std::vector<bool>> uneven_loops;
 
   uint32_t frame_size = 0;  // The bytes that the registers take.
   uint32_t local_size = 0;  // The bytes of local memory for each lane.

@@ -3,16 +3,32 @@
 #include "machine/forms.hpp"
 #include "machine/isa/common_ops.hpp"
 #include "machine/lowering.hpp"
+#include "machine/warp.hpp"
+#include "ptx/analysis/cursor_steps.hpp"
+#include "ptx/analysis/uneven_loops.hpp"
 #include "ptx/error.hpp"
 
 namespace warpcheck::machine {
 namespace {
+
+// Operands: a register, the same again, and a predicate. The register becomes undefined where the predicate
+// is.
+const Op* inherit_undefined(const Op* op, Warp& warp) {
+  RegisterShadow& shadow = warp.frame().shadow;
+  const UndefinedBits* test = shadow.find(op->slots[2], warp.active());
+  for (const int lane : EachLane(test != nullptr ? test->lanes & warp.active() : 0)) {
+    if ((test->bits[lane] & 1) != 0)
+      shadow.undefine(op->slots[0], lane, UINT64_MAX, test->origins[lane] | kComputed);
+  }
+  return op + 1;
+}
 
 class Decoder {
  public:
   Decoder(Kernel& kernel, Code& code) : code_(code), lowering_(kernel, code) {}
 
   void decode_body() {
+    find_uneven_loops();
     const std::vector<PlacedBlock>& blocks = lowering_.layout().blocks();
     for (uint32_t index = 0; index < blocks.size(); ++index) decode_basic_block(blocks[index], index);
     // If the last instruction is guarded, the label after it needs an op to point to.
@@ -27,6 +43,55 @@ class Decoder {
   }
 
  private:
+  // Goes by the text of the callee, which may not have been parsed yet.
+  bool may_reach_barrier(const ptx::Instruction& call) const {
+    const auto target = std::ranges::find(call.operands, ptx::Operand::Kind::symbol, &ptx::Operand::kind);
+    if (target == call.operands.end()) return true;
+    const ptx::Function* callee = lowering_.kernel().program().resolve(target->name, code_.module).function;
+    return callee != nullptr &&
+           std::ranges::any_of(std::array{"bar.", "barrier.", "call"}, [&](const char* text) {
+             return callee->body_text.find(text) != std::string_view::npos;
+           });
+  }
+
+  void find_uneven_loops() {
+    const auto may_wait = [this](const ptx::Instruction& call) { return may_reach_barrier(call); };
+    for (ptx::UnevenLoop& loop : ptx::uneven_loops_of(*code_.function, *code_.body, may_wait)) {
+      for (const ptx::LoopExit& exit : loop.exits)
+        loop_exits_.emplace(exit.instruction, std::pair(code_.uneven_loops.size(), exit.is_when_taken));
+      code_.uneven_loops.push_back(std::move(loop.contains));
+    }
+  }
+
+  void emit_loop_exits(uint32_t instruction) {
+    for (auto [exit, end] = loop_exits_.equal_range(instruction); exit != end; ++exit) {
+      const auto [loop, is_when_taken] = exit->second;
+      const auto [predicate, sense] = lowering_.guard();
+      isa::emit_loop_exit(lowering_, {predicate, sense == is_when_taken}, loop);
+    }
+  }
+
+  // The step that the branch at the end of this block may skip.
+  std::optional<ptx::CursorStep> cursor_step_after(uint32_t index) const {
+    const std::vector<PlacedBlock>& blocks = lowering_.layout().blocks();
+    if (index + 1 == blocks.size() || blocks[index].begin == blocks[index].end ||
+        blocks[index + 1].begin != blocks[index].end) {
+      return std::nullopt;
+    }
+    return ptx::cursor_step_at(*code_.body, lowering_.def_use(), blocks[index].end - 1,
+                               blocks[index + 1].end);
+  }
+
+  // A merge compares keys past the end of an input, and discards the outcome by its indices. So a step on an
+  // undefined test is no fault yet. It only spoils the key, on both paths.
+  void spoil_keys(const ptx::CursorStep& step, Value test) {
+    for (const uint32_t reg : step.loaded) {
+      const Value key =
+          lowering_.output({.kind = ptx::Operand::Kind::reg, .index = reg}, code_.body->registers[reg]);
+      lowering_.emit(inherit_undefined, {key}, {key, test}, {Flow::own});
+    }
+  }
+
   void decode_basic_block(const PlacedBlock& block, uint32_t index) {
     const std::vector<ptx::Instruction>& instructions = code_.body->instructions;
     lowering_.begin_basic_block(index);
@@ -36,11 +101,24 @@ class Decoder {
       counter = &code_.counters.emplace_back(block.begin, block.end);
       isa::emit_count(lowering_, counter->entered);
     }
+    const std::optional<ptx::CursorStep> step = cursor_step_after(index);
     for (uint32_t at = block.begin; at < block.end; ++at) {
       lowering_.begin_instruction(&instructions[at]);
       if (counter != nullptr && at + 1 == block.end && instructions[at].guard)
         isa::emit_count(lowering_, counter->taken);
-      decode_instruction(instructions[at]);
+      if (at + 1 == block.end) emit_loop_exits(at);
+      if (at + 1 == block.end && step) {
+        open_step_.emplace(*step, lowering_.guard().first);
+        spoil_keys(*step, open_step_->second);
+        decode_instruction(instructions[at]);
+        code_.sites.back().flow = {Flow::own};
+      } else {
+        decode_instruction(instructions[at]);
+      }
+    }
+    if (open_step_ && open_step_->first.end == block.end) {
+      spoil_keys(open_step_->first, open_step_->second);
+      open_step_.reset();
     }
     if (!block.falls_to) {
       if (block.begin == block.end) isa::emit_return(lowering_);
@@ -78,6 +156,9 @@ class Decoder {
   Code& code_;
   Lowering lowering_;
   std::unordered_map<std::string_view, const Form*> forms_;
+  // By instruction: the loop, and whether it is left when the instruction's guard passes.
+  std::multimap<uint32_t, std::pair<uint32_t, bool>> loop_exits_;
+  std::optional<std::pair<ptx::CursorStep, Value>> open_step_;  // With its test.
 };
 
 }  // namespace
@@ -90,6 +171,7 @@ void decode(Kernel& kernel, Code& code) {
     static const ptx::Body* const kNoBody = new ptx::Body;
     code.body = kNoBody;
     code.local_objects.clear();
+    code.uneven_loops.clear();
     code.local_size = 0;
     Decoder(kernel, code).refuse_body(error.what());
   }

@@ -21,7 +21,10 @@ const Op* run_watching_floats(const Op* op, Warp& warp) {
   const Op* next = op->run(op, warp);
   const auto is_finite = [](double value) { return std::isfinite(value); };
   std::optional<double> first_result;
-  const Lanes makers = lanes_where(warp.active(), [&](int lane) {
+  // Undefined data overflows easily, and is reported in its own right if it matters.
+  const UndefinedBits* undefined = warp.frame().shadow.find(site.operands[0].slot, warp.active());
+  const Lanes defined = warp.active() & ~(undefined != nullptr ? undefined->lanes : 0);
+  const Lanes makers = lanes_where(defined, [&](int lane) {
     std::vector<double> results;
     isa::append_floats(site.operands[0].type, warp.bits_of(site.operands[0], lane), results);
     const auto made = std::ranges::find_if_not(results, is_finite);

@@ -60,7 +60,10 @@ Allocation* Memory::allocate(AllocationRequest request) {
   if (allocation->kind == MemoryKind::heap) {
     give_heap_storage(*allocation);
   } else if (!allocation->is_host_visible()) {
-    give_storage(*allocation, Storage::on_device(size));
+    const bool is_variable =
+        allocation->kind == MemoryKind::variable || allocation->kind == MemoryKind::constant;
+    give_storage(*allocation, Storage::on_device(
+                                  size, is_variable ? Storage::Contents::zeros : Storage::Contents::pattern));
   } else {
     give_storage(*allocation,
                  is_open ? Storage::in_open_pages(address, size) : Storage::in_guarded_pages(address, size));

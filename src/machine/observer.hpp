@@ -138,6 +138,8 @@ class BlockObserver {
   virtual void on_barrier_arrival(const Place& /*place*/, const BarrierArrival& /*arrival*/) {}
   // The masks have a bit for each warp that arrived, and for each that waited.
   virtual void on_barrier_release(uint32_t /*id*/, uint32_t /*arrived*/, uint32_t /*released*/) {}
+  // The lanes are leaving one of their code's `uneven_loops`.
+  virtual void on_loop_exit(const Place& /*place*/, uint32_t /*loop*/) {}
 
   // The warp's active lanes have waited for the kernel before theirs on the stream to end.
   virtual void on_predecessor_awaited(const Warp& /*warp*/) {}
@@ -169,6 +171,8 @@ class Observer {
 
   // A shuffle read from a lane that took no part. An origin other than 0 makes the result undefined.
   virtual Origin on_absent_source(const Place& /*place*/) { return 0; }
+  // An integer was divided by zero. The origin has the same meaning.
+  virtual Origin on_zero_divisor(const Place& /*place*/) { return 0; }
   virtual void on_undefined_use(const Place& /*place*/, Use /*use*/, Origin /*origin*/) {}
 
   // If this is true, every instruction runs more slowly.

@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <span>
 
 #include "machine/region.hpp"
@@ -12,6 +14,15 @@
 namespace warpcheck::machine {
 namespace {
 
+// It is a large negative number in every signed and floating type. A NaN would pass `fabs(a - b) > limit`.
+constexpr int kFreshByte = 0xCD;
+// Writing the pattern brings pages in, so a large allocation has it only at its ends, and only while the live
+// ones together are within a budget. A small one is in memory anyway.
+constexpr uint64_t kPatternAtEachEnd = 2 << 20;
+constexpr uint64_t kPatternBudget = 128 << 20;
+constexpr uint64_t kAlwaysPatterned = 128 << 10;
+
+std::atomic<uint64_t> patterned_bytes = 0;
 std::atomic<size_t> guarded_storages = 0;
 
 std::span<std::byte> pages_around(uint64_t address, uint64_t size) {
@@ -27,7 +38,21 @@ bool remap(std::span<std::byte> pages, int protection) {
 
 struct DeviceStorage final : Storage {
   explicit DeviceStorage(ZeroedBuffer owned) : Storage(owned.data()), buffer(std::move(owned)) {}
+  ~DeviceStorage() override { patterned_bytes -= budget_share; }
+
+  void write_pattern(uint64_t size) {
+    const uint64_t head = std::min(size, kPatternAtEachEnd);
+    const uint64_t tail = std::min(size - head, kPatternAtEachEnd);
+    if (size > kAlwaysPatterned) {
+      if (patterned_bytes + head + tail > kPatternBudget) return;
+      patterned_bytes += budget_share = head + tail;
+    }
+    std::memset(data(), kFreshByte, head);
+    std::memset(data() + size - tail, kFreshByte, tail);
+  }
+
   ZeroedBuffer buffer;
+  uint64_t budget_share = 0;
 };
 
 struct GuardedStorage final : Storage {
@@ -56,8 +81,10 @@ struct BorrowedStorage final : Storage {
 
 }  // namespace
 
-std::shared_ptr<Storage> Storage::on_device(uint64_t size) {
-  return std::make_shared<DeviceStorage>(ZeroedBuffer(size + kRegionSlack, ZeroedBuffer::Use::dense));
+std::shared_ptr<Storage> Storage::on_device(uint64_t size, Contents contents) {
+  auto storage = std::make_shared<DeviceStorage>(ZeroedBuffer(size + kRegionSlack, ZeroedBuffer::Use::dense));
+  if (contents == Contents::pattern) storage->write_pattern(size);
+  return storage;
 }
 
 std::shared_ptr<Storage> Storage::in_guarded_pages(uint64_t address, uint64_t size) {

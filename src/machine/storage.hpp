@@ -8,8 +8,11 @@ namespace warpcheck::machine {
 
 class Storage {
  public:
+  // Memory that a program must write before it reads starts with a pattern, so that a mistake shows.
+  enum class Contents : bool { pattern, zeros };
+
   // Bytes that only the device can reach. Pages cost memory once they are written. Throws std::bad_alloc.
-  static std::shared_ptr<Storage> on_device(uint64_t size);
+  static std::shared_ptr<Storage> on_device(uint64_t size, Contents contents = Contents::pattern);
   // Makes reserved pages accessible, so that host code finds the bytes at the range's own address. The pages
   // around them stay inaccessible, and so do these once the storage is gone. Throws std::bad_alloc.
   static std::shared_ptr<Storage> in_guarded_pages(uint64_t address, uint64_t size);

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <tuple>
@@ -80,6 +81,15 @@ Image image_of(const ImageHeader& header, std::span<const std::byte> payload) {
   return image;
 }
 
+// The header may point to the position and the size of the options, which lie within it too.
+std::string_view options_in(std::span<const std::byte> header, uint64_t offset) {
+  using Extent = std::array<uint32_t, 2>;
+  if (offset == 0 || offset + sizeof(Extent) > header.size()) return {};
+  const auto [start, size] = read<Extent>(header.subspan(offset));
+  if (uint64_t{start} + size > header.size()) return {};
+  return {reinterpret_cast<const char*>(header.data()) + start, size};
+}
+
 std::string_view characters_of(const Image& image) {
   return {reinterpret_cast<const char*>(image.payload.data()), image.payload.size()};
 }
@@ -127,6 +137,7 @@ std::vector<Image> images_in(std::span<const std::byte> fatbin) {
     const auto header = read<ImageHeader>(rest);
     require(header.header_size >= sizeof header, "an image's header is too short");
     images.push_back(image_of(header, slice(rest, header.header_size, header.payload_size)));
+    images.back().options = options_in(rest.first(header.header_size), header.options_offset);
     rest = rest.subspan(header.header_size + header.payload_size);
   }
   return images;
@@ -142,13 +153,29 @@ const Image* best_ptx(std::span<const Image> images, int arch) {
   return best != images.end() && best->format == Image::Format::ptx ? &*best : nullptr;
 }
 
-std::string text_of(const Image& image) {
+const Image* best_machine_code(std::span<const Image> images, int arch) {
+  const Image* best = nullptr;
+  for (const Image& image : images) {
+    const bool runs =
+        image.format == Image::Format::machine_code && image.arch / 10 == arch / 10 && image.arch <= arch;
+    if (runs && (best == nullptr ||
+                 std::pair(image.arch, image.arch_specific) > std::pair(best->arch, best->arch_specific)))
+      best = &image;
+  }
+  return best;
+}
+
+std::string bytes_of(const Image& image) {
   if (image.unpacked_size > kLargestPtx || image.payload.size() > kLargestPtx) {
     throw Error("a module's PTX is larger than the limit of 1 GiB");
   }
-  std::string text = image.packing == Image::Packing::zstd  ? unpack_zstd(image)
-                     : image.packing == Image::Packing::lz4 ? unpack_lz4(image)
-                                                            : std::string(characters_of(image));
+  return image.packing == Image::Packing::zstd  ? unpack_zstd(image)
+         : image.packing == Image::Packing::lz4 ? unpack_lz4(image)
+                                                : std::string(characters_of(image));
+}
+
+std::string text_of(const Image& image) {
+  std::string text = bytes_of(image);
   text.resize(std::strlen(text.c_str()));
   return text;
 }

@@ -33,8 +33,10 @@ class Module::Reader {
 
   void operator()(const tree::Target& target) const {
     for (const std::string_view name : target.names) {
-      if (name.starts_with("sm_") || name.starts_with("compute_"))
+      if (name.starts_with("sm_") || name.starts_with("compute_")) {
         std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), module_.arch_);
+        module_.target_ = name;
+      }
       module_.is_for_debugging_ |= name == "debug";
     }
   }

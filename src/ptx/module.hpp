@@ -22,6 +22,10 @@ class Module {
   Module& operator=(const Module&) = delete;
 
   int arch() const { return arch_; }
+  // "sm_90a"
+  std::string_view target() const { return target_; }
+  bool is_for_debugging() const { return is_for_debugging_; }
+  std::string_view text() const { return text_; }
 
   // Null unless this module defines the name. Dynamic shared memory counts as defined.
   const Function* function(std::string_view name) const;
@@ -41,6 +45,7 @@ class Module {
 
   std::string text_;
   int arch_ = 0;
+  std::string_view target_;
   bool has_64_bit_addresses_ = false;
   bool is_for_debugging_ = false;
   std::unordered_map<std::string_view, Function> functions_;

@@ -45,7 +45,8 @@ Explanation explanation_of(Kind kind) {
     case Kind::uninitialized:
       return {
           "A value that nothing had written decided a branch or an address, was updated atomically, or went "
-          "into a result.",
+          "into a result that reached the host. As a warning: output that nothing wrote was copied to the "
+          "host.",
           "cudaMalloc and shared arrays start with whatever was there. Clear accumulators, and pad partial "
           "tiles.",
           "- if (i < n) tile[threadIdx.x] = in[i];\n+ tile[threadIdx.x] = i < n ? in[i] : 0;"};
@@ -63,9 +64,11 @@ Explanation explanation_of(Kind kind) {
               "- cudaMemsetAsync(counts, 0, size);\n+ cudaMemsetAsync(counts, 0, size, stream);\n  "
               "count<<<blocks, 256, 0, stream>>>(counts);"};
     case Kind::barrier_divergence:
-      return {"Threads of one block waited at different __syncthreads.",
-              "Move the barrier out of any branch that only some of the block's threads take.",
-              "- if (i < n) { load(); __syncthreads(); }\n+ if (i < n) load();\n+ __syncthreads();"};
+      return {
+          "Threads of one block waited at different __syncthreads, or left a loop that holds one on "
+          "different turns.",
+          "Move the barrier out of any branch that only some of the block's threads take.",
+          "- if (i < n) { load(); __syncthreads(); }\n+ if (i < n) load();\n+ __syncthreads();"};
     case Kind::warp_mask:
       return {"A shuffle, vote or __syncwarp had a mask that does not match the lanes which took part.",
               "Work out the mask before the branch, with a ballot, and give every lane in it the same one.",
@@ -85,7 +88,7 @@ Explanation explanation_of(Kind kind) {
               "resident, which a cooperative launch ensures.",
               "- while (*arrived < gridDim.x) {}\n+ cooperative_groups::this_grid().sync();"};
     case Kind::invalid_launch:
-      return {"A kernel did not run, because its shape or shared memory is beyond the limits.",
+      return {"A kernel did not run, because its shape, registers or shared memory are beyond the limits.",
               "A block has at most 1,024 threads, and a grid's y and z at most 65,535. Skip the launch when "
               "there is no work.",
               "- mark<<<dim3(1, rows), 32>>>(data);\n+ mark<<<rows, 32>>>(data);"};
@@ -113,6 +116,12 @@ Explanation explanation_of(Kind kind) {
       return {"An instruction made a NaN or an infinity from finite operands.",
               "Keep the operands in range: guard divisors, and subtract the maximum before an exponential.",
               "- sum += expf(x);\n+ sum += expf(x - largest);"};
+    case Kind::division_by_zero:
+      return {
+          "An integer was divided by zero, and the quotient or remainder was used or stored. A GPU does not "
+          "trap, and gives an unspecified value.",
+          "Test the divisor first. Empty rows and segments are the usual cause.",
+          "- means[row] = sum / count;\n+ means[row] = count != 0 ? sum / count : 0;"};
   }
   return {};
 }

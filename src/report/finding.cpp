@@ -8,13 +8,29 @@
 namespace warpcheck::report {
 namespace {
 
-constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"assertion",          "out-of-bounds", "misaligned",    "use-after-free", "invalid-address",
-     "invalid-free",       "leak",          "uninitialized", "data-race",      "stream-race",
-     "barrier-divergence", "warp-mask",     "aliasing",      "deadlock",       "invalid-launch",
-     "api-error",          "trap",          "mismatch",      "unsupported",    "stack-overflow",
-     "non-finite"});
-static_assert(kKindNames.size() == static_cast<size_t>(Kind::non_finite) + 1);
+constexpr auto kKindNames = std::to_array<std::string_view>({"assertion",
+                                                             "out-of-bounds",
+                                                             "misaligned",
+                                                             "use-after-free",
+                                                             "invalid-address",
+                                                             "invalid-free",
+                                                             "leak",
+                                                             "uninitialized",
+                                                             "data-race",
+                                                             "stream-race",
+                                                             "barrier-divergence",
+                                                             "warp-mask",
+                                                             "aliasing",
+                                                             "deadlock",
+                                                             "invalid-launch",
+                                                             "api-error",
+                                                             "trap",
+                                                             "mismatch",
+                                                             "unsupported",
+                                                             "stack-overflow",
+                                                             "non-finite",
+                                                             "division-by-zero"});
+static_assert(kKindNames.size() == static_cast<size_t>(Kind::division_by_zero) + 1);
 
 bool is_library_header(const std::string& file) {
   // The toolkit need not be installed where the program runs, so its usual places are known by name.

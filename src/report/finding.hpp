@@ -34,6 +34,7 @@ enum class Kind {
   unsupported,
   stack_overflow,
   non_finite,
+  division_by_zero,
 };
 
 enum class Severity { error, warning };

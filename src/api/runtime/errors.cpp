@@ -123,6 +123,8 @@ cudaError_t code_of(Error error) {
       return cudaErrorInitializationError;
     case Error::called_in_callback:
       return cudaErrorNotPermitted;
+    case Error::too_many_registers:
+      return cudaErrorLaunchOutOfResources;
     case Error::cooperative_grid_too_large:
       return cudaErrorCooperativeLaunchTooLarge;
     case Error::peer_access_unsupported:

@@ -6,8 +6,8 @@
 namespace warpcheck::runtime {
 namespace {
 
-// Only ptxas knows the real number. This one limits no launch.
-constexpr int kAssumedRegisters = 32;
+// For when the real number cannot be found out. This one limits no launch.
+constexpr uint32_t kAssumedRegisters = 32;
 
 void set_attribute(const LoadedKernel& kernel, int attribute, int value) {
   switch (attribute) {
@@ -54,10 +54,13 @@ void add_occupancy_calls(Calls& calls) {
 void add_kernel_calls(Calls& calls) {
   calls.add("cudaFuncGetAttributes", [](Call& call, cudaFuncAttributes* attributes, const void* function) {
     const LoadedKernel kernel(call, kernel_at(function));
+    const uint32_t registers = kernel.registers().value_or(kAssumedRegisters);
+    const uint64_t most_threads =
+        std::min<uint64_t>(kernel.most_threads(), device::threads_with_registers(registers));
     given(attributes) = {.sharedSizeBytes = kernel.code.static_shared_size(),
                          .localSizeBytes = kernel.code.entry().local_size,
-                         .maxThreadsPerBlock = static_cast<int>(kernel.most_threads()),
-                         .numRegs = kAssumedRegisters,
+                         .maxThreadsPerBlock = static_cast<int>(most_threads),
+                         .numRegs = static_cast<int>(registers),
                          .ptxVersion = kernel.code.entry().module->arch(),
                          .binaryVersion = kernel.card.arch,
                          .maxDynamicSharedSizeBytes = static_cast<int>(kernel.most_dynamic_shared()),

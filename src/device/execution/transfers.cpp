@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "detect/downloads.hpp"
 #include "detect/host_faults.hpp"
 #include "device/execution/host_memory.hpp"
 
@@ -73,6 +74,7 @@ class Transfer {
     const machine::Region* from = nullptr;
     if (!find(to, copy.to, copy.extent, Action::write) || !find(from, copy.from, copy.extent, Action::read))
       return;
+    if (from != nullptr && (to == nullptr || to->allocation->is_host_visible())) note_download(copy, *from);
     for_each_row(copy.extent, copy.to, copy.from, [&](uint64_t target, uint64_t source) {
       copy_row(bytes_at(to, target), bytes_at(from, source), copy.extent.width);
       if (from != nullptr) footprint_.add_range(source, copy.extent.width, false);
@@ -118,6 +120,14 @@ class Transfer {
   static std::byte* bytes_at(const machine::Region* region, uint64_t address) {
     return region != nullptr ? region->data + (address - region->address)
                              : reinterpret_cast<std::byte*>(address);
+  }
+
+  void note_download(const CopyWork& copy, const machine::Region& from) {
+    if (!checker_.uninitialized) return;
+    std::vector<uint64_t> rows;
+    for_each_row(copy.extent, copy.from, copy.from,
+                 [&](uint64_t source, uint64_t /*again*/) { rows.push_back(source - from.address); });
+    checker_.uninitialized->on_download({from, rows, copy.extent.width, work_.call, work_.issued_at});
   }
 
   void note_written(const machine::Region* to, uint64_t target, uint64_t size, const machine::Region* from,

@@ -31,6 +31,8 @@ void emit_refusal(Lowering& l);
 void emit_return(Lowering& l);
 // Counts the lanes that pass the instruction's guard.
 void emit_count(Lowering& l, std::atomic<uint64_t>& counter);
+// Tells the observers that the lanes which pass the guard are leaving this one of the code's uneven loops.
+void emit_loop_exit(Lowering& l, std::pair<Value, bool> guard, uint32_t loop);
 void emit_branch(Lowering& l, std::pair<Value, bool> guard, Lowering::Label label);
 // False if the device itself provides no function of that name.
 bool emit_system_call(Lowering& l, std::string_view name, std::span<const ptx::Operand> results,

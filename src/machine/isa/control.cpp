@@ -25,6 +25,14 @@ const Op* count(const Op* op, Warp& warp) {
   return op + 1;
 }
 
+const Op* note_loop_exit(const Op* op, Warp& warp) {
+  if (const Lanes leaving = passing(*op, warp); leaving != 0) {
+    warp.block().notify(&BlockObserver::on_loop_exit, Place{warp, warp.frame(), *op, leaving},
+                        static_cast<uint32_t>(op->immediate));
+  }
+  return op + 1;
+}
+
 const Op* leave_function(const Op* op, Warp& warp) {
   warp.return_from_call();
   return op;
@@ -83,6 +91,10 @@ void emit_count(Lowering& l, std::atomic<uint64_t>& counter) {
   const auto [predicate, sense] = l.guard();
   l.emit(count, {}, {predicate}, {Flow::own}).with_mode(inversion(sense)).immediate =
       reinterpret_cast<int64_t>(&counter);
+}
+
+void emit_loop_exit(Lowering& l, std::pair<Value, bool> guard, uint32_t loop) {
+  l.emit(note_loop_exit, {}, {guard.first}, {Flow::own}).with_mode(inversion(guard.second)).immediate = loop;
 }
 
 void emit_branch(Lowering& l, std::pair<Value, bool> guard, Lowering::Label label) {

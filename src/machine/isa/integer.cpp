@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "machine/block.hpp"
 #include "machine/isa/adapters.hpp"
 
 namespace warpcheck::machine::isa {
@@ -205,6 +206,41 @@ T divide(T a, T b, bool wants_remainder) {
   return wants_remainder ? a % b : a / b;
 }
 
+// A result that is undefined already keeps its origin, since the zero may be an accident of undefined data.
+void undefine_quotients(const Op& op, Warp& warp, Lanes lanes) {
+  RegisterShadow& shadow = warp.frame().shadow;
+  if (const UndefinedBits* earlier = shadow.find(op.slots[0], lanes)) lanes &= ~earlier->lanes;
+  if (lanes == 0) return;
+  Origin origin = 0;
+  for (Observer* observer : warp.block().launch().machine().observers)
+    origin |= observer->on_zero_divisor({warp, warp.frame(), op, lanes});
+  if (origin == 0) return;
+  for (const int lane : EachLane(lanes)) shadow.undefine(op.slots[0], lane, UINT64_MAX, origin);
+  warp.interrupt();
+}
+
+// Compilers move divisions ahead of the tests that guard them, so a zero divisor only spoils the result.
+template <class T, bool WantsRemainder>
+const Op* divide_lanes(const Op* op, Warp& warp) {
+  const auto* dividends = warp.lanes<Stored<T>>(op->slots[1]);
+  const auto* divisors = warp.lanes<Stored<T>>(op->slots[2]);
+  auto* results = warp.lanes<Stored<T>>(op->slots[0]);
+  Lanes by_zero = 0;
+  for (const int lane : EachLane(warp.active())) {
+    const auto divisor = static_cast<T>(divisors[lane]);
+    if (divisor == 0) [[unlikely]]
+      by_zero |= lane_bit(lane);
+    results[lane] = divide(static_cast<T>(dividends[lane]), divisor, WantsRemainder);
+  }
+  if (by_zero != 0) undefine_quotients(*op, warp, by_zero);
+  return op + 1;
+}
+
+template <bool WantsRemainder>
+void lower_division(Lowering& l) {
+  lower(l, by_integer(l.type(), []<class T>(T) { return Operation{divide_lanes<T, WantsRemainder>, 2}; }));
+}
+
 }  // namespace
 
 Value emit_add(Lowering& l, Value base, int64_t displacement) {
@@ -243,14 +279,8 @@ void add_integer_forms(Forms& forms) {
           return sparse([](T a, T b, Unsigned<T> c) -> Unsigned<T> { return a < b ? c + b - a : c + a - b; });
         }));
   });
-  forms.add("div" + integers, [](Lowering& l) {
-    lower(l, by_integer(l.type(),
-                        []<class T>(T) { return sparse([](T a, T b) { return divide(a, b, false); }); }));
-  });
-  forms.add("rem" + integers, [](Lowering& l) {
-    lower(l, by_integer(l.type(),
-                        []<class T>(T) { return sparse([](T a, T b) { return divide(a, b, true); }); }));
-  });
+  forms.add("div" + integers, lower_division<false>);
+  forms.add("rem" + integers, lower_division<true>);
   for (const std::string opcode : {"min", "max"}) {
     forms.add(opcode + integers + "|.u16x2|.s16x2", lower_extremum);
     forms.add(opcode + " .relu .s32|.s16x2", lower_extremum);
