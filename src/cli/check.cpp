@@ -57,9 +57,19 @@ class CheckedRun {
       journal_.add(*refusal);
       return;
     }
+    adopt_orphans();
+    circumstances_.ending = run_watched(command);
+    // What the program has just put in the background may be about to use CUDA. A daemon may also run for
+    // good.
+    if (circumstances_.ending.signal == 0 && !wait_for_orphans(std::chrono::seconds(2)))
+      output_.print(
+          "warpcheck: the program left processes running, and nothing that they do later is checked\n");
+  }
+
+  Ending run_watched(const std::vector<std::string>& command) {
     Process program(command, device_environment(scratch_));
     const Watchdog watchdog(program.id(), scratch_.path());
-    circumstances_.ending = program.wait([&] {
+    return program.wait([&] {
       journal_.poll();
       if (output_.is_terminal()) output_.show_progress(progress());
     });

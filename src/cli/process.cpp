@@ -1,6 +1,7 @@
 #include "cli/process.hpp"
 
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,6 +61,18 @@ const SignalMasks& signal_masks() {
 
 }  // namespace
 
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+bool wait_for_orphans(std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (ended != 0) continue;
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    sigtimedwait(&signal_masks().awaited, nullptr, &kPeriod);
+  }
+  return true;
+}
+
 Process::Process(const std::vector<std::string>& command, const Environment& added)
     : id_(spawn(command, added, signal_masks().original)) {}
 
@@ -69,7 +82,9 @@ Process::~Process() {
 
 Ending Process::wait(const std::function<void()>& meanwhile) {
   int status = 0;
-  while (waitpid(id_, &status, WNOHANG) == 0) {
+  // Any other child is an orphan that this process has adopted.
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) != id_ && ended >= 0;) {
+    if (ended != 0) continue;
     siginfo_t info;
     const int signal = sigtimedwait(&signal_masks().awaited, &info, &kPeriod);
     // The terminal has sent its own signals to the child as well.

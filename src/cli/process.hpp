@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <string>
@@ -13,6 +14,11 @@ struct Ending {
 };
 
 using Environment = std::map<std::string, std::string>;
+
+// From now on, a descendant whose parent ends becomes a child of this process.
+void adopt_orphans();
+// False if some child is still running after this long.
+bool wait_for_orphans(std::chrono::milliseconds patience);
 
 // A command that has been started. It is killed if nobody waits for it.
 class Process {

@@ -29,7 +29,7 @@ void synchronize_context(Call& call) {
 void reset_context(Call& call) {
   Platform& platform = call.platform();
   const int device = this_thread().device;
-  platform.executor.drain(call.lock());
+  platform.executor.finish(call.lock());
   platform.flush_printed();
   for (const auto& [stream, end] : platform.contexts[device].unawaited_ends)
     platform.timelines.note_seen(*end);

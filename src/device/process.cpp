@@ -43,7 +43,7 @@ void Process::drain() try {
   if (platform_ == nullptr || is_forked_) return;
   loader::with_ample_stack([&] {
     Lock held = lock();
-    platform_->executor.drain(held);
+    platform_->executor.finish(held);
     platform_->flush_printed();
   });
 } catch (const std::exception&) {

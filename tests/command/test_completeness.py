@@ -60,6 +60,15 @@ def test_a_crash_that_a_script_ignores(program):
     assert (run.status, run.is_complete) == (0, False) and "1 process that used CUDA crashed" in run.stderr
 
 
+def test_a_launch_behind_a_host_function_still_runs_at_exit(program):
+    assert check(program, "held_up").kinds == ["out-of-bounds"]
+
+
+def test_a_process_put_in_the_background_is_waited_for(program):
+    run = check("sh", "-c", '"$0" fault &', program)
+    assert run.kinds == ["out-of-bounds"] or "left 1 CUDA process running" in run.stderr
+
+
 def test_a_process_left_running(program):
     run = check("sh", "-c", '{ "$0" endless 2>&1 & } | head -n 1', program)
     assert (run.status, run.is_complete) == (125, False) and "left 1 CUDA process running" in run.stderr

@@ -118,6 +118,19 @@ void Executor::drain(Lock& lock) {
   wake_background();
 }
 
+void Executor::finish(Lock& lock) {
+  constexpr auto kPatience = 5s;
+  const auto is_held_up = [&] {
+    return !queue_.callbacks().empty() && timelines_.unfinished_count() > queue_.callbacks().size();
+  };
+  for (drain(lock); is_held_up() && !has_blocked_callback_ && !CallbackServer::is_this_thread();
+       drain(lock)) {
+    const OperationPtr callback = queue_.callbacks().front();
+    has_blocked_callback_ =
+        !changed_.wait_for(lock, kPatience, [&] { return callback->ended_at.has_value(); });
+  }
+}
+
 void Executor::wake_background() {
   if (queue_.has_ready() || !queue_.stalled().empty()) background_.wake();
 }

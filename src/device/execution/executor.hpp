@@ -28,6 +28,9 @@ class Executor {
   bool poll(Lock& lock, const Operation& operation);
   // Runs all that can run. A kernel that is waiting for the host is left.
   void drain(Lock& lock);
+  // The same, at the end of a module or a context. It also waits a while for host functions that hold up
+  // other work.
+  void finish(Lock& lock);
 
  private:
   bool can_step() const { return !is_stepping_ && queue_.has_ready(); }
@@ -50,6 +53,7 @@ class Executor {
   ServiceThread background_;
   std::condition_variable changed_;
   unsigned waiters_ = 0;
+  bool has_blocked_callback_ = false;
   bool is_stepping_ = false;  // Only one thread at a time runs an operation.
 };
 

@@ -18,6 +18,7 @@ class Timelines {
   bool is_seen(const Operation& operation) const { return operation.position.is_before(host_clock_); }
 
   bool has_unfinished() const { return !unfinished_.empty(); }
+  size_t unfinished_count() const { return unfinished_.size(); }
   // What happens before every operation that has yet to end, or to be issued.
   const detect::StreamClock& common_past() const {
     return unfinished_.empty() ? host_clock_ : unfinished_.front();

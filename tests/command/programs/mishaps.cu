@@ -62,6 +62,11 @@ int main(int argc, char** argv) {
   if (mishap == "endless") std::printf("%d\n", getpid()), std::fflush(stdout);
   if (mishap == "finished") idle<<<1, 1>>>(), cudaDeviceSynchronize(), leave(how);
   if (mishap == "fork" && fork() == 0) store<<<1, 1>>>(word, 1), std::exit(0);
+  if (mishap == "held_up") {
+    cudaLaunchHostFunc(nullptr, [](void* /*unused*/) { usleep(100'000); }, nullptr);
+    store<<<1, 1>>>(word, 1);
+    return 0;
+  }
   if (mishap == "abandoned") {
     cudaMallocHost(&word, sizeof(int));
     *word = 0;
