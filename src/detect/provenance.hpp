@@ -15,6 +15,16 @@ struct Provenance {
   bool has_unknown = false;  // For example, a pointer that was read from memory.
 };
 
-Provenance provenance_of(const machine::Kernel& kernel, const machine::Site& site);
+// Works each one out once.
+class Provenances {
+ public:
+  const Provenance& of(const machine::Kernel& kernel, const machine::Site& site);
+
+ private:
+  Provenance work_out(const machine::Kernel& kernel, const machine::Site& site);
+
+  std::unordered_map<const machine::Site*, Provenance> by_site_;
+  std::unordered_map<const ptx::Body*, ptx::DefUse> def_uses_;
+};
 
 }  // namespace warpcheck::detect

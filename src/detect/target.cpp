@@ -221,9 +221,7 @@ void Target::explain(Finding& finding, uint64_t address, const Reporter& reporte
 
 const Provenance& Targets::provenance_at(const Place& place) {
   const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] = provenances_.try_emplace(place.op.site);
-  if (is_new) entry->second = provenance_of(place.warp.block().launch().kernel(), *place.op.site);
-  return entry->second;
+  return provenances_.of(place.warp.block().launch().kernel(), *place.op.site);
 }
 
 uint64_t Targets::key_of(const Place& place) {

@@ -42,7 +42,7 @@ class Targets {
   const Provenance& provenance_at(const Place& place);
 
   std::mutex mutex_;
-  std::unordered_map<const machine::Site*, Provenance> provenances_;
+  Provenances provenances_;
 };
 
 }  // namespace warpcheck::detect

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "loader/ample_stack.hpp"
+#include "loader/code_index.hpp"
 #include "report/names.hpp"
 
 namespace warpcheck::loader {
@@ -59,7 +60,7 @@ class Symbols {
     const std::lock_guard lock(mutex_);
     Dwfl_Module* module = module_at(address);
     if (module == nullptr) return {};
-    const char* symbol = dwfl_module_addrname(module, address);
+    const char* symbol = index_.symbol_at(module, address);
     return {dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
             symbol != nullptr ? symbol : "", is_ours(module)};
   }
@@ -74,6 +75,7 @@ class Symbols {
  private:
   Dwfl_Module* module_at(Dwarf_Addr address) {
     if (Dwfl_Module* module = dwfl_addrmodule(session_, address)) return module;
+    index_ = {};
     dwfl_report_begin(session_);
     dwfl_linux_proc_report(session_, getpid());
     dwfl_report_end(session_, nullptr, nullptr);
@@ -99,16 +101,10 @@ class Symbols {
   }
 
   // Splits the last frame at each function that was inlined there.
-  static void add_inlined(report::Stack& frames, Dwarf_Die* unit, Dwarf_Addr address) {
-    using Dies = std::unique_ptr<Dwarf_Die, decltype(&std::free)>;
-    Dwarf_Die* found = nullptr;
+  void add_inlined(report::Stack& frames, Dwarf_Die* unit, Dwarf_Addr address) {
     Dwarf_Files* files = nullptr;
-    if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 || dwarf_getscopes(unit, address, &found) <= 0) return;
-    const Dies innermost(std::exchange(found, nullptr), &std::free);
-    const int count = dwarf_getscopes_die(innermost.get(), &found);
-    const Dies scopes(found, &std::free);
-    for (Dwarf_Die& scope : std::span(found, std::max(count, 0))) {
-      if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    if (dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
+    for (Dwarf_Die& scope : index_.inlined_at(unit, address)) {
       const char* file = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), nullptr, nullptr);
       const std::string outer = std::exchange(frames.back().function, name_of(scope));
       frames.push_back(
@@ -119,7 +115,7 @@ class Symbols {
   report::Stack look_up(Dwarf_Addr address) {
     Dwfl_Module* module = module_at(address);
     if (module == nullptr || is_ours(module)) return {};
-    const char* symbol = dwfl_module_addrname(module, address);
+    const char* symbol = index_.symbol_at(module, address);
     const std::string_view name = symbol != nullptr ? symbol : "";
     // The compiler marks its own copies of a function after a dot.
     report::Stack frames{{.function = report::signature_of(name.substr(0, name.find('.'))).name}};
@@ -149,6 +145,7 @@ class Symbols {
 
   std::mutex mutex_;
   Dwfl* session_ = dwfl_begin(&kCallbacks);
+  CodeIndex index_;
   std::unordered_map<Dwarf_Addr, report::Stack> frames_;
 };
 

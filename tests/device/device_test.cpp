@@ -95,8 +95,8 @@ TEST(InertCode, IsOnlyWhatStoresNothingOutsideItsStack) {
   EXPECT_TRUE(is_inert("\xC3"));                                      // ret
   EXPECT_TRUE(is_inert("\x55\x48\x89\xE5\x48\x89\x7D\xF8\x5D\xC3"));  // It spills its argument.
   EXPECT_FALSE(is_inert("\x89\x07\xC3"));                             // mov [rdi], eax
-  EXPECT_FALSE(is_inert("\x48\x89\xFD\x89\x45\x00\xC3"));             // The same through rbp.
-  EXPECT_FALSE(is_inert("\x41\x89\x45\x00\xC3"));                     // mov [r13], eax
+  EXPECT_FALSE(is_inert("\x48\x89\xFD\x89\x45\x08\xC3"));             // The same through rbp.
+  EXPECT_FALSE(is_inert("\x41\x89\x45\x08\xC3"));                     // mov [r13], eax
   EXPECT_FALSE(is_inert("\x74\x01\xC3\x0F\x05\xC3"));                 // A system call behind a branch.
   EXPECT_FALSE(is_inert("\xFF\xE0"));                                 // jmp rax
 }

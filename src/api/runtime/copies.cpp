@@ -28,7 +28,7 @@ Direction direction_of(int kind) {
 // The same, where an end is a symbol or an array, and so cannot be the host's.
 Direction direction_of(int kind, bool is_to_device, bool is_from_device) {
   const Direction direction = direction_of(kind);
-  require(!(is_to_device && direction.to == Side::host) && !(is_from_device && direction.from == Side::host),
+  require((!is_to_device || direction.to != Side::host) && (!is_from_device || direction.from != Side::host),
           Error::invalid_copy_direction);
   return direction;
 }

@@ -35,7 +35,7 @@ void add_event_calls(Calls& calls) {
             [](Call& call, EventHandle* event) { given(event) = create_event(call, true); });
   calls.add("cudaEventCreateWithFlags", [](Call& call, EventHandle* event, unsigned flags) {
     const bool keeps_time = (flags & cudaEventDisableTiming) == 0;
-    require(flags < 8 && !(keeps_time && (flags & cudaEventInterprocess) != 0));
+    require(flags < 8 && (!keeps_time || (flags & cudaEventInterprocess) == 0));
     given(event) = create_event(call, keeps_time);
   });
   calls.add("cudaEventDestroy", [](Call& call, EventHandle event) { call.platform().events.remove(event); });

@@ -11,7 +11,8 @@ namespace {
 std::optional<Target> written_argument(const Launch& launch, const machine::Site& site,
                                        const machine::Region& region) {
   const std::vector<std::string> types = report::signature_of(launch.kernel().function().name).parameters;
-  for (const ArgumentField& field : provenance_of(launch.kernel(), site).arguments) {
+  Provenances provenances;
+  for (const ArgumentField& field : provenances.of(launch.kernel(), site).arguments) {
     uint64_t pointer = 0;
     std::memcpy(&pointer, launch.parameter_regions()[field.index].data + field.offset, sizeof pointer);
     if (!region.contains(pointer, 1)) continue;

@@ -119,7 +119,7 @@ void Executor::drain(Lock& lock) {
 }
 
 void Executor::finish(Lock& lock) {
-  constexpr auto kPatience = 5s;
+  constexpr auto kTimeForCallback = 5s;
   const auto is_held_up = [&] {
     return !queue_.callbacks().empty() && timelines_.unfinished_count() > queue_.callbacks().size();
   };
@@ -127,7 +127,7 @@ void Executor::finish(Lock& lock) {
        drain(lock)) {
     const OperationPtr callback = queue_.callbacks().front();
     has_blocked_callback_ =
-        !changed_.wait_for(lock, kPatience, [&] { return callback->ended_at.has_value(); });
+        !changed_.wait_for(lock, kTimeForCallback, [&] { return callback->ended_at.has_value(); });
   }
 }
 
