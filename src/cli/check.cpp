@@ -27,7 +27,7 @@ class CheckedRun {
   explicit CheckedRun(const Options& options)
       : options_(options),
         output_(options),
-        journal_(scratch_.path(), [this](const report::Finding& finding) { output_.show(finding); }) {}
+        journal_(scratch_.path(), [this](const report::Finding& finding) { take(finding); }) {}
 
   int run() {
     try {
@@ -40,6 +40,7 @@ class CheckedRun {
     note_work_left();
     if (options_.settings.counts_executions) report_counts();
     report_.findings = journal_.collection().findings();
+    for (size_t index = 0; index < seeds_.size(); ++index) add_replay(report_.findings[index], seeds_[index]);
     report_.launches = journal_.count(Counter::launches);
     report_.unselected_launches = journal_.count(Counter::unselected_launches);
     report_.excused_races = journal_.count(Counter::excused_races);
@@ -48,22 +49,46 @@ class CheckedRun {
 
  private:
   void run_program() {
-    report::Settings settings = options_.settings;
-    settings.shows_progress = output_.is_terminal();
-    report::write_settings(scratch_.path(), settings);
     std::vector<std::string> command = options_.operands;
-    if (command[0].ends_with(".cu")) command[0] = compile(command[0], settings.arch, scratch_);
+    if (command[0].ends_with(".cu")) command[0] = compile(command[0], options_.settings.arch, scratch_);
     if (const std::optional<report::Finding> refusal = refusal_of(command[0])) {
       journal_.add(*refusal);
       return;
     }
     adopt_orphans();
-    circumstances_.ending = run_watched(command);
+    for (unsigned schedule = 0; schedule < options_.schedules; ++schedule) {
+      run_schedule(command, options_.settings.seed ^ schedule);
+      if (circumstances_.ending.signal != 0 || is_refused()) break;
+    }
+  }
+
+  // The first status that is not 0 stands, unless a signal comes later.
+  void run_schedule(const std::vector<std::string>& command, uint64_t seed) {
+    report::Settings settings = options_.settings;
+    settings.seed = seed_ = seed;
+    settings.shows_progress = output_.is_terminal();
+    report::write_settings(scratch_.path(), settings);
+    const Ending ending = run_watched(command);
+    if (circumstances_.ending.status == 0 || ending.signal != 0) circumstances_.ending = ending;
     // What the program has just put in the background may be about to use CUDA. A daemon may also run for
     // good.
     if (circumstances_.ending.signal == 0 && !wait_for_orphans(std::chrono::seconds(2)))
       output_.print(
           "warpcheck: the program left processes running, and nothing that they do later is checked\n");
+    journal_.poll();
+  }
+
+  void take(report::Finding finding) {
+    seeds_.push_back(seed_);
+    add_replay(finding, seed_);
+    output_.show(finding);
+  }
+
+  void add_replay(report::Finding& finding, uint64_t seed) const {
+    if (options_.schedules == 1 || finding.kind == report::Kind::unsupported) return;
+    finding.details["seed"] = static_cast<int64_t>(seed);
+    finding.notes.push_back(
+        fmt::format("to see it again, run with --seed {} --threads {}", seed, options_.settings.threads));
   }
 
   Ending run_watched(const std::vector<std::string>& command) {
@@ -140,6 +165,8 @@ class CheckedRun {
   report::JournalReader journal_;
   report::Report report_;
   Circumstances circumstances_;
+  uint64_t seed_ = 0;
+  std::vector<uint64_t> seeds_;  // For each finding, that of the schedule which first gave it.
 };
 
 }  // namespace

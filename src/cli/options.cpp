@@ -260,6 +260,10 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   add_selection(app, options.settings.selection);
   app.option_defaults()->group("Device");
   add_device(app, options.settings);
+  app.add_option("--schedules", options.schedules,
+                 "Run the program under this many seeds, and merge the findings")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000).description(""));
   app.option_defaults()->group("Reports");
   add_reports(app, options);
   add_sanitizer_options(app, options);
@@ -284,6 +288,8 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : report::kUncheckedStatus;
   }
+  // Only with one worker does a seed decide the schedule.
+  if (options.schedules > 1 && app.count("--threads") == 0) options.settings.threads = 1;
   options.settings.saves_coverage = !options.files.coverage.empty();
   options.settings.counts_executions = options.shows_statistics || options.settings.saves_coverage;
   return options;

@@ -36,6 +36,7 @@ struct Options {
   bool shows_statistics = false;
   bool requires_launch = false;
   size_t print_limit = 0;  // 0 for none.
+  unsigned schedules = 1;
   int error_status = 1;
   std::vector<std::string> operands;  // A program and its arguments, reports, or kinds.
 };

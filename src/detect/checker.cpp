@@ -16,6 +16,7 @@ Checker::Checker(machine::Machine& machine, const report::Settings& settings, re
         machine.memory, reporter, targets,
         RaceOptions{.is_volatile_strict = settings.is_volatile_strict || settings.is_strict,
                     .is_strict = settings.is_strict}));
+    observers.push_back(&early_accesses.emplace());
     stream_races.emplace(machine.memory, reporter, settings.is_strict);
   }
 }

@@ -6,6 +6,7 @@
 #include "detect/misuses.hpp"
 #include "detect/nonfinite.hpp"
 #include "detect/race/data_races.hpp"
+#include "detect/race/early_accesses.hpp"
 #include "detect/race/stream_races.hpp"
 #include "detect/sync_faults.hpp"
 #include "detect/texture_faults.hpp"
@@ -30,6 +31,7 @@ struct Checker {
   std::optional<UnevenLoops> uneven_loops;
   std::optional<Uninitialized> uninitialized;
   std::optional<DataRaces> data_races;
+  std::optional<EarlyAccesses> early_accesses;
   std::optional<StreamRaces> stream_races;
   std::optional<Nonfinite> nonfinite;
 };

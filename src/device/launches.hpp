@@ -11,6 +11,7 @@ struct LaunchRequest {
   void** arguments = nullptr;
   size_t dynamic_shared_size = 0;
   bool is_cooperative = false;
+  bool may_start_early = false;
 };
 
 // Copies the arguments. A launch that a GPU would turn down is reported.

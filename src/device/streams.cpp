@@ -47,8 +47,8 @@ void note_end(Call& call, Stream& stream, const OperationPtr& last) {
 
 OperationPtr issue_on(Call& call, const Stream& stream, Work work,
                       std::span<const OperationPtr> predecessors) {
-  return call.platform().executor.issue({std::move(work), stream.device, stream.priority, stream.name},
-                                        predecessors);
+  return call.platform().executor.issue(
+      {std::move(work), stream.device, stream.priority, stream.name, stream.end.operation}, predecessors);
 }
 
 void learn_of(Call& call, const Operation& operation) {

@@ -30,6 +30,22 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
+// An odd seed gives the opposite order to the even one below it. Only as many blocks are reversed at a time
+// as the device is sure to hold, so that one which waits for a lower-numbered block does not keep that from
+// starting.
+uint64_t block_in_turn(const Launch& launch, uint64_t turn) {
+  const uint64_t seed = launch.machine().seed;
+  const uint64_t count = launch.config().grid.count();
+  if (seed % 2 != 0) {
+    const uint64_t resident = launch.config().most_resident_blocks;
+    const uint64_t window = count <= resident ? count : std::max<uint64_t>(resident / 2, 1);
+    const uint64_t first = turn / window * window;
+    turn = std::min(first + window, count) - 1 - (turn - first);
+  }
+  if (seed < 2 || (turn | (kShuffledGroup - 1)) >= count) return turn;
+  return turn ^ (mix(mix(seed / 2, turn / kShuffledGroup), 0) >> 40) % kShuffledGroup;
+}
+
 bool lets_others_go_on(Failure failure) { return failure == Failure::assertion || failure == Failure::trap; }
 
 }  // namespace
@@ -154,12 +170,8 @@ bool Scheduler::admit(Worker& worker, uint64_t count) {
     if (is_extra && extra_resident_ + 1 >= launch_.config().most_resident_blocks) break;
     const std::optional<uint64_t> taken = batches_.take(worker.batch);
     if (!taken) break;
-    uint64_t index = *taken;
+    const uint64_t index = block_in_turn(launch_, *taken);
     if (is_extra) ++extra_resident_;
-    if (const uint64_t seed = launch_.machine().seed;
-        seed != 0 && (index | (kShuffledGroup - 1)) < block_count_) {
-      index ^= (mix(mix(seed, index / kShuffledGroup), 0) >> 40) % kShuffledGroup;
-    }
     worker.watch.reset(worker.resident);
     if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_, worker.pending));
     worker.resident.push_back(std::move(worker.spare.back()));

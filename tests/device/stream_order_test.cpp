@@ -56,7 +56,7 @@ TEST(FootprintIndex, FindsEveryFootprintThatConflicts) {
       std::set<uint64_t> near;
       index.for_each_near(footprint, [&](uint64_t other) { return near.insert(other).second; });
       for (auto& [other, earlier] : kept) {
-        const bool conflicts_with_it = footprint.conflict_with(earlier, false).has_value();
+        const bool conflicts_with_it = footprint.conflict_with(earlier).has_value();
         conflicts += conflicts_with_it ? 1 : 0;
         ASSERT_TRUE(near.erase(other) != 0 || !conflicts_with_it) << seed;
       }

@@ -34,8 +34,9 @@ void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribut
       if (value.deviceUpdatableKernelNode.deviceUpdatable != 0)
         loader::refuse("graph nodes that kernels update are not supported");
       throw CallError{Error::not_supported};
-    // It allows the kernel to start early, and a GPU need not do so either.
     case cudaLaunchAttributeProgrammaticStreamSerialization:
+      request.may_start_early = value.programmaticStreamSerializationAllowed != 0;
+      return;
     // These only tune a GPU's caches and scheduling.
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeAccessPolicyWindow:

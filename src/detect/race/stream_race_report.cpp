@@ -52,7 +52,9 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
       Target{.region = allocation->region}.explain(finding, overlap.address, reporter);
     }
     finding.notes.push_back(
-        operation.stream == earlier.stream
+        operation.is_early_part
+            ? "this kernel may start while the other is running, and has not yet waited for it"
+        : operation.stream == earlier.stream
             ? "both are on parallel branches of a graph"
             : fmt::format("this is on {}, and the other on {}", operation.stream, earlier.stream));
     if (operation.kernel != nullptr) {
@@ -61,6 +63,7 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
     }
     if (earlier.kernel != nullptr) finding.related.push_back({"the other launched", issued_at(earlier)});
     finding.help = "use one stream, make one wait for an event of the other, or synchronise between them";
+    if (operation.is_early_part) finding.help = "call cudaGridDependencySynchronize() before this access";
     if (earlier.bytes_in_flight != 0) explain_early_return(finding, earlier);
   });
 }

@@ -1,6 +1,7 @@
 #include "detect/race/stream_races.hpp"
 
 #include <cassert>
+#include <ranges>
 
 #include "detect/race/stream_race_report.hpp"
 
@@ -55,6 +56,18 @@ void StreamRaces::find_races(StreamOperation& operation) {
   });
   for (const auto& [timeline, race] : by_timeline)
     report_stream_race(reporter_, memory_, operation, operations_.at(race.number), race.overlap);
+}
+
+void StreamRaces::check_early_part(StreamOperation part, std::span<const StreamEpoch> overlapped) {
+  for (const StreamEpoch epoch : overlapped) {
+    for (const uint64_t number : std::views::reverse(numbers_by_timeline_[epoch.timeline])) {
+      StreamOperation& earlier = operations_.at(number);
+      if (earlier.position.epoch.count > epoch.count) continue;
+      if (earlier.position.epoch.count < epoch.count) break;
+      const auto overlap = part.footprint.conflict_with(footprint_of(earlier));
+      if (overlap) report_stream_race(reporter_, memory_, part, earlier, *overlap);
+    }
+  }
 }
 
 void StreamRaces::release_records(const StreamClock& past) {

@@ -18,6 +18,7 @@ struct StreamOperation {
   // For a copy from pageable memory whose call looks synchronous, but returns before these bytes have
   // arrived.
   uint64_t bytes_in_flight = 0;
+  bool is_early_part = false;  // It stands for what a kernel did before it waited for its predecessor.
 };
 
 class StreamRaces {
@@ -27,6 +28,8 @@ class StreamRaces {
 
   // After an operation has run. `past` happens before all that is still to run, and so can race no more.
   void add(StreamOperation operation, const StreamClock& past);
+  // Compares the early part of a kernel with the earlier kernels that may still have been running.
+  void check_early_part(StreamOperation part, std::span<const StreamEpoch> overlapped);
   // Turns all launches' records into footprints, so that the next launch can use the records' memory.
   void release_records(const StreamClock& past);
 

@@ -26,11 +26,22 @@ Executor::Executor(std::mutex& mutex, Timelines& timelines, Runner& runner, doub
 OperationPtr Executor::issue(Operation operation, std::span<const OperationPtr> predecessors,
                              std::span<const OperationPtr> awaited) {
   auto issued = std::make_shared<Operation>(std::move(operation));
+  const auto* kernel = std::get_if<KernelWork>(&issued->work.what);
+  if (kernel == nullptr || !kernel->config.may_start_early || !may_be_running(issued->ahead, predecessors))
+    issued->ahead.reset();
   timelines_.place(*issued, predecessors);
   runner_.expect(*issued);
   queue_.add(issued, awaited);
   callbacks_.wake_if_needed();
   return issued;
+}
+
+// It has ended for certain if the host has seen that, or if another of the predecessors follows it.
+bool Executor::may_be_running(const OperationPtr& ahead, std::span<const OperationPtr> predecessors) const {
+  const auto follows_it = [&](const OperationPtr& other) {
+    return other != nullptr && other != ahead && ahead->position.is_before(other->position.clock);
+  };
+  return ahead != nullptr && !timelines_.is_seen(*ahead) && std::ranges::none_of(predecessors, follows_it);
 }
 
 // The issuer does not take over a kernel that is under way, since its call should return at once.

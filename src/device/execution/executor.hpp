@@ -37,6 +37,7 @@ class Executor {
   bool has_everything_stalled() const {
     return !is_stepping_ && !queue_.has_ready() && !queue_.stalled().empty();
   }
+  bool may_be_running(const OperationPtr& ahead, std::span<const OperationPtr> predecessors) const;
   void step(Lock& lock, WallClock::duration slice);
   void step_or_wait(Lock& lock);
   bool end_deadlock(unsigned waiting_threads);

@@ -20,6 +20,8 @@ struct Operation {
   int device = 0;
   int priority = 0;    // Lower numbers go first.
   std::string stream;  // Its name.
+  OperationPtr
+      ahead;  // For a kernel that may start early: what it may overlap, unless the host has seen that end.
   std::optional<WallClock::time_point> ended_at;
 
   // Kept by Timelines.
@@ -34,6 +36,9 @@ struct Operation {
   std::unique_ptr<machine::Launch> launch;
   uint64_t workspace = 0;
   WallClock::duration time_run{};
+  // Once a kernel has ended: itself, and the earlier kernels that may still run when it lets the next one
+  // start.
+  std::vector<detect::StreamEpoch> overlappable;
 };
 
 }  // namespace warpcheck::device

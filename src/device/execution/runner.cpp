@@ -98,6 +98,23 @@ void Runner::give_up(Operation& operation, Failure failure) {
   end_kernel(operation);
 }
 
+void Runner::check_early_start(Operation& operation) {
+  constexpr size_t kMostOverlapped = 8;
+  const machine::Launch& launch = *operation.launch;
+  operation.overlappable = {operation.position.epoch};
+  if (!operation.ahead || !checker_.early_accesses || !checker_.stream_races) return;
+  const std::vector<detect::StreamEpoch>& overlapped = operation.ahead->overlappable;
+  checker_.stream_races->check_early_part({.stream = operation.stream,
+                                           .kernel = &launch.kernel(),
+                                           .issued_at = operation.work.issued_at,
+                                           .footprint = checker_.early_accesses->footprint_of(launch),
+                                           .is_early_part = true},
+                                          overlapped);
+  if (!checker_.early_accesses->holds_back_successor(launch))
+    std::copy_n(overlapped.begin(), std::min(overlapped.size(), kMostOverlapped - 1),
+                std::back_inserter(operation.overlappable));
+}
+
 void Runner::end_kernel(Operation& operation) {
   assert(kernels_in_flight_ > 0);
   const machine::Launch& launch = *operation.launch;
@@ -106,6 +123,7 @@ void Runner::end_kernel(Operation& operation) {
   // A GPU would have gone on with these.
   if (failure == Failure::timeout || failure == Failure::runaway) journal_.add(Counter::launches_cut_short);
   if (failure_on(operation.device) == Failure::none) failure_on(operation.device) = failure;
+  check_early_start(operation);
   auto records = checker_.data_races ? checker_.data_races->records_of(launch) : nullptr;
   if (operation.workspace != 0) machine_.memory.free(*machine_.memory.find(operation.workspace), {});
   operation.launch.reset();
@@ -119,6 +137,7 @@ void Runner::retire(Operation& operation, detect::Footprint footprint,
   Work work = std::exchange(operation.work, {});
   const auto* kernel = std::get_if<KernelWork>(&work.what);
   const auto* copy = std::get_if<CopyWork>(&work.what);
+  operation.ahead.reset();
   timelines_.note_ended(operation);
   if (checker_.stream_races && (footprint.size() != 0 || records != nullptr)) {
     checker_.stream_races->add(

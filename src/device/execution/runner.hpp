@@ -39,6 +39,7 @@ class Runner {
  private:
   void start_kernel(Operation& operation, KernelWork& work);
   Outcome advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice);
+  void check_early_start(Operation& operation);
   void end_kernel(Operation& operation);
   void retire(Operation& operation, detect::Footprint footprint,
               std::shared_ptr<const detect::LaunchRecords> records);

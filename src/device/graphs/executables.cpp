@@ -72,10 +72,10 @@ class GraphLaunch {
  public:
   GraphLaunch(Call& call, const Stream& stream) : call_(call), platform_(call.platform()), stream_(stream) {}
 
-  OperationPtr issue(Work work, const Operations& before) {
+  OperationPtr issue(Work work, const Operations& before, const OperationPtr& ahead = nullptr) {
     const auto* kernel = std::get_if<KernelWork>(&work.what);
     const int device = kernel != nullptr ? kernel->config.device : stream_.device;
-    return platform_.executor.issue({std::move(work), device, stream_.priority, stream_.name}, before);
+    return platform_.executor.issue({std::move(work), device, stream_.priority, stream_.name, ahead}, before);
   }
 
   // Returns an operation that follows all of the graph's.
@@ -99,7 +99,8 @@ class GraphLaunch {
     if (node.type == NodeType::conditional) return issue_conditional(node, std::move(before));
     if (node.child) return issue_graph(*node.child, before);
     if (node.type == NodeType::wait_for_event) before.push_back(platform_.events[node.event].point.operation);
-    OperationPtr operation = issue(node.is_enabled ? node.work : Work(), before);
+    OperationPtr operation = issue(node.is_enabled ? node.work : Work(), before,
+                                   node.dependencies.size() == 1 ? before[0] : nullptr);
     if (node.type == NodeType::record_event) platform_.events[node.event].point = {operation};
     return operation;
   }
