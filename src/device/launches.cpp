@@ -130,7 +130,8 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
   config.most_resident_blocks = uint64_t{config.multiprocessors} * occupancy;
   if (const auto objection = objection_to(kernel, request, config))
     reject(call, kernel.code, config, *objection);
-  config.may_start_early = request.may_start_early;
+  // Code for older cards has no way to wait, and libraries set the attribute for it all the same.
+  config.may_start_early = request.may_start_early && kernel.code.entry().module->arch() >= 90;
   config.is_checked = is_selected(call.platform(), kernel.code);
   config.arguments = packed_arguments(kernel.code, request.arguments);
   return {&kernel.code, std::move(config), request.is_cooperative, request.kernel};

@@ -249,7 +249,8 @@ array_comparison compare_pair(const array_pair& pair) {
 }
 
 void record_mismatch(const array_comparison& result, const char* text, source_place place) {
-  library::Failure failure{{.kind = report::Kind::mismatch, .subject = text, .stack = {library::frame_of(place)}}};
+  library::Failure failure{
+      {.kind = report::Kind::mismatch, .subject = text, .stack = {library::frame_of(place)}}};
   report::Finding& finding = failure.finding;
   for (size_t begin = 0, end = 0; (end = result.report.find('\n', begin)) != std::string::npos;
        begin = end + 1) {

@@ -47,7 +47,7 @@ Code target_of(Code at) {
 // Where control can go after an instruction that stores nothing outside the stack. Nothing for any other.
 std::optional<std::vector<Code>> successors_of(Code at) {
   using Successors = std::vector<Code>;
-  if (std::memcmp(at, "\xF3\x0F\x1E\xFA", 4) == 0) return Successors{at + 4};  // endbr64
+  if (at[0] == 0xF3 && at[1] == 0x0F && at[2] == 0x1E && at[3] == 0xFA) return Successors{at + 4};  // endbr64
   const uint8_t rex = (*at & 0xF0) == 0x40 ? *at++ : 0;
   const uint8_t opcode = *at++;
   if (opcode == 0xC3) return Successors{};  // ret
