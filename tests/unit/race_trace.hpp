@@ -11,11 +11,14 @@ inline constexpr uint32_t kBlocks = 2;
 inline constexpr uint32_t kBlockSize = 64;
 
 // A 4-byte word: 0 for global memory or one more than the block for shared memory, and the word's address.
+// The kernels have one global allocation, whose own address may differ from run to run, so there it is an
+// offset.
 using Location = std::pair<uint64_t, uint64_t>;
 
 inline Location location_of(const machine::Access& access, uint64_t offset) {
   const bool is_shared = access.region->space == machine::Space::shared;
-  return {is_shared ? access.warp.block().linear_index() + 1 : 0, (access.region->address + offset) / 4 * 4};
+  return {is_shared ? access.warp.block().linear_index() + 1 : 0,
+          ((is_shared ? access.region->address : 0) + offset) / 4 * 4};
 }
 
 struct Event {

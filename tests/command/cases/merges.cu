@@ -15,10 +15,10 @@ __global__ void count_common(const int* in, int set, int a_end, int b_end, int* 
     const bool is_a_less = a_key < b_key;
     const bool is_b_less = b_key < a_key;
     common += a < a_end && b < b_end && is_a_less == is_b_less ? 1 : 0;
+    // expect: uninitialized "`keys`"
     if (!is_b_less) a_key = keys[++a];
     if (!is_a_less) b_key = keys[++b];
   }
-  // expect: uninitialized "`keys`"
   *out = common;
 }
 CASE(key_missing_from_a_merge) {
