@@ -61,7 +61,7 @@ struct HiddenJob {
     return 1;
   }
   const auto size = static_cast<long>(job.input.size());
-  if (syscall(SYS_pwrite64, STDIN_FILENO, job.input.data(), size, 0L) != size) return 1;
+  if (syscall(SYS_pwrite64, STDIN_FILENO, std::span(job.input).data(), size, 0L) != size) return 1;
   const int tool = clone_unseen(start_tool, job.tool_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, closure);
   int status = 1;
   if (tool < 0 || syscall(SYS_wait4, tool, &status, 0, nullptr) != tool || status != 0) return 1;

@@ -37,7 +37,7 @@ std::string text_for(const ptx::Module& unit, const ptx::Function& kernel) {
   std::string text;
   const char* rest = unit.text().data();
   for (const std::string_view body : others) {
-    text.append(rest, body.data()).append("{ret;}");
+    text.append(rest, std::to_address(body.begin())).append("{ret;}");
     rest = body.data() + body.size();
   }
   return text.append(rest, unit.text().data() + unit.text().size());

@@ -7,8 +7,9 @@ namespace {
 
 template <class Ranges>
 auto* value_at(Ranges& ranges, Dwarf_Addr address) {
-  auto range = ranges.upper_bound(address);
-  return range != ranges.begin() && address < (--range)->second.first ? &range->second.second : nullptr;
+  const auto next = ranges.upper_bound(address);
+  auto* range = next != ranges.begin() ? &std::prev(next)->second : nullptr;
+  return range != nullptr && address < range->first ? &range->second : nullptr;
 }
 
 bool step_into_scope_at(Dwarf_Die& scope, Dwarf_Addr address) {

@@ -2,8 +2,6 @@
 
 #include <elf.h>
 
-#include <cstring>
-
 #include "ptx/error.hpp"
 
 namespace warpcheck::ptx {
@@ -33,7 +31,7 @@ std::string_view part_of_cubin(std::string_view bytes, uint64_t offset, uint64_t
 template <class Record>
 Record record_at(std::string_view bytes, uint64_t offset) {
   Record record;
-  std::memcpy(&record, part_of_cubin(bytes, offset, sizeof record).data(), sizeof record);
+  part_of_cubin(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 
