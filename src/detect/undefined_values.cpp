@@ -34,21 +34,23 @@ Origin UndefinedValues::loaded(const machine::Access& access, int lane) {
   const uint64_t key =
       hash_of(line_of(access.place()), targets_.key_of(access.place()), region.space, hash_of_stack(made_at));
   return intern(key, [&] {
-    return Source{Cause::load, access.place().stack(),
-                  targets_.of(access, &region, region.address + access.offsets[lane]).name(), made_at};
+    return Source{Cause::load,
+                  {.device = access.place().stack()},
+                  targets_.of(access, &region, region.address + access.offsets[lane]).name(),
+                  made_at};
   });
 }
 
 // Neither this value nor the next is ever padding, so each counts as computed from the start.
 Origin UndefinedValues::shuffled(const Place& place) {
   return intern(hash_of(line_of(place), Cause::shuffle),
-                [&] { return Source{Cause::shuffle, place.stack()}; }) |
+                [&] { return Source{Cause::shuffle, {.device = place.stack()}}; }) |
          kComputed;
 }
 
 Origin UndefinedValues::divided(const Place& place) {
   return intern(hash_of(line_of(place), Cause::division),
-                [&] { return Source{Cause::division, place.stack()}; }) |
+                [&] { return Source{Cause::division, {.device = place.stack()}}; }) |
          kComputed | kByZero;
 }
 
@@ -66,12 +68,33 @@ Origin UndefinedValues::parked(const Place& store, Origin origin) {
   const std::pair<uint64_t, uint32_t> rank{
       block.linear_index(), store.warp.index() * machine::kWarpSize + machine::first_lane(store.lanes)};
   if (std::optional<Store>& first = source_of(known).store; !first || rank < first->rank) {
-    first = Store{store.stack(),
+    first = Store{{.device = store.stack()},
                   rank,
                   thread_at(launch, rank.first, rank.second),
                   &launch.kernel(),
                   shape_of(launch.config()),
                   launch.config().launched_at};
+  }
+  return known | kComputed;
+}
+
+Origin UndefinedValues::taken(const HostCall& call, const std::string& operand,
+                              const machine::Region& region) {
+  const machine::CallStack& made_at = region.allocation->made_at;
+  return intern(
+      hash_of(hash_of_stack(call.issued_at), std::hash<std::string>()(operand), hash_of_stack(made_at)), [&] {
+        return Source{Cause::load, call.issued_at, operand + " of " + std::string(call.name), made_at};
+      });
+}
+
+Origin UndefinedValues::parked(const HostCall& call, Origin origin) {
+  const std::lock_guard lock(mutex_);
+  if (source_of(origin).store) return origin;
+  Origin& known = origins_[hash_of(origin, hash_of_stack(call.issued_at))];
+  if (known == 0) {
+    sources_.push_back(source_of(origin));
+    sources_.back().store = Store{call.issued_at};
+    known = sources_.size();
   }
   return known | kComputed;
 }
@@ -113,6 +136,22 @@ void UndefinedValues::report_use(const Place& place, std::string_view consequenc
   });
 }
 
+void UndefinedValues::report_use(const HostCall& call, std::string_view consequence, Origin origin,
+                                 const Reporter::Describe& describe) {
+  const Source source = copy_of_source(origin);
+  {
+    const std::lock_guard lock(mutex_);
+    const void*& reported_by = source_of(source.root).reported_by;
+    if (reported_by != nullptr && source.store) return;
+    if (reported_by == nullptr) reported_by = this;
+  }
+  reporter_.note_host(call.issued_at, Kind::uninitialized, source.root, [&](Finding& finding) {
+    explain(finding, source, consequence);
+    if (source.store) finding.related.push_back({"stored", reporter_.stack_of(source.store->stack)});
+    if (describe) describe(finding);
+  });
+}
+
 void UndefinedValues::report_download(Origin origin, const Reporter::Describe& describe) {
   const Source source = copy_of_source(origin);
   if (!source.store) return;
@@ -124,12 +163,13 @@ void UndefinedValues::report_download(Origin origin, const Reporter::Describe& d
   }
   const Store& store = *source.store;
   reporter_.note_host({}, Kind::uninitialized, source.root, [&](Finding& finding) {
-    finding.kernel = kernel_name(*store.kernel);
-    finding.launch_shape = store.launch_shape;
     finding.stack = reporter_.stack_of(store.stack);
-    finding.first_thread = store.thread;
     explain(finding, source, "is computed into a result that reaches the host");
     describe(finding);
+    if (store.kernel == nullptr) return;
+    finding.kernel = kernel_name(*store.kernel);
+    finding.launch_shape = store.launch_shape;
+    finding.first_thread = store.thread;
     finding.related.push_back({"launched", reporter_.launch_stack(store.launched_at, finding.kernel)});
   });
 }

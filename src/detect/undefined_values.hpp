@@ -8,6 +8,12 @@ namespace warpcheck::detect {
 // Marks the origin of a quotient or a remainder by zero.
 inline constexpr machine::Origin kByZero = machine::kComputed >> 1;
 
+// A call that the host carries out in place of kernels.
+struct HostCall {
+  std::string_view name;
+  const machine::CallStack& issued_at;
+};
+
 // Every method may be called from any thread.
 class UndefinedValues {
  public:
@@ -19,9 +25,14 @@ class UndefinedValues {
   machine::Origin divided(const Place& place);
   // The origin of a computed value once a lane has stored it in global memory. It names the first such store.
   machine::Origin parked(const Place& store, machine::Origin origin);
+  // The same two for a call, which takes values through an operand and stores its results.
+  machine::Origin taken(const HostCall& call, const std::string& operand, const machine::Region& region);
+  machine::Origin parked(const HostCall& call, machine::Origin origin);
 
   // The consequence ends a sentence about the value, as "decides a branch" does.
   void report_use(const Place& place, std::string_view consequence, machine::Origin origin);
+  void report_use(const HostCall& call, std::string_view consequence, machine::Origin origin,
+                  const Reporter::Describe& describe = {});
   // Reports a parked value at its store. `describe` adds what is known of the copy.
   void report_download(machine::Origin origin, const Reporter::Describe& describe);
   // Where a value that has only been copied was first read.
@@ -31,10 +42,10 @@ class UndefinedValues {
   enum class Cause : uint8_t { load, shuffle, division };
 
   struct Store {
-    std::vector<const machine::Site*> stack;
+    machine::CallStack stack;
     std::pair<uint64_t, uint32_t> rank;  // Block and thread.
     report::ThreadId thread;
-    const machine::Kernel* kernel = nullptr;
+    const machine::Kernel* kernel = nullptr;  // Null for a call.
     std::string launch_shape;
     machine::CallStack launched_at;
   };
@@ -42,7 +53,7 @@ class UndefinedValues {
   // Where an undefined value entered a register.
   struct Source {
     Cause cause = Cause::load;
-    std::vector<const machine::Site*> stack;
+    machine::CallStack stack;
     std::string memory;
     machine::CallStack allocated_at;
     std::optional<Store> store;

@@ -376,6 +376,33 @@ void Uninitialized::on_reused(const Region& region, uint64_t offset, uint64_t si
   shadow->bytes.copy(offset, blank, 0, size);
 }
 
+void Uninitialized::on_undefined_result(const HostCall& call, const Region& to, uint64_t offset,
+                                        uint64_t size, Origin origin) {
+  const bool is_computed = (origin & machine::kComputed) != 0;
+  Shadow* shadow = shadow_of(to);
+  if (shadow == nullptr) {
+    if (is_computed)
+      values_.report_use(call, "is computed into a result in memory that the host can read", origin);
+    return;
+  }
+  if (is_computed) origin = values_.parked(call, origin);
+  shadow->expect_undefined(to);
+  for (const uint64_t end = offset + size; offset < end; offset = (offset | 31) + 1) {
+    const auto part = static_cast<uint32_t>(std::min(32 - offset % 32, end - offset));
+    shadow->bytes.set_origin(offset, UINT32_MAX >> (32 - part), origin);
+    shadow->bytes.set(offset, part, UINT32_MAX);
+  }
+}
+
+uint64_t Uninitialized::first_undefined(const Region& region, uint64_t offset, uint64_t end) const {
+  const Shadow* shadow = shadow_of(region);
+  return shadow == nullptr || shadow->is_all_defined ? end : shadow->bytes.first_undefined(offset, end);
+}
+
+Origin Uninitialized::origin_at(const Region& region, uint64_t offset) const {
+  return shadow_of(region)->bytes.origin_at(offset);
+}
+
 std::unique_ptr<machine::BlockObserver> Uninitialized::watch(const machine::Block& block) {
   return std::make_unique<Watch>(*this, block);
 }

@@ -19,6 +19,15 @@ class Uninitialized final : public machine::Observer {
   void on_download(const Download& download);
   // A pool has handed out the range again, which makes it undefined.
   void on_reused(const machine::Region& region, uint64_t offset, uint64_t size);
+  // A call has stored an undefined value in each byte of the range.
+  void on_undefined_result(const HostCall& call, const machine::Region& to, uint64_t offset, uint64_t size,
+                           machine::Origin origin);
+
+  // For global memory. If no byte before `end` is undefined, the result is at least `end`.
+  uint64_t first_undefined(const machine::Region& region, uint64_t offset, uint64_t end) const;
+  // For an undefined byte. It is 0 if nothing has written the byte.
+  machine::Origin origin_at(const machine::Region& region, uint64_t offset) const;
+  UndefinedValues& values() { return values_; }
 
   std::unique_ptr<machine::BlockObserver> watch(const machine::Block& block) override;
   machine::Origin on_absent_source(const Place& place) override;

@@ -8,6 +8,7 @@
 
 namespace warpcheck::device {
 
+class CheckedMemory;
 struct KernelSymbol;
 
 struct KernelWork {
@@ -71,9 +72,18 @@ struct LifetimeWork {
   bool frees = false;
 };
 
+// A host function that stands in for kernels. See checked_work.hpp.
+struct CheckedWork {
+  using Function = std::function<void(CheckedMemory&)>;
+
+  Function function;
+  int device = 0;
+  uint64_t reachable_devices = 1;
+};
+
 struct Work {
   // With none, it only marks a point on its stream.
-  std::variant<std::monostate, KernelWork, CopyWork, FillWork, HostWork, LifetimeWork> what;
+  std::variant<std::monostate, KernelWork, CopyWork, FillWork, HostWork, CheckedWork, LifetimeWork> what;
   std::string_view call;
   machine::CallStack issued_at;
 };

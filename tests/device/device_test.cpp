@@ -1,6 +1,7 @@
 // The device, used with no API and no CUDA header.
 #include <gtest/gtest.h>
 
+#include "device/checked_work.hpp"
 #include "device/contexts.hpp"
 #include "device/launches.hpp"
 #include "device/memory/copies.hpp"
@@ -74,6 +75,29 @@ TEST_F(Device, FailsWithErrorsOfItsOwn) {
   EXPECT_EQ(run([](Call& call) { allocate(call, machine::MemoryKind::device, UINT64_MAX); }),
             Error::out_of_memory);
   EXPECT_EQ(run([](Call& call) { enable_peer_access(call, 7); }), Error::invalid_device);
+}
+
+TEST_F(Device, PassesOnUndefinedElementsOfCheckedWorkUntilTheyAreRead) {
+  Operand in{.name = "in", .element_size = 4, .steps = {{4, 1}}};
+  Operand out{.name = "out", .element_size = 4, .steps = {{4, 2}}};
+  run([&](Call& call) {
+    in.pointer = address_of(allocate(call, machine::MemoryKind::device, 16));
+    out.pointer = address_of(allocate(call, machine::MemoryKind::device, 28));
+    submit_fill(call, checked_fill(call, {in.pointer}, {12}, 0), std::nullopt);
+    submit_checked(call, {}, [&](CheckedMemory& memory) {
+      memory.carry(in);
+      memory.write(out, memory.origins_in(in));
+    });
+    EXPECT_TRUE(run_checked(call, {}, [&](CheckedMemory& memory) {
+      EXPECT_EQ(memory.origins_in(out), Origins({0, 0, 0, memory.first_origin_in(out)}));
+      EXPECT_FALSE(memory.has_faulted());
+    }));
+  });
+  journal->poll();
+  EXPECT_FALSE(journal->collection().contains(report::Kind::uninitialized));
+  run([&](Call& call) { run_checked(call, {}, [&](CheckedMemory& memory) { memory.read(out); }); });
+  journal->poll();
+  EXPECT_TRUE(journal->collection().contains(report::Kind::uninitialized));
 }
 
 TEST(Memory, KeepsARangeWhileItsStorageComesAndGoes) {

@@ -70,6 +70,13 @@ void Footprint::add(const Touch& touch) {
   is_sorted_ = false;
 }
 
+std::string Footprint::name_at(uint64_t address, bool is_write) const {
+  const auto found = std::ranges::find_if(names_, [&](const NamedRange& range) {
+    return address - range.address < range.size && range.is_write == is_write;
+  });
+  return found != names_.end() ? found->name : "";
+}
+
 void Footprint::sort() {
   if (!std::exchange(is_sorted_, true)) std::ranges::sort(touches_, {}, &Touch::address);
 }

@@ -30,8 +30,19 @@ class Footprint {
     bool is_excused = false;
   };
 
+  // Outside kernels, what a call's argument reaches.
+  struct NamedRange {
+    std::string name;
+    uint64_t address = 0;
+    uint64_t size = 0;
+    bool is_write = false;
+  };
+
   void add(const Touch& touch);
   void add_range(uint64_t address, uint64_t size, bool is_write);
+  void name_range(NamedRange range) { names_.push_back(std::move(range)); }
+  // Empty if the address has no name.
+  std::string name_at(uint64_t address, bool is_write) const;
   void set_flags(std::shared_ptr<const HandOverFlags> flags) { flags_ = std::move(flags); }
   size_t size() const { return touches_.size(); }
   // In order of address.
@@ -48,6 +59,7 @@ class Footprint {
   void sort();
 
   std::vector<Touch> touches_;
+  std::vector<NamedRange> names_;
   std::array<size_t, 16> latest_{};  // Where runs may go on, by a hash of their place.
   bool is_sorted_ = true;
   std::shared_ptr<const HandOverFlags> flags_;  // Null unless it is of a kernel that acquired or released.

@@ -51,6 +51,11 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
     if (const machine::Allocation* allocation = memory.find(overlap.address)) {
       Target{.region = allocation->region}.explain(finding, overlap.address, reporter);
     }
+    for (const auto& [some, touch] :
+         {std::pair(&operation, overlap.own), std::pair(&earlier, overlap.other)}) {
+      const std::string name = some->footprint.name_at(overlap.address, touch->is_write);
+      if (!name.empty()) finding.notes.push_back(fmt::format("it is in {} of {}", name, some->call));
+    }
     finding.notes.push_back(
         operation.is_early_part
             ? "this kernel may start while the other is running, and has not yet waited for it"

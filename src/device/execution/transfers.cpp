@@ -7,6 +7,7 @@
 
 #include "detect/downloads.hpp"
 #include "detect/host_faults.hpp"
+#include "device/execution/checked_memory.hpp"
 #include "device/execution/host_memory.hpp"
 
 namespace warpcheck::device {
@@ -98,6 +99,8 @@ class Transfer {
     footprint_.add_range(lifetime.address, allocation->region.size, true);
     if (lifetime.frees) memory_.free(*allocation, work_.issued_at);
   }
+
+  void operator()(const CheckedWork& /*work*/) { footprint_ = CheckedMemory::run(work_, memory_, checker_); }
 
   template <class Other>
   void operator()(const Other& /*other*/) {}

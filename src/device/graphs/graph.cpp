@@ -3,8 +3,9 @@
 namespace warpcheck::device {
 
 Node node_of(Work work) {
-  constexpr std::array kTypes{NodeType::empty, NodeType::kernel, NodeType::copy, NodeType::fill,
-                              NodeType::host};
+  // On a GPU, kernels do what checked work does here.
+  constexpr std::array kTypes{NodeType::empty, NodeType::kernel, NodeType::copy,
+                              NodeType::fill,  NodeType::host,   NodeType::kernel};
   const auto* lifetime = std::get_if<LifetimeWork>(&work.what);
   const NodeType type = lifetime == nullptr ? kTypes.at(work.what.index())
                         : lifetime->frees   ? NodeType::free

@@ -1,0 +1,211 @@
+#include "device/execution/checked_memory.hpp"
+
+#include <cstring>
+
+#include "detect/checker.hpp"
+#include "detect/operand_faults.hpp"
+
+namespace warpcheck::device {
+namespace {
+
+using machine::Action;
+using machine::Origin;
+using machine::Region;
+
+// Thrown through the work's function.
+struct Abandoned {};
+
+// Calls `visit(index, offset, size)` for the part of each run that lies in the region. The last two are
+// bytes.
+template <class Visit>
+void for_each_run_in(const Operand& operand, const Region& region, Visit visit) {
+  operand.for_each_run([&](uint64_t index, uint64_t address, uint64_t count) {
+    const uint64_t begin = std::max(address, region.address);
+    const uint64_t end = std::min(address + count * operand.element_size, region.address + region.size);
+    if (begin < end)
+      visit(index + (begin - address) / operand.element_size, begin - region.address, end - begin);
+  });
+}
+
+void add_to(detect::Footprint& footprint, const Operand& operand, const Region& region, bool is_write) {
+  for_each_run_in(operand.simplified(), region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {
+    footprint.add_range(region.address + offset, size, is_write);
+  });
+}
+
+}  // namespace
+
+detect::Footprint CheckedMemory::run(const Work& work, machine::Memory& memory, detect::Checker& checker) {
+  CheckedMemory checked(work, memory, checker);
+  try {
+    std::get<CheckedWork>(work.what).function(checked);
+  } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): it has been reported.
+  }
+  for (const Output& output : checked.outputs_) checked.finish(output);
+  return std::move(checked.footprint_);
+}
+
+const std::byte* CheckedMemory::carry(const Operand& operand) {
+  bool is_stand_in = false;
+  return reach(operand, Action::read, is_stand_in);
+}
+
+const std::byte* CheckedMemory::read(const Operand& operand) {
+  bool is_stand_in = false;
+  const std::byte* bytes = reach(operand, Action::read, is_stand_in);
+  const Region* region = is_stand_in ? nullptr : region_of(operand);
+  if (const auto offset = region != nullptr ? first_undefined(operand, *region) : std::nullopt) {
+    checker_.uninitialized->values().report_use(
+        {work_.call, work_.issued_at}, "is computed with", origin_at(operand, *region, *offset),
+        [&](report::Finding& finding) {
+          finding.message =
+              std::string(work_.call) + " computes with uninitialised values in " + operand.name;
+          detect::explain_operand(finding, operand, region->address + *offset, *region, checker_.reporter);
+        });
+  }
+  return bytes;
+}
+
+std::byte* CheckedMemory::write(const Operand& operand, Origins origins) {
+  bool is_stand_in = false;
+  std::byte* bytes = reach(operand, Action::write, is_stand_in);
+  outputs_.push_back({operand, std::move(origins), is_stand_in ? bytes : nullptr});
+  return bytes;
+}
+
+Origins CheckedMemory::origins_in(const Operand& operand) {
+  const Region* region = region_of(operand);
+  if (region == nullptr || has_faulted_ || !first_undefined(operand, *region)) return {};
+  Origins origins(operand.count());
+  const Origin fresh = new_origin(operand);
+  for_each_run_in(operand, *region, [&](uint64_t index, uint64_t offset, uint64_t size) {
+    const uint64_t end = offset + size;
+    for (uint64_t at = offset; (at = checker_.uninitialized->first_undefined(*region, at, end)) < end;) {
+      const uint64_t element = (at - offset) / operand.element_size;
+      const Origin known = checker_.uninitialized->origin_at(*region, at);
+      origins[index + element] = known != 0 ? known : fresh;
+      at = offset + (element + 1) * operand.element_size;
+    }
+  });
+  return origins;
+}
+
+Origin CheckedMemory::first_origin_in(const Operand& operand) {
+  const Region* region = has_faulted_ ? nullptr : region_of(operand);
+  const auto offset = region != nullptr ? first_undefined(operand, *region) : std::nullopt;
+  return offset ? origin_at(operand, *region, *offset) : 0;
+}
+
+Origin CheckedMemory::new_origin(const Operand& operand) {
+  const Region* region = region_of(operand);
+  if (region == nullptr || !checker_.uninitialized) return 0;
+  return checker_.uninitialized->values().taken({work_.call, work_.issued_at}, operand.name, *region);
+}
+
+void CheckedMemory::report_use(Origin origin, std::string_view consequence) {
+  if (origin != 0)
+    checker_.uninitialized->values().report_use({work_.call, work_.issued_at}, consequence, origin);
+}
+
+void CheckedMemory::keep_apart(const Operand& output, const Operand& input) {
+  const Region* region = region_of(output);
+  if (region == nullptr || region != region_of(input) || has_faulted_) return;
+  if (output.pointer + output.reach().end <= input.pointer + input.reach().begin ||
+      input.pointer + input.reach().end <= output.pointer + output.reach().begin)
+    return;
+  detect::Footprint written;
+  detect::Footprint taken;
+  add_to(written, output, *region, true);
+  add_to(taken, input, *region, false);
+  if (const auto overlap = written.conflict_with(taken))
+    report_overlap(access_to(output, Action::write), input, overlap->address, memory_, checker_.reporter);
+}
+
+detect::OperandAccess CheckedMemory::access_to(const Operand& operand, Action action) const {
+  const auto& checked = std::get<CheckedWork>(work_.what);
+  return {work_.call, work_.issued_at, operand, action, checked.device, checked.reachable_devices};
+}
+
+const Region* CheckedMemory::region_of(const Operand& operand) const {
+  const machine::Allocation* allocation = operand.empty() ? nullptr : memory_.find(operand.pointer);
+  return allocation != nullptr && !allocation->is_freed ? &allocation->region : nullptr;
+}
+
+std::byte* CheckedMemory::reach(const Operand& operand, Action action, bool& is_stand_in) {
+  if (operand.empty()) return nullptr;
+  const bool is_sound = check_operand(access_to(operand, action), memory_, checker_.reporter);
+  const Region* region = region_of(operand);
+  if (!is_sound || region == nullptr) {
+    is_stand_in = has_faulted_ = true;
+    return stand_in_for(operand);
+  }
+  add_to(footprint_, operand, *region, action != Action::read);
+  footprint_.name_range({operand.name, operand.pointer + operand.reach().begin, operand.reach().size(),
+                         action != Action::read});
+  return region->data + (operand.pointer - region->address);
+}
+
+std::byte* CheckedMemory::stand_in_for(const Operand& operand) {
+  constexpr uint64_t kMostMissing = 256 << 20;
+  const Region* region = region_of(operand);
+  const Operand::Reach extent = operand.reach();
+  if (extent.size() > kMostMissing + (region != nullptr ? region->size : 0)) throw Abandoned();
+  std::byte* bytes = stand_ins_.emplace_back(extent.size()).data() - extent.begin;
+  if (region == nullptr) return bytes;
+  for_each_run_in(operand.simplified(), *region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {
+    std::memcpy(bytes + static_cast<int64_t>(region->address + offset - operand.pointer),
+                region->data + offset, size);
+  });
+  return bytes;
+}
+
+std::optional<uint64_t> CheckedMemory::first_undefined(const Operand& operand, const Region& region) const {
+  std::optional<uint64_t> first;
+  if (!checker_.uninitialized) return first;
+  for_each_run_in(operand.simplified(), region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {
+    if (first) return;
+    const uint64_t at = checker_.uninitialized->first_undefined(region, offset, offset + size);
+    if (at < offset + size) first = at;
+  });
+  return first;
+}
+
+Origin CheckedMemory::origin_at(const Operand& operand, const Region& region, uint64_t offset) {
+  const Origin known = checker_.uninitialized->origin_at(region, offset);
+  return known != 0
+             ? known
+             : checker_.uninitialized->values().taken({work_.call, work_.issued_at}, operand.name, region);
+}
+
+void CheckedMemory::finish(const Output& output) {
+  const Operand& operand = output.operand;
+  const Region* region = region_of(operand);
+  if (region == nullptr) return;
+  for_each_run_in(operand.simplified(), *region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {
+    if (output.stand_in != nullptr) {
+      std::memcpy(region->data + offset,
+                  output.stand_in + static_cast<int64_t>(region->address + offset - operand.pointer), size);
+    }
+    if (checker_.uninitialized) checker_.uninitialized->on_written(*region, offset, size, nullptr, 0);
+  });
+  if (!output.origins.empty() && checker_.uninitialized) mark_undefined(output, *region);
+}
+
+void CheckedMemory::mark_undefined(const Output& output, const Region& region) {
+  const uint64_t element_size = output.operand.element_size;
+  const bool is_uniform = output.origins.size() == 1;
+  for_each_run_in(output.operand, region, [&](uint64_t index, uint64_t offset, uint64_t size) {
+    for (uint64_t at = 0; at < size;) {
+      const Origin origin = output.origins[is_uniform ? 0 : index + at / element_size];
+      uint64_t end = is_uniform ? size : at + element_size;
+      while (end < size && output.origins[index + end / element_size] == origin) end += element_size;
+      if (origin != 0) {
+        checker_.uninitialized->on_undefined_result({work_.call, work_.issued_at}, region, offset + at,
+                                                    std::min(end, size) - at, origin);
+      }
+      at = end;
+    }
+  });
+}
+
+}  // namespace warpcheck::device
