@@ -47,7 +47,9 @@ Error Call::run(const Caller& caller, void (*body)(Call&, void*), void* closure)
   Error error = Error::called_after_fork;
   loader::with_ample_stack([&] {
     if (Process::instance().is_forked()) return report_call_after_fork(caller);
-    error = Call(caller).attempt(body, closure);
+    Call call(caller);
+    error = call.attempt(body, closure);
+    call.platform().executor.update_host_watch();
   });
   return error;
 } catch (const std::exception&) {

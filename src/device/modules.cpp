@@ -79,7 +79,7 @@ machine::Program& Modules::program(Module& module, int arch, machine::Memory& me
       throw ptx::Error("the program has no PTX for its managed variable " + variable.name);
     if (variable.managed_storage == nullptr) variable.managed_storage = &program->storage_of(definition);
     program->share_storage(definition, *variable.managed_storage);
-    *variable.managed_pointer = variable.managed_storage->region.data;
+    *variable.managed_pointer = reinterpret_cast<void*>(variable.managed_storage->region.address);
   }
   return *program;
 }

@@ -17,8 +17,9 @@ Platform::Platform(std::mutex& mutex, report::Settings given_settings, const Car
       card(given_card),
       machine(settings.device_memory != 0 ? settings.device_memory : card.gigabytes << 30, settings.threads),
       checker(machine, settings, journal, loader::symbolize),
-      runner(machine, checker, settings, journal, timelines),
-      executor(mutex, timelines, runner, settings.timeout_seconds),
+      host_watch(machine, checker.reporter, settings),
+      runner(machine, checker, settings, journal, timelines, host_watch),
+      executor(mutex, timelines, runner, host_watch, settings.timeout_seconds),
       contexts(settings.devices) {
   machine.seed = settings.seed;
   machine.print = [this](std::string_view text) {

@@ -6,6 +6,7 @@
 #include "device/card.hpp"
 #include "device/context.hpp"
 #include "device/execution/executor.hpp"
+#include "device/host_watch/host_watch.hpp"
 
 namespace warpcheck::device {
 
@@ -32,6 +33,7 @@ struct Platform {
   const Card& card;
   machine::Machine machine;
   detect::Checker checker;
+  HostWatch host_watch;
   Timelines timelines;
   Runner runner;
   Executor executor;

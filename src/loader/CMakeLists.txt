@@ -6,7 +6,8 @@ warpcheck_layer(warpcheck_loader ${sources})
 target_link_libraries(warpcheck_loader PUBLIC warpcheck_report PRIVATE PkgConfig::ELFUTILS)
 
 # These define functions of the C library, so only what is preloaded may have them.
-add_library(warpcheck_interposed OBJECT interposed/children.cpp interposed/exits.cpp)
+file(GLOB sources CONFIGURE_DEPENDS interposed/*.cpp)
+add_library(warpcheck_interposed OBJECT ${sources})
 warpcheck_configure(warpcheck_interposed)
 warpcheck_compile_by_folder(warpcheck_interposed)
 warpcheck_optimise_lightly(warpcheck_interposed)

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 #include <span>
+#include <tuple>
 
 #include "machine/region.hpp"
 #include "machine/zeroed_buffer.hpp"
@@ -31,11 +32,6 @@ std::span<std::byte> pages_around(uint64_t address, uint64_t size) {
   return {reinterpret_cast<std::byte*>(start), round_up(address + size + kRegionSlack, page) - start};
 }
 
-bool remap(std::span<std::byte> pages, int protection) {
-  return mmap(pages.data(), pages.size(), protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
-              -1, 0) != MAP_FAILED;
-}
-
 struct DeviceStorage final : Storage {
   explicit DeviceStorage(ZeroedBuffer owned) : Storage(owned.data()), buffer(std::move(owned)) {}
   ~DeviceStorage() override { patterned_bytes -= budget_share; }
@@ -55,16 +51,32 @@ struct DeviceStorage final : Storage {
   uint64_t budget_share = 0;
 };
 
+// Shared pages can be mapped twice. The device has a mapping of its own, so that the program's can be made to
+// trap.
 struct GuardedStorage final : Storage {
-  GuardedStorage(uint64_t address, uint64_t size)
-      : Storage(reinterpret_cast<std::byte*>(address)), pages(pages_around(address, size)) {
-    if (!remap(pages, PROT_READ | PROT_WRITE)) throw std::bad_alloc();
+  GuardedStorage(uint64_t address, uint64_t size) : GuardedStorage(address, pages_around(address, size)) {}
+  GuardedStorage(uint64_t address, std::span<std::byte> programs)
+      : Storage(map_twice(programs) + address % getpagesize()), pages(programs) {
     ++guarded_storages;
   }
   ~GuardedStorage() override {
-    remap(pages, PROT_NONE);
+    // Were this to fail, the pages would only stay accessible.
+    std::ignore = mmap(pages.data(), pages.size(), PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    munmap(pages_around(reinterpret_cast<uint64_t>(data()), 0).data(), pages.size());
     --guarded_storages;
   }
+
+  static std::byte* map_twice(std::span<std::byte> programs) {
+    void* own = mmap(nullptr, programs.size(), PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (own == MAP_FAILED) throw std::bad_alloc();
+    if (mremap(own, 0, programs.size(), MREMAP_MAYMOVE | MREMAP_FIXED, programs.data()) != MAP_FAILED)
+      return static_cast<std::byte*>(own);
+    munmap(own, programs.size());
+    throw std::bad_alloc();
+  }
+
   std::span<std::byte> pages;
 };
 

@@ -84,7 +84,8 @@ const VariableSymbol& variable_at(const void* symbol) {
   if (const auto found = variables.find(symbol); found != variables.end()) return *found->second;
   // Host code names a managed variable by its storage.
   for (const auto& [address, variable] : variables) {
-    if (variable->managed_storage != nullptr && variable->managed_storage->region.data == symbol)
+    if (variable->managed_storage != nullptr &&
+        variable->managed_storage->region.address == reinterpret_cast<uint64_t>(symbol))
       return *variable;
   }
   throw CallError{Error::invalid_symbol};

@@ -134,11 +134,30 @@ enum class Exemption : uint8_t {
   // Needed by: a producer kernel and a consumer kernel that run side by side.
   communicating_kernels,
 
-  // Accepts: what came before a host function happens before all that the host issues once it has started,
-  //   unless its machine code shows that it stores nothing outside its stack and makes no system call.
-  // Reason: it may have told a host thread that its stream has got that far, and host code is not watched.
+  // Accepts: what came before a host function happens before all that the host does once it has started,
+  //   unless its machine code shows that it stores nothing outside its stack and makes no system call. What
+  //   the
+  //   host did before any host function ended happens before what follows that function.
+  // Reason: it may have told a host thread that its stream has got that far, or waited for one, and how host
+  //   threads synchronise is not followed.
   // Needed by: a host thread that waits on a flag or a condition variable which the host function sets.
   signalling_host_function,
+
+  // ---- Between the host and the device ----
+
+  // Accepts: any host access to a word that a kernel uses as a flag counts as atomic. A read acquires what
+  // the
+  //   kernel released and all work before it. A write releases the host's earlier accesses to the kernel, and
+  //   to
+  //   all work after it.
+  // Reason: an atomic load or store on the host is the same instruction as a plain one.
+  // Needed by: a host that polls a pinned flag, and one that feeds a persistent kernel.
+  host_access_to_flag,
+
+  // Accepts: of what the C library's string functions read, only the first byte can race. Copies are exact.
+  // Reason: they load whole vectors, and so read around the bytes that they were given.
+  // Needed by: strlen or memcmp on one half of a page, while a copy fills the other.
+  host_string_scan,
 };
 
 }  // namespace warpcheck::detect

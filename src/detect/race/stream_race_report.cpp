@@ -13,11 +13,6 @@ namespace {
 // this.
 constexpr uint64_t kLargestPromptCopy = 64 << 10;
 
-std::string name_of(const StreamOperation& operation) {
-  return operation.kernel != nullptr ? "kernel " + report::short_name(kernel_name(*operation.kernel))
-                                     : std::string(operation.call);
-}
-
 void explain_early_return(Finding& finding, const StreamOperation& copy) {
   finding.notes.push_back(fmt::format("{} from pageable memory returns before its {} have reached the device",
                                       copy.call, report::counted(copy.bytes_in_flight, "byte")));
@@ -31,23 +26,31 @@ void explain_early_return(Finding& finding, const StreamOperation& copy) {
 
 }  // namespace
 
+std::string name_of(const StreamOperation& operation) {
+  return operation.kernel != nullptr ? "kernel " + report::short_name(kernel_name(*operation.kernel))
+                                     : std::string(operation.call);
+}
+
+report::Stack stack_of_issue(Reporter& reporter, const StreamOperation& operation) {
+  return operation.kernel != nullptr
+             ? reporter.launch_stack(operation.issued_at, kernel_name(*operation.kernel))
+             : reporter.stack_of(operation.issued_at);
+}
+
+report::Stack stack_of_touch(Reporter& reporter, const StreamOperation& operation, const Touch& touch) {
+  return touch.place != nullptr ? reporter.stack_of(touch.place->stack) : stack_of_issue(reporter, operation);
+}
+
 void report_stream_race(Reporter& reporter, const machine::Memory& memory, const StreamOperation& operation,
                         const StreamOperation& earlier, const Footprint::Overlap& overlap) {
   const uint64_t calls = hash_of(hash_of_stack(operation.issued_at) + hash_of_stack(earlier.issued_at),
                                  earlier.bytes_in_flight > kLargestPromptCopy);
   reporter.note_host({}, Kind::stream_race, calls, [&](Finding& finding) {
-    const auto issued_at = [&](const StreamOperation& some) {
-      return some.kernel != nullptr ? reporter.launch_stack(some.issued_at, kernel_name(*some.kernel))
-                                    : reporter.stack_of(some.issued_at);
-    };
-    const auto stack_of = [&](const StreamOperation& some, const Touch& touch) {
-      return touch.place != nullptr ? reporter.stack_of(touch.place->stack) : issued_at(some);
-    };
     finding.message = fmt::format("{} {} memory that {} {}, and nothing orders the two", name_of(operation),
                                   overlap.own->is_write ? "writes" : "reads", name_of(earlier),
                                   overlap.other->is_write ? "writes" : "reads");
-    finding.stack = stack_of(operation, *overlap.own);
-    finding.related.push_back({"conflicting access", stack_of(earlier, *overlap.other)});
+    finding.stack = stack_of_touch(reporter, operation, *overlap.own);
+    finding.related.push_back({"conflicting access", stack_of_touch(reporter, earlier, *overlap.other)});
     if (const machine::Allocation* allocation = memory.find(overlap.address)) {
       Target{.region = allocation->region}.explain(finding, overlap.address, reporter);
     }
@@ -64,9 +67,10 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
             : fmt::format("this is on {}, and the other on {}", operation.stream, earlier.stream));
     if (operation.kernel != nullptr) {
       finding.kernel = kernel_name(*operation.kernel);
-      finding.related.push_back({"launched", issued_at(operation)});
+      finding.related.push_back({"launched", stack_of_issue(reporter, operation)});
     }
-    if (earlier.kernel != nullptr) finding.related.push_back({"the other launched", issued_at(earlier)});
+    if (earlier.kernel != nullptr)
+      finding.related.push_back({"the other launched", stack_of_issue(reporter, earlier)});
     finding.help = "use one stream, make one wait for an event of the other, or synchronise between them";
     if (operation.is_early_part) finding.help = "call cudaGridDependencySynchronize() before this access";
     if (earlier.bytes_in_flight != 0) explain_early_return(finding, earlier);

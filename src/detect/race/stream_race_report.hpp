@@ -4,6 +4,11 @@
 
 namespace warpcheck::detect {
 
+// "kernel scale", or the name of the call.
+std::string name_of(const StreamOperation& operation);
+report::Stack stack_of_issue(Reporter& reporter, const StreamOperation& operation);
+report::Stack stack_of_touch(Reporter& reporter, const StreamOperation& operation, const Touch& touch);
+
 void report_stream_race(Reporter& reporter, const machine::Memory& memory, const StreamOperation& operation,
                         const StreamOperation& earlier, const Footprint::Overlap& overlap);
 

@@ -43,7 +43,10 @@ void StreamRaces::find_races(StreamOperation& operation) {
   std::map<uint64_t, RacingOperation> by_timeline;
   index_.for_each_near(footprint_of(operation), [&](uint64_t number) {
     StreamOperation& earlier = operations_.at(number);
-    if (earlier.position.is_before(operation.position.clock)) return true;
+    // A kernel that has raised a flag for the host may end after the work that the host issued in answer.
+    if (earlier.position.is_before(operation.position.clock) ||
+        operation.position.is_before(earlier.position.clock))
+      return true;
     const auto known = by_timeline.find(earlier.position.epoch.timeline);
     if (known != by_timeline.end() && known->second.number > number) return true;
     const auto overlap = operation.footprint.conflict_with(earlier.footprint);

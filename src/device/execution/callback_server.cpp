@@ -10,10 +10,11 @@ thread_local bool serves_callbacks = false;
 }  // namespace
 
 CallbackServer::CallbackServer(std::mutex& mutex, OperationQueue& queue, Runner& runner, Timelines& timelines,
-                               std::function<void(Operation&)> on_ended)
+                               std::function<void()> on_starting, std::function<void(Operation&)> on_ended)
     : queue_(queue),
       runner_(runner),
       timelines_(timelines),
+      on_starting_(std::move(on_starting)),
       on_ended_(std::move(on_ended)),
       thread_(mutex, [this](Lock& lock) { serve(lock); }) {}
 
@@ -27,6 +28,7 @@ void CallbackServer::serve(Lock& lock) {
   const Error status = error_of(runner_.failure_on(operation->device));
   // This is Exemption::signalling_host_function.
   if (!loader::is_inert(reinterpret_cast<const void*>(work.function))) timelines_.note_seen(*operation);
+  on_starting_();
   lock.unlock();
   if (work.call_with_status) {
     work.call_with_status(status);

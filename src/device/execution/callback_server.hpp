@@ -9,9 +9,9 @@ namespace warpcheck::device {
 
 class CallbackServer {
  public:
-  // `on_ended` is called, with the lock held, after each host function.
+  // The last two are called with the lock held, before and after each host function.
   CallbackServer(std::mutex& mutex, OperationQueue& queue, Runner& runner, Timelines& timelines,
-                 std::function<void(Operation&)> on_ended);
+                 std::function<void()> on_starting, std::function<void(Operation&)> on_ended);
 
   // Needs the lock.
   void wake_if_needed() {
@@ -26,6 +26,7 @@ class CallbackServer {
   OperationQueue& queue_;
   Runner& runner_;
   Timelines& timelines_;
+  std::function<void()> on_starting_;
   std::function<void(Operation&)> on_ended_;
   ServiceThread thread_;
 };

@@ -1,5 +1,7 @@
 #include "device/execution/executor.hpp"
 
+#include "device/host_watch/host_watch.hpp"
+
 namespace warpcheck::device {
 namespace {
 
@@ -11,16 +13,20 @@ constexpr auto kTimeBetweenRetries = 500us;
 
 }  // namespace
 
-Executor::Executor(std::mutex& mutex, Timelines& timelines, Runner& runner, double timeout_seconds)
+Executor::Executor(std::mutex& mutex, Timelines& timelines, Runner& runner, HostWatch& host_watch,
+                   double timeout_seconds)
     : timelines_(timelines),
       runner_(runner),
+      host_watch_(host_watch),
       judge_(timeout_seconds),
-      callbacks_(mutex, queue_, runner, timelines,
-                 [this](Operation& operation) {
-                   note_change();
-                   note_ended(operation);
-                   wake_background();
-                 }),
+      callbacks_(
+          mutex, queue_, runner, timelines, [this] { update_host_watch(); },
+          [this](Operation& operation) {
+            note_change();
+            note_ended(operation);
+            update_host_watch();
+            wake_background();
+          }),
       background_(mutex, [this](Lock& lock) { serve_background(lock); }) {}
 
 OperationPtr Executor::issue(Operation operation, std::span<const OperationPtr> predecessors,
@@ -29,7 +35,9 @@ OperationPtr Executor::issue(Operation operation, std::span<const OperationPtr> 
   const auto* kernel = std::get_if<KernelWork>(&issued->work.what);
   if (kernel == nullptr || !kernel->config.may_start_early || !may_be_running(issued->ahead, predecessors))
     issued->ahead.reset();
+  host_watch_.pass_on_flags(timelines_);
   timelines_.place(*issued, predecessors);
+  host_watch_.note_issued(*issued);
   runner_.expect(*issued);
   queue_.add(issued, awaited);
   callbacks_.wake_if_needed();
@@ -126,6 +134,7 @@ void Executor::drain(Lock& lock) {
          (has_everything_stalled() && std::ranges::none_of(queue_.stalled(), waits_on_host)))
     step_or_wait(lock);
   --waiters_;
+  update_host_watch();
   wake_background();
 }
 
@@ -142,6 +151,11 @@ void Executor::finish(Lock& lock) {
   }
 }
 
+// Work that is held up by a host function does not count, since all that the host does meanwhile precedes it.
+void Executor::update_host_watch() {
+  host_watch_.update(timelines_, is_stepping_ || queue_.has_ready() || !queue_.stalled().empty());
+}
+
 void Executor::wake_background() {
   if (queue_.has_ready() || !queue_.stalled().empty()) background_.wake();
 }
@@ -149,6 +163,7 @@ void Executor::wake_background() {
 void Executor::serve_background(Lock& lock) {
   if (waiters_ == 0 && can_step()) {
     step(lock, kSlice);
+    update_host_watch();
   } else if (waiters_ == 0 && (has_everything_stalled() || is_stepping_)) {
     background_.sleep_for(lock, kTimeBetweenRetries);
     queue_.resume_stalled();

@@ -10,7 +10,8 @@ namespace warpcheck::device {
 // Every method needs the process's lock. Those that take it may release it for a while.
 class Executor {
  public:
-  Executor(std::mutex& mutex, Timelines& timelines, Runner& runner, double timeout_seconds);
+  Executor(std::mutex& mutex, Timelines& timelines, Runner& runner, HostWatch& host_watch,
+           double timeout_seconds);
 
   // Null predecessors are ignored.
   OperationPtr issue(Operation operation, std::span<const OperationPtr> predecessors) {
@@ -31,6 +32,8 @@ class Executor {
   // The same, at the end of a module or a context. It also waits a while for host functions that hold up
   // other work.
   void finish(Lock& lock);
+  // Guards the pages on which the host could now race. Must be called before the program's code runs again.
+  void update_host_watch();
 
  private:
   bool can_step() const { return !is_stepping_ && queue_.has_ready(); }
@@ -48,6 +51,7 @@ class Executor {
 
   Timelines& timelines_;
   Runner& runner_;
+  HostWatch& host_watch_;
   OperationQueue queue_;
   DeadlockJudge judge_;
   CallbackServer callbacks_;

@@ -28,6 +28,9 @@ struct Operation {
   detect::StreamPosition position;
   std::list<detect::StreamClock>::iterator among_unfinished;
 
+  // Kept by HostWatch: the host's accesses up to this host time happen before it.
+  uint64_t host_time = 0;
+
   // Kept by OperationQueue.
   size_t awaited = 0;
   std::vector<OperationPtr> successors;

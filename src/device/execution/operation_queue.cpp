@@ -25,6 +25,7 @@ void OperationQueue::add(const OperationPtr& operation, std::span<const Operatio
 void OperationQueue::release_successors(Operation& operation) {
   assert(operation.ended_at);
   for (const OperationPtr& successor : std::exchange(operation.successors, {})) {
+    successor->host_time = std::max(successor->host_time, operation.host_time);
     if (--successor->awaited == 0) make_ready(successor);
   }
 }

@@ -6,6 +6,7 @@
 #include "device/execution/host_memory.hpp"
 #include "device/execution/progress.hpp"
 #include "device/execution/transfers.hpp"
+#include "device/host_watch/host_watch.hpp"
 #include "loader/refusal.hpp"
 
 namespace warpcheck::device {
@@ -19,6 +20,7 @@ void Runner::expect(const Operation& operation) {
 
 Runner::Outcome Runner::advance(Lock& lock, Operation& operation, WallClock::duration slice) {
   mind_memory();
+  if (!std::holds_alternative<std::monostate>(operation.work.what)) host_watch_.before_step();
   if (failure_on(operation.device) != Failure::none && !operation.launch) {
     retire(operation);
   } else if (std::holds_alternative<KernelWork>(operation.work.what)) {
@@ -52,6 +54,7 @@ void Runner::start_kernel(Operation& operation, KernelWork& work) {
   if (!work.config.is_checked) journal_.add(Counter::unselected_launches);
   operation.launch = std::make_unique<machine::Launch>(machine_, *work.kernel, std::move(work.config));
   ++kernels_in_flight_;
+  host_watch_.note_started(operation);
 }
 
 Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice) {
@@ -134,24 +137,26 @@ void Runner::end_kernel(Operation& operation) {
 void Runner::retire(Operation& operation, detect::Footprint footprint,
                     std::shared_ptr<const detect::LaunchRecords> records) {
   assert(!operation.ended_at && !operation.launch);
-  Work work = std::exchange(operation.work, {});
-  const auto* kernel = std::get_if<KernelWork>(&work.what);
-  const auto* copy = std::get_if<CopyWork>(&work.what);
+  const auto* kernel = std::get_if<KernelWork>(&operation.work.what);
+  const auto* copy = std::get_if<CopyWork>(&operation.work.what);
   operation.ahead.reset();
   timelines_.note_ended(operation);
-  if (checker_.stream_races && (footprint.size() != 0 || records != nullptr)) {
-    checker_.stream_races->add(
-        {.position = operation.position,
-         .stream = operation.stream,
-         .call = work.call,
-         .kernel = kernel != nullptr ? kernel->kernel : nullptr,
-         .issued_at = std::move(work.issued_at),
-         .footprint = std::move(footprint),
-         .records = std::move(records),
-         .bytes_in_flight = copy != nullptr && copy->returns_early ? copy->extent.bytes() : 0},
-        timelines_.common_past());
+  if (checker_.stream_races) {
+    detect::StreamOperation touched{
+        .position = operation.position,
+        .stream = operation.stream,
+        .call = operation.work.call,
+        .kernel = kernel != nullptr ? kernel->kernel : nullptr,
+        .issued_at = std::move(operation.work.issued_at),
+        .footprint = std::move(footprint),
+        .records = std::move(records),
+        .bytes_in_flight = copy != nullptr && copy->returns_early ? copy->extent.bytes() : 0};
+    host_watch_.note_ended(operation, touched, failure_on(operation.device) != Failure::none);
+    if (touched.footprint.size() != 0 || touched.records != nullptr)
+      checker_.stream_races->add(std::move(touched), timelines_.common_past());
   }
   if (kernel != nullptr) journal_.add(Counter::unfinished_launches, -1);
+  operation.work = {};
   operation.ended_at = WallClock::now();
   collect();
 }

@@ -7,6 +7,8 @@
 
 namespace warpcheck::device {
 
+class HostWatch;
+
 // Every method needs the process's lock.
 class Runner {
  public:
@@ -18,8 +20,13 @@ class Runner {
   };
 
   Runner(machine::Machine& machine, detect::Checker& checker, const report::Settings& settings,
-         report::JournalWriter& journal, Timelines& timelines)
-      : machine_(machine), checker_(checker), settings_(settings), journal_(journal), timelines_(timelines) {}
+         report::JournalWriter& journal, Timelines& timelines, HostWatch& host_watch)
+      : machine_(machine),
+        checker_(checker),
+        settings_(settings),
+        journal_(journal),
+        timelines_(timelines),
+        host_watch_(host_watch) {}
 
   // The journal counts launches from here to their end, so that the command knows of any that never ran.
   void expect(const Operation& operation);
@@ -51,6 +58,7 @@ class Runner {
   const report::Settings& settings_;
   report::JournalWriter& journal_;
   Timelines& timelines_;
+  HostWatch& host_watch_;
   size_t kernels_in_flight_ = 0;
   PerDevice<machine::Failure> failures_{};
   std::unordered_map<const machine::Kernel*, uint64_t> instructions_counted_;

@@ -38,10 +38,10 @@ uint64_t Timelines::choose_timeline(std::span<const OperationPtr> predecessors) 
   return lengths_.size() - 1;
 }
 
-void Timelines::note_seen(const Operation& operation) {
-  if (is_seen(operation)) return;
+void Timelines::note_seen(const detect::StreamPosition& position) {
+  if (position.is_before(host_clock_)) return;
   const detect::StreamEpoch now{kHostTimeline, ++lengths_[kHostTimeline]};
-  host_clock_.join(operation.position.clock, now);
+  host_clock_.join(position.clock, now);
   host_clock_.add(now);
 }
 

@@ -14,8 +14,14 @@ class Timelines {
   void note_ended(const Operation& operation) { unfinished_.erase(operation.among_unfinished); }
 
   // The host has learnt that the operation has ended, so it happens before all that the host issues later.
-  void note_seen(const Operation& operation);
-  bool is_seen(const Operation& operation) const { return operation.position.is_before(host_clock_); }
+  void note_seen(const Operation& operation) { note_seen(operation.position); }
+  // A host function, or a kernel that raises a flag, can tell the host that while it still runs.
+  void note_seen(const detect::StreamPosition& position);
+  bool is_seen(const Operation& operation) const {
+    return operation.ended_at && operation.position.is_before(host_clock_);
+  }
+  const detect::StreamClock& host_clock() const { return host_clock_; }
+  uint64_t times_host_has_seen() const { return lengths_[kHostTimeline]; }
 
   bool has_unfinished() const { return !unfinished_.empty(); }
   size_t unfinished_count() const { return unfinished_.size(); }
@@ -29,8 +35,8 @@ class Timelines {
 
   uint64_t choose_timeline(std::span<const OperationPtr> predecessors);
 
-  std::vector<uint64_t> lengths_{
-      0};  // By timeline. The host's counts the times that it has seen something new.
+  // By timeline. The host's counts the times that it has seen something new.
+  std::vector<uint64_t> lengths_{0};
   uint64_t latest_probed_ = 0;
   detect::StreamClock host_clock_;
   std::list<detect::StreamClock> unfinished_;  // For each, the host's clock when it was issued.

@@ -1,6 +1,8 @@
 // One case for each name in src/detect/race/exemptions.hpp. The twin is a correct program that needs the
 // exemption, and the faulty form is a real race beside it that must still be found.
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <thread>
 
 #include <mma.h>
@@ -331,4 +333,30 @@ CASE(signalling_host_function) {
   // expect: stream-race "kernel store_seven"
   cudaMemcpyAsync(out, data, sizeof(int), cudaMemcpyDeviceToDevice, new_stream());
   return all_equal(out, 1, 7);
+}
+
+__global__ void publish_to_host(int* data, volatile int* flag) {
+  *data = 7;
+  __threadfence_system();
+  *flag = 1;
+}
+CASE(host_access_to_flag) {
+  int* words = nullptr;
+  cudaMallocHost(&words, 2 * sizeof(int));
+  volatile int* flag = words + 1;
+  *flag = 0;
+  publish_to_host<<<1, 1>>>(words, flag);
+  while (fixed && *flag == 0) {
+  }
+  // expect: stream-race "the host reads memory that kernel publish_to_host writes"
+  return *words == 7;
+}
+
+CASE(host_string_scan) {
+  char* text = nullptr;
+  cudaMallocHost(&text, 16);
+  std::copy_n("seven", 6, text);
+  cudaMemsetAsync(text + 8, 0, 8);
+  // expect: stream-race "the host reads memory that cudaMemsetAsync writes"
+  return std::strlen(text + (fixed ? 0 : 8)) == 5;
 }
