@@ -2,7 +2,7 @@
 #include <iostream>
 #include <set>
 
-#include "api/runtime/calls.hpp"
+#include "api/driver/calls.hpp"
 #include "machine/forms.hpp"
 
 int main() {
@@ -20,5 +20,9 @@ int main() {
     if (name.starts_with("cuda")) names.insert(name.substr(0, name.find_first_of("@_")));
   }
   for (const std::string& name : names) std::cout << name << '\n';
+  std::cout
+      << "```\n\n## Driver calls\n\nEach also has its form for a per-thread default stream. Where a call has "
+         "several versions,\nthose that are supported are listed.\n\n```\n";
+  for (const auto& [symbol, entry] : warpcheck::driver::Calls::all().entries()) std::cout << symbol << '\n';
   std::cout << "```\n";
 }

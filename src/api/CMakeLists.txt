@@ -13,7 +13,7 @@ function(list_names output macro header pattern)
   file(CONFIGURE OUTPUT ${output} CONTENT "${lines}\n")
 endfunction()
 list_names(error_names.inc WARPCHECK_ERROR driver_types.h "\n +(cudaError[A-Za-z0-9]+) += ")
-list_names(driver_names.inc WARPCHECK_DRIVER_CALL cuda.h "[ (\n](cu[A-Z][A-Za-z0-9_]+)")
+include(driver/symbols.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(warpcheck_api OBJECT ${sources})

@@ -26,16 +26,28 @@ void describe_failure(report::Finding& finding, const Caller& caller, Error erro
   } else if (error == Error::called_after_fork) {
     finding.notes.emplace_back("this process was forked from one that had used CUDA, so it cannot use CUDA");
     finding.help = "fork before the first CUDA call, or start the child with exec or posix_spawn";
+  } else if (error == Error::not_initialized) {
+    finding.help = "call cuInit first";
+  } else if (error == Error::no_context) {
+    finding.help = "each thread needs a current context; make one current with cuCtxSetCurrent";
   }
 }
 
-// The reporter's locks may have been inherited held, so this goes straight to the journal.
-void report_call_after_fork(const Caller& caller) {
+// There is no reporter yet, or its locks may have been inherited held, so this goes straight to the journal.
+void report_call_without_device(const Caller& caller, Error error) {
   static std::array<std::atomic<bool>, 2> is_reported;
   if (caller.name_of_error == nullptr || is_reported.at(caller.launches ? 1 : 0).exchange(true)) return;
   report::Finding finding;
-  describe_failure(finding, caller, Error::called_after_fork);
+  describe_failure(finding, caller, error);
   loader::record_here(std::move(finding));
+}
+
+Error obstacle_to(const Caller& caller) {
+  Process& process = Process::instance();
+  if (process.is_forked()) return Error::called_after_fork;
+  if (!caller.needs_initialization) return Error::none;
+  const Lock lock = process.lock();
+  return process.has_platform() ? Error::none : Error::not_initialized;
 }
 
 }  // namespace
@@ -44,9 +56,9 @@ Call::Call(const Caller& caller)
     : caller_(caller), lock_(Process::instance().lock()), platform_(Process::instance().platform()) {}
 
 Error Call::run(const Caller& caller, void (*body)(Call&, void*), void* closure) try {
-  Error error = Error::called_after_fork;
+  Error error = obstacle_to(caller);
   loader::with_ample_stack([&] {
-    if (Process::instance().is_forked()) return report_call_after_fork(caller);
+    if (error != Error::none) return report_call_without_device(caller, error);
     Call call(caller);
     error = call.attempt(body, closure);
     call.platform().executor.update_host_watch();
@@ -75,10 +87,22 @@ const machine::CallStack& Call::stack() {
 }
 
 int Call::device() {
-  const int index = this_thread().device;
+  if (!caller_.is_given_contexts) {
+    if (!has_context()) this_thread().context = this_thread().device;
+    platform_.contexts[context_id()].use_for_runtime();
+  }
+  const int index = has_context() ? platform_.contexts[context_id()].device : this_thread().device;
   if (const Error sticky = platform_.contexts[index].sticky_error; sticky != Error::none)
     throw CallError{sticky, true};
   return index;
+}
+
+Context& Call::context() {
+  device();
+  require(has_context(), Error::no_context);
+  Context& current = platform_.contexts[context_id()];
+  require(current.life.is_active, Error::context_destroyed);
+  return current;
 }
 
 int Call::checked_device(int index) const {

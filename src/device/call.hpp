@@ -13,6 +13,8 @@ struct Caller {
   bool has_per_thread_default = false;  // The null stream is the thread's own, and not the legacy one.
   bool launches = false;                // A kernel is lost if the call fails.
   bool works_in_callback = false;
+  bool needs_initialization = false;  // It fails if it is the process's first call.
+  bool is_given_contexts = false;     // Otherwise it takes the primary context when the thread has none.
 };
 
 class Call {
@@ -34,7 +36,10 @@ class Call {
 
   // The thread's current device. Once the host has learnt that a kernel failed there, these fail as well.
   int device();
-  Context& context() { return platform_.contexts[device()]; }
+  Context& context();
+  bool has_context() const { return context_id() != kNoContext; }
+  // For the rest of the call, this context stands in for the thread's current one.
+  void act_in(int context) { chosen_context_ = context; }
   int checked_device(int index) const;
   machine::Program& program_of(Module& module);
 
@@ -50,12 +55,14 @@ class Call {
   explicit Call(const Caller& caller);
 
   static Error run(const Caller& caller, void (*body)(Call&, void*), void* closure);
+  int context_id() const { return chosen_context_.value_or(this_thread().context); }
   Error attempt(void (*body)(Call&, void*), void* closure);
 
   const Caller& caller_;
   Lock lock_;
   Platform& platform_;
   std::optional<machine::CallStack> stack_;
+  std::optional<int> chosen_context_;
 };
 
 }  // namespace warpcheck::device

@@ -1,7 +1,9 @@
-// What a program has on one device: its streams and events, its limits, and the error that a kernel left.
+// What a program has in one context: its streams and events, and its limits. Each device has a primary
+// context, whose id is the device's number, and a program can create more.
 #pragma once
 
 #include <thread>
+#include <utility>
 
 #include "device/execution/operation.hpp"
 #include "device/handles.hpp"
@@ -37,6 +39,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   uint64_t id = 0;
   std::string name;
   int device = 0;
+  int context = 0;
   bool is_blocking = true;  // It takes turns with the legacy stream.
   bool is_legacy = false;
   int priority = 0;
@@ -45,7 +48,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
 };
 
 struct Event {
-  int device = 0;
+  int context = 0;
   bool keeps_time = true;
   StreamPoint point;
 };
@@ -65,16 +68,34 @@ struct ContextFlags {
   bool has_synchronous_transfers = false;  // Copies and fills that take no stream always wait.
 };
 
+struct ContextLife {
+  bool is_active = false;
+  int retains = 0;
+  bool is_retained_by_runtime = false;
+};
+
 struct Context {
   using StreamEnds =
       std::map<uint64_t, OperationPtr>;  // By the stream's id. They outlive a destroyed stream.
 
+  bool is_primary() const { return id == device; }
+  void use_for_runtime() {
+    if (!is_primary()) return;
+    if (!std::exchange(life.is_retained_by_runtime, true)) ++life.retains;
+    life.is_active = true;
+  }
+
+  int id = 0;
+  int device = 0;
+  ContextLife life;
+
   std::shared_ptr<Stream> legacy_stream;
+  std::map<uint64_t, StreamHandle> thread_streams;  // Each thread's default stream, by the thread's number.
   StreamEnds unawaited_ends;  // The last operation of each stream, since the host last waited for them all.
   StreamEnds blocking_ends;   // The same for blocking streams, since the last operation of the legacy stream.
   OperationPtr barrier;       // A copy between devices, which all later work on this one must follow.
 
-  Error sticky_error = Error::none;
+  Error sticky_error = Error::none;  // What a kernel left. The primary context has it for the whole device.
   ContextFlags flags;
   uint64_t reachable_devices = 0;
   std::map<Limit, size_t> limits;

@@ -2,45 +2,139 @@
 
 #include "detect/host_faults.hpp"
 #include "device/graphs/capture.hpp"
+#include "device/libraries.hpp"
 #include "device/streams.hpp"
 
 namespace warpcheck::device {
 namespace {
 
-void free_memory_on(Call& call, int device) {
+constexpr uintptr_t kFirstContextHandle = 0x1000;
+constexpr uintptr_t kContextHandleStep = 16;
+
+// The contexts of the allocations that are not a primary one's, by their addresses.
+struct Owners : std::map<uint64_t, int> {};
+// For each thread that has pushed a context, those that lie under its current one.
+struct ContextStacks : std::deque<std::vector<int>> {};
+
+// The variables of code that belongs to no context serve all of a device's contexts, and go with the last.
+void free_memory_of(Call& call, const Context& context, bool is_last) {
   std::vector<machine::Allocation*> allocations = call.memory().live_allocations();
   std::erase_if(allocations, [&](const machine::Allocation* allocation) {
-    const bool is_managed_variable =
-        allocation->kind == machine::MemoryKind::managed && allocation->region.variable != nullptr;
-    return allocation->device != device || allocation->is_stream_ordered || is_managed_variable;
+    if (allocation->device != context.device || allocation->is_stream_ordered) return true;
+    if (allocation->region.variable != nullptr)
+      return !is_last || allocation->kind == machine::MemoryKind::managed;
+    return !is_last && owner_of(call, *allocation) != context.id;
   });
   if (call.platform().settings.checks_leaks) detect::report_leaks(call.reporter(), allocations);
   for (machine::Allocation* allocation : allocations) call.memory().free(*allocation, call.stack());
+  std::erase_if(call.platform().state<Owners>(),
+                [&](const auto& entry) { return entry.second == context.id; });
   call.platform().runner.collect();
 }
 
 }  // namespace
 
-void synchronize_context(Call& call) {
-  forbid_capture_on_device(call, call.device());
-  wait_for_device(call, call.device());
+ContextHandle handle_of_context(int id) {
+  return {id != kNoContext ? kFirstContextHandle + id * kContextHandleStep : 0};
 }
 
-void reset_context(Call& call) {
+Context& context_at(const Call& call, ContextHandle handle) {
+  const uintptr_t id = (handle.value - kFirstContextHandle) / kContextHandleStep;
+  require(handle.value % kContextHandleStep == 0 && id < call.platform().contexts.size(), Error::no_context);
+  return call.platform().contexts[id];
+}
+
+Context& active_context_at(const Call& call, ContextHandle handle) {
+  Context& context = context_at(call, handle);
+  require(context.life.is_active, Error::context_destroyed);
+  return context;
+}
+
+Context& primary_context(const Call& call, int device) {
+  return call.platform().contexts[call.checked_device(device)];
+}
+
+void retain_primary_context(Context& context) {
+  ++context.life.retains;
+  context.life.is_active = true;
+}
+
+void release_primary_context(Call& call, Context& context) {
+  require(context.life.retains > 0, Error::no_context);
+  if (--context.life.retains != 0) return;
+  context.life.is_retained_by_runtime = false;
+  end_context(call, context);
+}
+
+Context& create_context(Call& call, int device, ContextFlags flags) {
+  Context& context = call.platform().add_context(call.checked_device(device));
+  context.life.is_active = true;
+  context.flags = flags;
+  push_context(call, context);
+  return context;
+}
+
+void end_context(Call& call, Context& context) {
   Platform& platform = call.platform();
-  const int device = this_thread().device;
   platform.executor.finish(call.lock());
   platform.flush_printed();
-  for (const auto& [stream, end] : platform.contexts[device].unawaited_ends)
-    platform.timelines.note_seen(*end);
-  free_memory_on(call, device);
-  destroy_streams_on(call, device);
+  for (const auto& [stream, end] : context.unawaited_ends) platform.timelines.note_seen(*end);
+  context.life.is_active = false;
+  const bool is_last = std::ranges::none_of(platform.contexts, [&](const Context& other) {
+    return other.device == context.device && other.life.is_active;
+  });
+  unload_modules_of(call, context);
+  free_memory_of(call, context, is_last);
+  destroy_streams_of(call, context);
   platform.events.remove_if(
-      [&](EventHandle /*handle*/, const Event& event) { return event.device == device; });
+      [&](EventHandle /*handle*/, const Event& event) { return event.context == context.id; });
   std::erase_if(platform.captures,
-                [&](const auto& capture) { return capture->streams[0]->device == device; });
-  Process::instance().modules().reset(device);
-  platform.start_context(device);
+                [&](const auto& capture) { return capture->streams[0]->context == context.id; });
+  if (is_last) Process::instance().modules().reset(context.device);
+  platform.restart(context);
+  platform.contexts[context.device].sticky_error = Error::none;
+  platform.runner.failure_on(context.device) = machine::Failure::none;
+}
+
+void set_current_context(const Context& context) {
+  this_thread().context = context.id;
+  this_thread().device = context.device;
+}
+
+void push_context(Call& call, const Context& context) {
+  ThreadState& thread = this_thread();
+  if (thread.context != kNoContext) {
+    if (thread.pushed == nullptr) thread.pushed = &call.platform().state<ContextStacks>().emplace_back();
+    thread.pushed->push_back(thread.context);
+  }
+  set_current_context(context);
+}
+
+int pop_context() {
+  ThreadState& thread = this_thread();
+  const int popped = std::exchange(thread.context, kNoContext);
+  if (thread.pushed != nullptr && !thread.pushed->empty()) {
+    set_current_context(Process::instance().platform().contexts[thread.pushed->back()]);
+    thread.pushed->pop_back();
+  }
+  return popped;
+}
+
+void note_owner(Call& call, const machine::Allocation& allocation) {
+  Owners& owners = call.platform().state<Owners>();
+  owners.erase(allocation.region.address);
+  if (!call.context().is_primary()) owners[allocation.region.address] = call.context().id;
+}
+
+int owner_of(const Call& call, const machine::Allocation& allocation) {
+  const Owners& owners = call.platform().state<Owners>();
+  const auto found = owners.find(allocation.region.address);
+  return found != owners.end() ? found->second : allocation.device;
+}
+
+void synchronize_context(Call& call) {
+  forbid_capture_in_context(call, call.context().id);
+  wait_for_context(call, call.context());
 }
 
 size_t limit_of(Call& call, Limit limit) {

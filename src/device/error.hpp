@@ -36,6 +36,16 @@ enum class Error : uint8_t {
   host_memory_already_registered,
   host_memory_not_registered,
   graph_update_failed,
+  not_permitted,
+
+  // Contexts and modules that a program manages by itself.
+  not_initialized,
+  no_context,
+  context_destroyed,
+  invalid_image,
+  invalid_ptx,
+  file_not_found,
+  not_found,
 
   // Stream capture.
   capture_unsupported,

@@ -18,13 +18,13 @@ OperationPtr recording_of(Call& call, EventHandle handle) {
 }  // namespace
 
 EventHandle create_event(Call& call, bool keeps_time) {
-  return call.platform().events.add(Event{call.device(), keeps_time});
+  return call.platform().events.add(Event{call.context().id, keeps_time});
 }
 
 void record_event(Call& call, EventHandle handle, StreamHandle stream_handle, EventUse use) {
   const std::shared_ptr<Event> event = call.platform().events.share(handle);
   Stream& stream = stream_at(call, stream_handle);
-  require(event->device == stream.device, Error::invalid_handle);
+  require(event->context == stream.context, Error::invalid_handle);
   if (!stream.end.capture) {
     require(use == EventUse::ordinary, Error::illegal_state);
     event->point = {submit(call, stream, {})};
@@ -58,7 +58,7 @@ std::optional<float> milliseconds_between(Call& call, EventHandle first, EventHa
   const OperationPtr end = recording_of(call, second);
   const Handles<Event>& events = call.platform().events;
   require(start && end && events[first].keeps_time && events[second].keeps_time &&
-              events[first].device == events[second].device,
+              events[first].context == events[second].context,
           Error::invalid_handle);
   if (!has_ended(call, start) || !has_ended(call, end)) return std::nullopt;
   return std::chrono::duration<float, std::milli>(end->ended_at.value_or(WallClock::time_point()) -

@@ -5,6 +5,21 @@
 
 namespace warpcheck::device {
 
+// What a program can ask of a kernel.
+struct KernelFacts {
+  uint32_t registers = 0;
+  uint64_t most_threads = 0;
+  uint64_t static_shared_size = 0;
+  uint64_t local_size = 0;
+  int64_t most_dynamic_shared = 0;
+  int ptx_arch = 0;
+};
+
+// These also serve a kernel that has no PTX, so that a program which never launches it can run.
+KernelFacts facts_of(Call& call, KernelSymbol& symbol);
+KernelSettings& settings_of(Call& call, KernelSymbol& symbol);
+void set_most_dynamic_shared(Call& call, KernelSymbol& symbol, int bytes);
+
 struct LoadedKernel {
   // Lowers the kernel if this is its first use. One that has no PTX is refused.
   LoadedKernel(Call& call, KernelSymbol& loaded);
@@ -18,9 +33,11 @@ struct LoadedKernel {
   // By the kernel's launch bounds.
   uint64_t most_threads() const;
   int64_t most_dynamic_shared() const;
-  void set_most_dynamic_shared(int bytes) const;
 
   int blocks_per_multiprocessor(int threads, size_t dynamic_shared) const;
+  // The size of block, up to a limit, that puts the most threads on a multiprocessor, and how many blocks
+  // that is. The function gives the dynamic shared memory for a size.
+  std::pair<int, int> fullest_block(int most, const std::function<size_t(int)>& dynamic_shared) const;
   // The most that each block can have while this many fit on a multiprocessor.
   size_t dynamic_shared_for(int blocks, int threads) const;
 

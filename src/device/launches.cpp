@@ -72,6 +72,11 @@ std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRe
         fmt::format("use smaller blocks, or give the kernel __launch_bounds__({})", config.block.count()),
         Error::too_many_registers};
   }
+  if (request.packed && request.packed->size() < kernel.code.arguments_size()) {
+    return Objection{fmt::format("its buffer of arguments has {}, and the kernel takes {}",
+                                 counted(request.packed->size(), "byte"), kernel.code.arguments_size()),
+                     "place each argument at a multiple of its own alignment"};
+  }
   if (request.is_cooperative && config.grid.count() > config.most_resident_blocks) {
     return Objection{fmt::format("a cooperative grid has {}, and the device holds {} at once",
                                  counted(config.grid.count(), "block"), grouped(config.most_resident_blocks)),
@@ -98,9 +103,14 @@ std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRe
   throw CallError{objection.error, true};
 }
 
-std::vector<std::byte> packed_arguments(const machine::Kernel& kernel, void** arguments) {
-  require(arguments != nullptr || kernel.parameters().empty());
+std::vector<std::byte> packed_arguments(const machine::Kernel& kernel, const LaunchRequest& request) {
   std::vector<std::byte> packed(kernel.arguments_size() + machine::kRegionSlack);
+  if (request.packed) {
+    std::ranges::copy(request.packed->first(kernel.arguments_size()), packed.begin());
+    return packed;
+  }
+  void** const arguments = request.arguments;
+  require(arguments != nullptr || kernel.parameters().empty());
   for (size_t index = 0; index < kernel.parameters().size(); ++index) {
     const auto [offset, size] = kernel.parameters()[index];
     std::memcpy(&packed[offset], &given(static_cast<const char*>(arguments[index])), size);
@@ -133,12 +143,15 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
   // Code for older cards has no way to wait, and libraries set the attribute for it all the same.
   config.may_start_early = request.may_start_early && kernel.code.entry().module->arch() >= 90;
   config.is_checked = is_selected(call.platform(), kernel.code);
-  config.arguments = packed_arguments(kernel.code, request.arguments);
+  config.arguments = packed_arguments(kernel.code, request);
   return {&kernel.code, std::move(config), request.is_cooperative, request.kernel};
 }
 
 void launch(Call& call, const LaunchRequest& request, StreamHandle handle) {
   Stream& stream = stream_for_work(call, handle);
+  const Module& module = *request.kernel->module;
+  // A library's kernel runs in its stream's context.
+  if (module.is_programs_own() && module.owner == kNoContext) call.act_in(stream.context);
   try {
     KernelWork work = checked_launch(call, request);
     if (stream.device != work.config.device) {
@@ -146,6 +159,11 @@ void launch(Call& call, const LaunchRequest& request, StreamHandle handle) {
              {fmt::format("its stream is on device {}, and the current device is {}", stream.device,
                           work.config.device),
               "", Error::invalid_handle});
+    }
+    if (module.owner != kNoContext && module.owner != stream.context) {
+      reject(call, *work.kernel, work.config,
+             {"its module was loaded in another context",
+              "load the module in each context, or load it as a library", Error::invalid_handle});
     }
     submit(call, stream, call.work(std::move(work)));
   } catch (const CallError& error) {

@@ -12,6 +12,7 @@ struct LaunchRequest {
   size_t dynamic_shared_size = 0;
   bool is_cooperative = false;
   bool may_start_early = false;
+  std::optional<std::span<const std::byte>> packed;  // All the arguments in one buffer, in place of the list.
 };
 
 // Copies the arguments. A launch that a GPU would turn down is reported.

@@ -7,6 +7,20 @@
 
 namespace warpcheck::device {
 
+Module::Module(DeviceCode code)
+    : is_programs_own_(true),
+      names_without_ptx_(std::move(code.names_without_ptx)),
+      recorded_registers_(std::move(code.registers)) {
+  Units& parsed = units_.emplace();
+  for (auto& [text, options] : code.units) {
+    const auto& unit = parsed.emplace_back(std::make_shared<ptx::Module>(std::move(text)));
+    compiler_options_[unit.get()] = std::move(options);
+    for (const auto& [name, variable] : unit->variables()) {
+      if (variable.managed) add_variable(std::string(name), &unread_pointer_);
+    }
+  }
+}
+
 KernelSymbol& Module::add_kernel(std::string name, const void* host_function) {
   return kernels_.emplace_back(this, std::move(name), host_function);
 }
@@ -59,6 +73,22 @@ int Module::lowest_arch() const try {
   return oldest != nullptr ? oldest->arch : 0;
 } catch (const ptx::Error&) {
   return 0;  // It is refused if it is ever used.
+}
+
+KernelSymbol& Modules::kernel_of(Module& module, const std::string& name) {
+  const auto found = std::ranges::find(module.kernels_, name, &KernelSymbol::name);
+  KernelSymbol& kernel = found != module.kernels_.end() ? *found : module.add_kernel(name);
+  return *(kernel_handles_[&kernel] = &kernel);
+}
+
+Module* Modules::find_module(const void* handle) const {
+  const auto found = module_handles_.find(handle);
+  return found != module_handles_.end() ? found->second : nullptr;
+}
+
+KernelSymbol* Modules::find_kernel(const void* handle) const {
+  const auto found = kernel_handles_.find(handle);
+  return found != kernel_handles_.end() ? found->second : nullptr;
 }
 
 int Modules::needed_arch() const {

@@ -1,6 +1,7 @@
 // The device code that a program has loaded. Nothing is unpacked or parsed until it is used.
 #pragma once
 
+#include "device/device_code.hpp"
 #include "device/per_device.hpp"
 #include "machine/kernel.hpp"
 
@@ -33,19 +34,24 @@ struct VariableSymbol {
   machine::Allocation* managed_storage = nullptr;
 };
 
-// Code that is linked together: the fat binaries of a program's object files, or one piece of PTX text.
+// Code that is linked together: the fat binaries of a program's object files, or what it loads as it runs.
 class Module {
  public:
   using Units = std::vector<std::shared_ptr<ptx::Module>>;
 
   explicit Module(std::vector<const void*> fatbins) : fatbins_(std::move(fatbins)) {}
-  // Throws ptx::Error.
-  explicit Module(std::string text) : units_(Units{std::make_shared<ptx::Module>(std::move(text))}) {}
+  // These two throw ptx::Error.
+  explicit Module(DeviceCode code);
+  explicit Module(std::string text) : Module(DeviceCode{.units = {{std::move(text)}}}) {}
 
   KernelSymbol& add_kernel(std::string name, const void* host_function = nullptr);
   VariableSymbol& add_variable(std::string name, void** managed_pointer = nullptr);
 
   bool has_symbols() const { return !kernels_.empty() || !variables_.empty(); }
+  // The program has loaded it by itself, and may unload it.
+  bool is_programs_own() const { return is_programs_own_; }
+  bool is_used_on(int device) const { return programs_.at(device) != nullptr; }
+  const std::vector<std::string>& names_without_ptx() const { return names_without_ptx_; }
 
   // Its PTX for a card of this architecture, which must be the same in every call. Throws ptx::Error.
   const Units& units(int arch);
@@ -58,27 +64,41 @@ class Module {
   // The program or library that holds the fat binaries is being unloaded.
   void forget_fatbins() { fatbins_.clear(); }
 
+  int owner = kNoContext;  // The only context in which it can run, if it has one.
+  std::optional<machine::CallStack> unloaded_at;
+
  private:
   friend class Modules;
 
   std::vector<const void*> fatbins_;
+  bool is_programs_own_ = false;
   std::optional<Units> units_;
+  std::vector<std::string> names_without_ptx_;
   std::unordered_map<const ptx::Module*, std::string> compiler_options_;
   std::optional<std::unordered_map<std::string, uint32_t>> recorded_registers_;
   std::unordered_map<const ptx::Function*, std::optional<uint32_t>> compiled_registers_;
   PerDevice<machine::Program*> programs_{};
   std::deque<KernelSymbol> kernels_;
   std::deque<VariableSymbol> variables_;
+  void* unread_pointer_ = nullptr;  // For the managed variables that host code knows only by name.
 };
 
 // Modules and their programs are kept for good, since findings point into them.
 class Modules {
  public:
-  // Takes fat binaries or text.
+  // Takes what a Module is made from.
   template <class Code>
   Module& add(Code code) {
-    return modules_.emplace_back(std::move(code));
+    Module& module = modules_.emplace_back(std::move(code));
+    return *(module_handles_[&module] = &module);
   }
+  std::deque<Module>& all() { return modules_; }
+
+  // The module's one symbol for a kernel that it has.
+  KernelSymbol& kernel_of(Module& module, const std::string& name);
+  // By their own addresses. Null for any other, and for a kernel that `kernel_of` has not given.
+  Module* find_module(const void* handle) const;
+  KernelSymbol* find_kernel(const void* handle) const;
 
   // The lowest architecture for which all of the code has PTX.
   int needed_arch() const;
@@ -93,6 +113,8 @@ class Modules {
  private:
   std::deque<Module> modules_;
   std::deque<machine::Program> programs_;
+  std::unordered_map<const void*, Module*> module_handles_;
+  std::unordered_map<const void*, KernelSymbol*> kernel_handles_;
 };
 
 }  // namespace warpcheck::device

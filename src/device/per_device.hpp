@@ -9,6 +9,8 @@ namespace warpcheck::device {
 template <class T>
 using PerDevice = std::array<T, report::kMostDevices>;
 
+inline constexpr int kNoContext = -1;
+
 // In a set of devices.
 constexpr uint64_t bit_of_device(int device) { return uint64_t{1} << device; }
 

@@ -15,8 +15,10 @@ struct Platform {
            report::JournalWriter& journal);
 
   // With no name, it is given a number.
-  std::shared_ptr<Stream> make_stream(int device, std::string name = {});
-  void start_context(int device);
+  std::shared_ptr<Stream> make_stream(const Context& context, std::string name = {});
+  Context& add_context(int device);
+  // Gives the context the state that it began with.
+  void restart(Context& context);
   // Writes out what kernels have printed, as CUDA does when the host waits for them.
   void flush_printed();
 
@@ -37,7 +39,7 @@ struct Platform {
   Timelines timelines;
   Runner runner;
   Executor executor;
-  std::vector<Context> contexts;  // By device.
+  std::deque<Context> contexts;  // By id.
   Handles<Stream> streams;
   Handles<Event> events;
   std::vector<std::shared_ptr<Capture>> captures;

@@ -12,6 +12,8 @@
 namespace warpcheck::device {
 namespace {
 
+constexpr int kDefaultArch = 80;
+
 [[gnu::destructor]] void at_exit() { Process::instance().finish(); }
 
 }  // namespace
@@ -29,9 +31,9 @@ Platform& Process::platform() {
                    "pass on the variable " + std::string(report::kJournalVariable));
   }
   report::Settings settings = report::read_settings(folder);
-  const Card& card = settings.arch == 0 && preferred_card_ != nullptr
-                         ? *preferred_card_
-                         : Card::for_arch(settings.arch != 0 ? settings.arch : modules_.needed_arch());
+  int arch = settings.arch;
+  if (arch == 0) arch = preferred_card_ != nullptr ? preferred_card_->arch : modules_.needed_arch();
+  const Card& card = Card::for_arch(arch != 0 ? arch : kDefaultArch);
   platform_ = new Platform(mutex_, std::move(settings), card, *report::JournalWriter::of_this_process());
   if (!report::enrol_process()) report::JournalWriter::of_this_process()->add(report::Counter::lost_records);
   pthread_atfork(nullptr, nullptr, [] { instance().is_forked_ = true; });
@@ -60,6 +62,9 @@ void Process::unload(Module& module) {
 void Process::finish() {
   if (platform_ == nullptr || is_forked_) return;
   drain();
+  for (Module& module : modules_.all()) {
+    if (module.is_programs_own() && !module.unloaded_at) save_coverage(module);
+  }
   if (platform_->settings.checks_leaks)
     detect::report_leaks(platform_->checker.reporter, platform_->machine.memory.live_allocations());
   report::withdraw_process();

@@ -19,7 +19,8 @@ class Process {
   // The rest of this group needs the lock.
   Modules& modules() { return modules_; }
   // For a caller that will load its code later. The user's --arch comes first, and once the platform exists
-  // it is too late. Without either, the card is the oldest that can run the modules loaded so far.
+  // it is too late. Without either, the card is the oldest that can run the modules loaded so far, or
+  // sm_80 if there are none.
   void prefer_card(const Card& card) { preferred_card_ = &card; }
   // Made on first use, so that a process which never uses CUDA pays nothing.
   Platform& platform();
@@ -40,9 +41,11 @@ class Process {
 
 // Destroying it does nothing, since programs call CUDA from their own thread_local destructors.
 struct ThreadState {
-  int device = 0;
+  int device = 0;  // That of its current context, or else of the last that it had.
+  int context = kNoContext;
+  std::vector<int>* pushed = nullptr;  // The contexts that lie under the current one.
+  uint64_t number = 0;                 // Given when it first needs one. Unlike its id, it is never reused.
   CaptureMode capture_mode = CaptureMode::global;
-  PerDevice<StreamHandle> own_streams{};
 };
 ThreadState& this_thread();
 

@@ -18,12 +18,13 @@ struct DestroyedStreams : std::map<StreamHandle, machine::CallStack> {
   }
 };
 
-Stream& per_thread_stream(Call& call, int device) {
+Stream& per_thread_stream(Call& call) {
   Platform& platform = call.platform();
-  StreamHandle& own = this_thread().own_streams.at(device);
+  if (this_thread().number == 0) this_thread().number = ++platform.last_id;
+  StreamHandle& own = call.context().thread_streams[this_thread().number];
   if (!platform.streams.contains(own))
     own = platform.streams.add(
-        platform.make_stream(device, fmt::format("the default stream of thread {}", gettid())));
+        platform.make_stream(call.context(), fmt::format("the default stream of thread {}", gettid())));
   return platform.streams[own];
 }
 
@@ -36,7 +37,7 @@ void forget_seen(const Call& call, Context::StreamEnds& ends) {
 }
 
 void note_end(Call& call, Stream& stream, const OperationPtr& last) {
-  Context& context = call.platform().contexts[stream.device];
+  Context& context = call.platform().contexts[stream.context];
   stream.end.operation = context.unawaited_ends[stream.id] = last;
   if (stream.is_legacy) {
     context.blocking_ends.clear();
@@ -69,7 +70,7 @@ std::vector<OperationPtr> ends_of(Call& call, StreamHandle handle) {
 }  // namespace
 
 StreamHandle create_stream(Call& call, bool is_blocking, int priority) {
-  const std::shared_ptr<Stream> stream = call.platform().make_stream(call.device());
+  const std::shared_ptr<Stream> stream = call.platform().make_stream(call.context());
   stream->is_blocking = is_blocking;
   set_priority(*stream, priority);
   return call.platform().streams.add(stream);
@@ -81,14 +82,14 @@ void destroy_stream(Call& call, StreamHandle handle) {
   platform.streams.remove(handle);
   platform.state<DestroyedStreams>().add(handle, call.stack());
   if (stream->end.operation && !platform.timelines.is_seen(*stream->end.operation)) return;
-  platform.contexts[stream->device].unawaited_ends.erase(stream->id);
-  platform.contexts[stream->device].blocking_ends.erase(stream->id);
+  platform.contexts[stream->context].unawaited_ends.erase(stream->id);
+  platform.contexts[stream->context].blocking_ends.erase(stream->id);
 }
 
-void destroy_streams_on(Call& call, int device) {
+void destroy_streams_of(Call& call, const Context& context) {
   call.platform().streams.remove_if([&](StreamHandle handle, const Stream& stream) {
-    if (stream.device == device) call.platform().state<DestroyedStreams>().add(handle, call.stack());
-    return stream.device == device;
+    if (stream.context == context.id) call.platform().state<DestroyedStreams>().add(handle, call.stack());
+    return stream.context == context.id;
   });
 }
 
@@ -97,10 +98,13 @@ void set_priority(Stream& stream, int priority) {
 }
 
 Stream& stream_at(Call& call, StreamHandle handle) {
-  const int device = call.device();
+  call.device();
   if (!handle) handle = call.caller().has_per_thread_default ? kPerThreadStream : kLegacyStream;
   if (handle == kLegacyStream) return *call.context().legacy_stream;
-  return handle == kPerThreadStream ? per_thread_stream(call, device) : call.platform().streams[handle];
+  if (handle == kPerThreadStream) return per_thread_stream(call);
+  Stream& stream = call.platform().streams[handle];
+  if (!call.has_context()) call.act_in(stream.context);
+  return stream;
 }
 
 Stream& stream_for_work(Call& call, StreamHandle handle) {
@@ -121,11 +125,11 @@ Stream& stream_for_work(Call& call, StreamHandle handle) {
 }
 
 std::vector<OperationPtr> predecessors_on(Call& call, Stream& stream) {
-  const Context& context = call.platform().contexts[stream.device];
+  const Context& context = call.platform().contexts[stream.context];
   std::vector<OperationPtr> predecessors{stream.end.operation};
   if (context.barrier) predecessors.push_back(context.barrier);
   if (stream.is_legacy) {
-    if (const auto capture = capture_that_blocks_legacy_stream(call, stream.device))
+    if (const auto capture = capture_that_blocks_legacy_stream(call, stream.context))
       invalidate(capture, {Error::capture_implicit});
     append_ends(predecessors, context.blocking_ends);
   } else if (stream.is_blocking) {
@@ -153,8 +157,8 @@ OperationPtr submit(Call& call, Stream& stream, Work work, const OperationPtr& a
 
 OperationPtr submit_between_devices(Call& call, Stream& stream, Work work, uint64_t devices) {
   std::vector<Context*> contexts;
-  for (int device = 0; device < call.platform().settings.devices; ++device) {
-    if ((devices & bit_of_device(device)) != 0) contexts.push_back(&call.platform().contexts[device]);
+  for (Context& context : call.platform().contexts) {
+    if ((devices & bit_of_device(context.device)) != 0) contexts.push_back(&context);
   }
   std::vector<OperationPtr> predecessors = predecessors_on(call, stream);
   for (const Context* context : contexts) append_ends(predecessors, context->unawaited_ends);
@@ -172,11 +176,12 @@ void submit_unordered(Call& call, Work work) {
   Platform& platform = call.platform();
   std::vector<OperationPtr> unfinished;
   if (platform.timelines.has_unfinished()) {
-    for (const Context& context : platform.contexts) append_ends(unfinished, context.unawaited_ends);
+    for (const Context& any : platform.contexts) append_ends(unfinished, any.unawaited_ends);
   }
   const OperationPtr operation =
       platform.executor.issue({std::move(work), call.device(), 0, "the host"}, {}, unfinished);
-  if (!unfinished.empty()) call.context().unawaited_ends[++platform.last_id] = operation;
+  Context& context = call.has_context() ? call.context() : platform.contexts[call.device()];
+  if (!unfinished.empty()) context.unawaited_ends[++platform.last_id] = operation;
   platform.executor.start(call.lock(), *operation);
   if (unfinished.empty()) wait_for(call, operation);
 }
@@ -204,8 +209,7 @@ void learn_of_failure(Call& call, int device) {
   if (error != Error::none) throw CallError{error, true};
 }
 
-void wait_for_device(Call& call, int device) {
-  Context& context = call.platform().contexts[device];
+void wait_for_context(Call& call, Context& context) {
   std::vector<OperationPtr> ends{context.legacy_stream->end.operation};
   append_ends(ends, context.unawaited_ends);
   for (const OperationPtr& end : ends) wait_for(call, end);

@@ -9,11 +9,12 @@ inline constexpr int kHighestPriority = -5;
 
 StreamHandle create_stream(Call& call, bool is_blocking, int priority);
 void destroy_stream(Call& call, StreamHandle handle);
-// Destroys those of a device that is being reset.
-void destroy_streams_on(Call& call, int device);
+// Destroys those of a context that is ending.
+void destroy_streams_of(Call& call, const Context& context);
 void set_priority(Stream& stream, int priority);
 
-// The null handle, kLegacyStream and kPerThreadStream name default streams of the current device.
+// The null handle, kLegacyStream and kPerThreadStream name default streams of the current context. A call
+// that has none acts in that of the stream which it names.
 Stream& stream_at(Call& call, StreamHandle handle);
 // The same, where work would be lost if there is no such stream. That is then an error finding.
 Stream& stream_for_work(Call& call, StreamHandle handle);
@@ -33,7 +34,7 @@ void advance_stream(Call& call, Stream& stream, const OperationPtr& last);
 // These let the host learn that work has ended, and of a kernel's failure. Null operations have ended.
 void wait_for(Call& call, OperationPtr operation);
 bool has_ended(Call& call, OperationPtr operation);
-void wait_for_device(Call& call, int device);
+void wait_for_context(Call& call, Context& context);
 // Only passes on what kernels have printed, and how one has failed.
 void learn_of_failure(Call& call, int device);
 

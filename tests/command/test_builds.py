@@ -106,8 +106,8 @@ def test_library_with_a_runtime_of_its_own(tmp_path):
     assert run.status == 125 and "closed.so goes to the GPU's driver" in run.stderr
 
 
-def test_driver_api_is_refused_only_if_used():
+def test_unsupported_driver_call_is_refused_only_if_used():
     program = build("programs/driver.cu", *OPTIMISED, "-lcuda")
     assert check(program).status == 0
     run = check(program, "use")
-    assert run.status == 125 and "calls cuInit, and the driver API is not supported" in run.stderr
+    assert run.status == 125 and "the driver call cuCheckpointProcessUnlock is not supported" in run.stderr

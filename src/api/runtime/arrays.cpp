@@ -1,6 +1,5 @@
 #include "api/runtime/arrays.hpp"
 
-#include "device/memory/arrays.hpp"
 #include "loader/refusal.hpp"
 
 namespace warpcheck::runtime {
@@ -13,7 +12,12 @@ constexpr std::array<std::pair<unsigned, bool ArrayShape::*>, 4> kArrayFlags{
      {cudaArrayTextureGather, &ArrayShape::allows_gather}}};
 
 ArrayShape shape_of(const cudaChannelFormatDesc* channels, cudaExtent extent, unsigned flags) {
-  ArrayShape shape{format_of(given(channels)), {extent.width, extent.height, extent.depth}};
+  return with_flags({format_of(given(channels)), {extent.width, extent.height, extent.depth}}, flags);
+}
+
+}  // namespace
+
+ArrayShape with_flags(ArrayShape shape, unsigned flags) {
   if ((flags & (cudaArraySparse | cudaArrayDeferredMapping)) != 0)
     loader::refuse("sparse arrays and arrays with deferred mapping are not supported");
   for (const auto& [flag, field] : kArrayFlags) {
@@ -29,8 +33,6 @@ unsigned flags_of(const ArrayShape& shape) {
   for (const auto& [flag, field] : kArrayFlags) flags |= shape.*field ? flag : 0;
   return flags;
 }
-
-}  // namespace
 
 machine::TexelFormat format_of(const cudaChannelFormatDesc& channels) {
   if (channels.f > cudaChannelFormatKindNone)

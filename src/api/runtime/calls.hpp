@@ -1,8 +1,8 @@
 // The table of supported runtime calls. It drives the takeover and the list in the manual.
 #pragma once
 
+#include "api/arguments.hpp"
 #include "api/runtime/errors.hpp"
-#include "device/call.hpp"
 
 namespace warpcheck::runtime {
 
@@ -16,7 +16,9 @@ class Calls {
  public:
   struct Entry {
     void* plain;
-    void* per_thread;  // For a program built with a default stream for each thread.
+    void* per_thread;          // For a program built with a default stream for each thread.
+    api::Body body = nullptr;  // For a call of the driver's that has the same parameters.
+    Caller traits;
   };
 
   static const Calls& all();
@@ -68,7 +70,8 @@ class Calls {
   template <class Body, class Result, class... Parameters>
   static Entry entry_of(Result (Body::* /*signature*/)(Call&, Parameters...) const) {
     return {reinterpret_cast<void*>(&enter<Body, false, Parameters...>),
-            reinterpret_cast<void*>(&enter<Body, true, Parameters...>)};
+            reinterpret_cast<void*>(&enter<Body, true, Parameters...>), api::body_of<Body>(),
+            caller_of<Body, false>};
   }
 
   const char* public_name(std::string_view name);
@@ -97,10 +100,12 @@ void add_array_calls(Calls& calls);
 void add_capture_calls(Calls& calls);
 void add_copy_calls(Calls& calls);
 void add_device_calls(Calls& calls);
+void add_entry_point_calls(Calls& calls);
 void add_error_calls(Calls& calls);
 void add_graph_calls(Calls& calls);
 void add_kernel_calls(Calls& calls);
 void add_launch_calls(Calls& calls);
+void add_library_calls(Calls& calls);
 void add_node_calls(Calls& calls);
 void add_pool_calls(Calls& calls);
 void add_property_calls(Calls& calls);

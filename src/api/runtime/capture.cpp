@@ -51,7 +51,7 @@ void add_capture_calls(Calls& calls) {
   calls.add("cudaStreamIsCapturing", [](Call& call, StreamHandle handle, cudaStreamCaptureStatus* status) {
     const Stream& stream = stream_at(call, handle);
     // Libraries ask this to find out, so the answer is no cause for a warning.
-    if (stream.is_legacy && capture_that_blocks_legacy_stream(call, stream.device))
+    if (stream.is_legacy && capture_that_blocks_legacy_stream(call, stream.context))
       throw CallError{Error::capture_implicit, true};
     given(status) = status_of(stream);
   });

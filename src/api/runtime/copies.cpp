@@ -1,17 +1,9 @@
 #include "api/runtime/copies.hpp"
 
 #include "api/runtime/registration.hpp"
-#include "device/memory/copies.hpp"
 
 namespace warpcheck::runtime {
 namespace {
-
-using OptionalStream = std::optional<StreamHandle>;
-
-struct PeerCopy {
-  CopyWork copy;
-  uint64_t devices;
-};
 
 Strided rows_at(const void* pointer, size_t pitch = 0) { return {address_of(pointer), pitch}; }
 
@@ -37,30 +29,9 @@ uint64_t peers_of(const Call& call, int first, int second) {
   return bit_of_device(call.checked_device(first)) | bit_of_device(call.checked_device(second));
 }
 
-void submit_transfer(Call& call, CopyWork copy, OptionalStream stream) {
-  submit_copy(call, std::move(copy), stream);
-}
-void submit_transfer(Call& call, const FillWork& fill, OptionalStream stream) {
-  submit_fill(call, fill, stream);
-}
-void submit_transfer(Call& call, PeerCopy peer, OptionalStream stream) {
-  submit_copy(call, std::move(peer.copy), stream, peer.devices);
-}
-
-// Adds a call and its form with a stream, from one function that checks their arguments.
-template <auto Check, class Result, class... Parameters>
-void add_pair(Calls& calls, const std::string& name, Result (* /*signature*/)(Call&, Parameters...)) {
-  calls.add(name, [](Call& call, Parameters... arguments) {
-    submit_transfer(call, Check(call, arguments...), std::nullopt);
-  });
-  calls.add(name + "Async", [](Call& call, Parameters... arguments, StreamHandle stream) {
-    submit_transfer(call, Check(call, arguments...), stream);
-  });
-}
-
 template <auto Check>
 void add_pair(Calls& calls, const std::string& name) {
-  add_pair<Check>(calls, name, Check);
+  add_transfers<Check>(calls, name, name + "Async", Check);
 }
 
 CopyWork copy_of_rows(Call& call, void* to, size_t to_pitch, const void* from, size_t from_pitch,

@@ -50,15 +50,19 @@ void add_device_calls(Calls& calls) {
             [](Call& call, int* count) { given(count) = call.platform().settings.devices; },
             {.works_in_callback = true});
   calls.add("cudaGetDevice", [](Call&, int* device) { given(device) = this_thread().device; });
-  calls.add("cudaSetDevice",
-            [](Call& call, int device) { this_thread().device = call.checked_device(device); });
+  calls.add("cudaSetDevice", [](Call& call, int device) {
+    Context& context = primary_context(call, device);
+    context.use_for_runtime();
+    set_current_context(context);
+  });
   // The devices are all alike.
   calls.add("cudaChooseDevice", [](Call&, int* device, const void* wanted) {
     require(wanted != nullptr);
     given(device) = 0;
   });
   calls.add("cudaInitDevice", [](Call& call, int device, unsigned device_flags, unsigned flags) {
-    Context& context = call.platform().contexts[call.checked_device(device)];
+    Context& context = primary_context(call, device);
+    context.use_for_runtime();
     if ((flags & cudaInitDeviceFlagsAreValid) != 0) context.flags = context_flags_of(device_flags);
   });
   calls.add("cudaSetDeviceFlags",
@@ -68,7 +72,8 @@ void add_device_calls(Calls& calls) {
     given(flags) = hints | cudaDeviceMapHost | (has_synchronous_transfers ? cudaDeviceSyncMemops : 0);
   });
   calls.add("cudaDeviceSynchronize", [](Call& call) { synchronize_context(call); });
-  calls.add("cudaDeviceReset", [](Call& call) { reset_context(call); });
+  calls.add("cudaDeviceReset",
+            [](Call& call) { end_context(call, primary_context(call, this_thread().device)); });
   calls.add_alias("cudaThreadSynchronize", "cudaDeviceSynchronize");
   calls.add_alias("cudaThreadExit", "cudaDeviceReset");
   calls.add("cudaDeviceGetLimit",
@@ -77,7 +82,7 @@ void add_device_calls(Calls& calls) {
             [](Call& call, Limit limit, size_t value) { set_limit(call, limit, value); });
   calls.add("cudaMemGetInfo", [](Call& call, size_t* available, size_t* total) {
     const uint64_t capacity = call.memory().capacity();
-    set_if_wanted(available, capacity - std::min(capacity, call.memory().used_on(this_thread().device)));
+    set_if_wanted(available, capacity - std::min(capacity, call.memory().used_on(call.context().device)));
     set_if_wanted(total, capacity);
   });
   add_peer_calls(calls);

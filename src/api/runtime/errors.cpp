@@ -7,6 +7,8 @@ namespace {
 
 constexpr const char* kUnknown = "unrecognized error code";
 
+}  // namespace
+
 // Programs print these, and some compare them. An error that the CPU device never gives has its name instead.
 const char* text_of(cudaError_t error) {
   switch (error) {
@@ -34,6 +36,18 @@ const char* text_of(cudaError_t error) {
       return "no CUDA-capable device is detected";
     case cudaErrorInvalidDevice:
       return "invalid device ordinal";
+    case cudaErrorInvalidKernelImage:
+      return "device kernel image is invalid";
+    case cudaErrorDeviceUninitialized:
+      return "invalid device context";
+    case cudaErrorInvalidPtx:
+      return "a PTX JIT compilation failed";
+    case cudaErrorFileNotFound:
+      return "file not found";
+    case cudaErrorSymbolNotFound:
+      return "named symbol not found";
+    case cudaErrorContextIsDestroyed:
+      return "context is destroyed";
     case cudaErrorUnsupportedLimit:
       return "limit is not supported on this architecture";
     case cudaErrorInvalidResourceHandle:
@@ -83,8 +97,6 @@ const char* text_of(cudaError_t error) {
   }
 }
 
-}  // namespace
-
 cudaError_t code_of(Error error) {
   switch (error) {
     case Error::none:
@@ -120,8 +132,10 @@ cudaError_t code_of(Error error) {
     case Error::out_of_memory:
       return cudaErrorMemoryAllocation;
     case Error::called_after_fork:
+    case Error::not_initialized:
       return cudaErrorInitializationError;
     case Error::called_in_callback:
+    case Error::not_permitted:
       return cudaErrorNotPermitted;
     case Error::too_many_registers:
       return cudaErrorLaunchOutOfResources;
@@ -139,6 +153,18 @@ cudaError_t code_of(Error error) {
       return cudaErrorHostMemoryNotRegistered;
     case Error::graph_update_failed:
       return cudaErrorGraphExecUpdateFailure;
+    case Error::no_context:
+      return cudaErrorDeviceUninitialized;
+    case Error::context_destroyed:
+      return cudaErrorContextIsDestroyed;
+    case Error::invalid_image:
+      return cudaErrorInvalidKernelImage;
+    case Error::invalid_ptx:
+      return cudaErrorInvalidPtx;
+    case Error::file_not_found:
+      return cudaErrorFileNotFound;
+    case Error::not_found:
+      return cudaErrorSymbolNotFound;
     case Error::capture_unsupported:
       return cudaErrorStreamCaptureUnsupported;
     case Error::capture_invalidated:
@@ -188,7 +214,7 @@ const char* name_of(cudaError_t code) {
 
 void add_error_calls(Calls& calls) {
   calls.add_plain("cudaGetErrorName", name_of);
-  calls.add_plain("cudaGetErrorString", text_of);
+  calls.add_plain("cudaGetErrorString", +[](cudaError_t code) { return text_of(code); });
   calls.add_plain("cudaGetLastError", +[] { return std::exchange(last_error(), cudaSuccess); });
   calls.add_plain("cudaPeekAtLastError", +[] { return last_error(); });
 }

@@ -1,36 +1,11 @@
 // What a program can ask of a kernel, and set for it.
 #include "device/kernels.hpp"
 
+#include "api/runtime/launches.hpp"
 #include "api/runtime/registration.hpp"
 
 namespace warpcheck::runtime {
 namespace {
-
-// For when the real number cannot be found out. This one limits no launch.
-constexpr uint32_t kAssumedRegisters = 32;
-
-void set_attribute(const LoadedKernel& kernel, int attribute, int value) {
-  switch (attribute) {
-    case cudaFuncAttributeMaxDynamicSharedMemorySize:
-      return kernel.set_most_dynamic_shared(value);
-    case cudaFuncAttributePreferredSharedMemoryCarveout:
-      require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
-      kernel.settings.shared_carveout = value;
-      return;
-    case cudaFuncAttributeClusterDimMustBeSet:
-    case cudaFuncAttributeRequiredClusterWidth:
-    case cudaFuncAttributeRequiredClusterHeight:
-    case cudaFuncAttributeRequiredClusterDepth:
-      kernel.settings.needs_cluster = kernel.settings.needs_cluster || value != 0;
-      return;
-    // These matter only to a launch with clusters.
-    case cudaFuncAttributeNonPortableClusterSizeAllowed:
-    case cudaFuncAttributeClusterSchedulingPolicyPreference:
-      return;
-    default:
-      throw CallError{Error::invalid_value};
-  }
-}
 
 void add_occupancy_calls(Calls& calls) {
   calls.add("cudaOccupancyMaxActiveBlocksPerMultiprocessor", [](Call& call, int* blocks, const void* function,
@@ -51,24 +26,50 @@ void add_occupancy_calls(Calls& calls) {
 
 }  // namespace
 
+void set_kernel_attribute(Call& call, KernelSymbol& kernel, int attribute, int value) {
+  KernelSettings& settings = settings_of(call, kernel);
+  switch (attribute) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+      return set_most_dynamic_shared(call, kernel, value);
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
+      require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
+      settings.shared_carveout = value;
+      return;
+    case cudaFuncAttributeClusterDimMustBeSet:
+    case cudaFuncAttributeRequiredClusterWidth:
+    case cudaFuncAttributeRequiredClusterHeight:
+    case cudaFuncAttributeRequiredClusterDepth:
+      settings.needs_cluster = settings.needs_cluster || value != 0;
+      return;
+    // These matter only to a launch with clusters.
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      return;
+    default:
+      throw CallError{Error::invalid_value};
+  }
+}
+
 void add_kernel_calls(Calls& calls) {
   calls.add("cudaFuncGetAttributes", [](Call& call, cudaFuncAttributes* attributes, const void* function) {
-    const LoadedKernel kernel(call, kernel_at(function));
-    const uint32_t registers = kernel.registers().value_or(kAssumedRegisters);
-    const uint64_t most_threads =
-        std::min<uint64_t>(kernel.most_threads(), device::threads_with_registers(registers));
-    given(attributes) = {.sharedSizeBytes = kernel.code.static_shared_size(),
-                         .localSizeBytes = kernel.code.entry().local_size,
-                         .maxThreadsPerBlock = static_cast<int>(most_threads),
-                         .numRegs = static_cast<int>(registers),
-                         .ptxVersion = kernel.code.entry().module->arch(),
-                         .binaryVersion = kernel.card.arch,
-                         .maxDynamicSharedSizeBytes = static_cast<int>(kernel.most_dynamic_shared()),
-                         .preferredShmemCarveout = kernel.settings.shared_carveout};
+    const KernelFacts facts = facts_of(call, kernel_at(function));
+    given(attributes) = {.sharedSizeBytes = facts.static_shared_size,
+                         .localSizeBytes = facts.local_size,
+                         .maxThreadsPerBlock = static_cast<int>(facts.most_threads),
+                         .numRegs = static_cast<int>(facts.registers),
+                         .ptxVersion = facts.ptx_arch,
+                         .binaryVersion = call.platform().card.arch,
+                         .maxDynamicSharedSizeBytes = static_cast<int>(facts.most_dynamic_shared),
+                         .preferredShmemCarveout = settings_of(call, kernel_at(function)).shared_carveout};
   });
   calls.add("cudaFuncSetAttribute", [](Call& call, const void* function, int attribute, int value) {
-    set_attribute(LoadedKernel(call, kernel_at(function)), attribute, value);
+    set_kernel_attribute(call, kernel_at(function), attribute, value);
   });
+  calls.add("cudaKernelSetAttributeForDevice",
+            [](Call& call, const void* kernel, int attribute, int value, int device) {
+              call.act_in(call.checked_device(device));
+              set_kernel_attribute(call, kernel_at(kernel), attribute, value);
+            });
   // These two only tune a GPU.
   calls.add("cudaFuncSetCacheConfig", [](Call&, const void* function, unsigned config) {
     kernel_at(function);
@@ -82,7 +83,8 @@ void add_kernel_calls(Calls& calls) {
             [](Call& call, const void* function, size_t index, size_t* offset, size_t* size) {
               const std::vector<machine::Parameter>& parameters =
                   LoadedKernel(call, kernel_at(function)).code.parameters();
-              require(index < parameters.size());
+              // Failing is the only way in which this tells how many parameters there are.
+              if (index >= parameters.size()) throw CallError{Error::invalid_value, true};
               given(offset) = parameters[index].offset;
               set_if_wanted(size, parameters[index].size);
             });

@@ -1,5 +1,7 @@
 #include "api/runtime/launches.hpp"
 
+#include <cuda.h>
+
 #include <cstring>
 
 #include "api/runtime/registration.hpp"
@@ -12,6 +14,45 @@ namespace {
 void refuse_clusters(unsigned x, unsigned y, unsigned z) {
   if (x > 1 || y > 1 || z > 1) loader::refuse("launches with clusters are not supported");
 }
+
+// The list has pairs of a key and a value.
+std::span<const std::byte> buffer_in(void** extra) {
+  const std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    require(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE);
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const std::byte*>(extra[1]);
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = given(static_cast<const size_t*>(extra[1]));
+  }
+  return given_array(buffer, size);
+}
+
+// What <<<>>> was given, while the arguments, which may launch kernels of their own, are evaluated.
+struct Configuration {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  size_t shared;
+  cudaStream_t stream;
+};
+thread_local std::array<Configuration, 32> configurations;
+thread_local size_t configuration_count;
+
+unsigned push_configuration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+  configurations[configuration_count++ % configurations.size()] = {
+      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared, stream};
+  return 0;
+}
+
+cudaError_t pop_configuration(std::array<unsigned, 3>* grid, std::array<unsigned, 3>* block, size_t* shared,
+                              cudaStream_t* stream) {
+  if (configuration_count == 0) return last_error() = cudaErrorMissingConfiguration;
+  const Configuration& latest = configurations[--configuration_count % configurations.size()];
+  std::tie(*grid, *block, *shared, *stream) =
+      std::tie(latest.grid, latest.block, latest.shared, latest.stream);
+  return cudaSuccess;
+}
+
+}  // namespace
 
 void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribute) {
   constexpr int kNvlinkScheduling = 16;  // New in CUDA 13.
@@ -52,35 +93,15 @@ void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribut
   }
 }
 
-// What <<<>>> was given, while the arguments, which may launch kernels of their own, are evaluated.
-struct Configuration {
-  std::array<unsigned, 3> grid;
-  std::array<unsigned, 3> block;
-  size_t shared;
-  cudaStream_t stream;
-};
-thread_local std::array<Configuration, 32> configurations;
-thread_local size_t configuration_count;
-
-unsigned push_configuration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
-  configurations[configuration_count++ % configurations.size()] = {
-      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared, stream};
-  return 0;
-}
-
-cudaError_t pop_configuration(std::array<unsigned, 3>* grid, std::array<unsigned, 3>* block, size_t* shared,
-                              cudaStream_t* stream) {
-  if (configuration_count == 0) return last_error() = cudaErrorMissingConfiguration;
-  const Configuration& latest = configurations[--configuration_count % configurations.size()];
-  std::tie(*grid, *block, *shared, *stream) =
-      std::tie(latest.grid, latest.block, latest.shared, latest.stream);
-  return cudaSuccess;
-}
-
-}  // namespace
-
-LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared) {
-  return {&kernel_at(function), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, arguments, shared};
+LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared,
+                         void** extra) {
+  LaunchRequest request{
+      &kernel_at(function), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, arguments, shared};
+  if (extra != nullptr && *extra != CU_LAUNCH_PARAM_END) {
+    require(arguments == nullptr);
+    request.packed = buffer_in(extra);
+  }
+  return request;
 }
 
 void add_launch_calls(Calls& calls) {
@@ -94,6 +115,7 @@ void add_launch_calls(Calls& calls) {
       });
   calls.add("cudaGetKernel",
             [](Call&, const void** kernel, const void* function) { given(kernel) = &kernel_at(function); });
+  calls.add_alias("cudaGetFuncBySymbol", "cudaGetKernel");
   calls.add(
       "cudaLaunchKernel",
       [](Call& call, const void* function, dim3 grid, dim3 block, void** arguments, size_t shared,

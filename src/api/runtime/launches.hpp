@@ -7,6 +7,9 @@
 
 namespace warpcheck::runtime {
 
-LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared);
+LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared,
+                         void** extra = nullptr);
+void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribute);
+void set_kernel_attribute(Call& call, KernelSymbol& kernel, int attribute, int value);
 
 }  // namespace warpcheck::runtime

@@ -1,35 +1,15 @@
 // The nodes of a graph, a kind at a time.
+#include "api/runtime/nodes.hpp"
+
 #include "api/runtime/copies.hpp"
 #include "api/runtime/edges.hpp"
 #include "api/runtime/launches.hpp"
 #include "api/runtime/pools.hpp"
-#include "device/graphs/building.hpp"
 #include "device/graphs/conditions.hpp"
-#include "device/graphs/executables.hpp"
 #include "device/memory/copies.hpp"
 
 namespace warpcheck::runtime {
 namespace {
-
-Node kernel_node(Call& call, const cudaKernelNodeParams* parameters) {
-  const auto& [function, grid, block, shared, arguments, extra] = given(parameters);
-  if (extra != nullptr)
-    loader::refuse("kernel arguments packed in `extra` are not supported", "pass them in kernelParams");
-  return node_of(call.work(checked_launch(call, request_of(function, grid, block, arguments, shared))));
-}
-
-cudaKernelNodeParams parameters_of_kernel(Node& node) {
-  auto& [kernel, config, is_cooperative, symbol] = std::get<KernelWork>(node.work.what);
-  auto& arguments = node.argument_pointers;
-  arguments.clear();
-  for (const machine::Parameter& parameter : kernel->parameters())
-    arguments.push_back(&config.arguments[parameter.offset]);
-  return {const_cast<void*>(symbol->host_function),
-          {config.grid.x, config.grid.y, config.grid.z},
-          {config.block.x, config.block.y, config.block.z},
-          config.dynamic_shared_size,
-          arguments.data()};
-}
 
 template <auto Check, class... Parameters>
 Node copy_node(Call& call, Parameters... arguments) {
@@ -93,37 +73,6 @@ Node node_with_condition(Call& call, cudaConditionalNodeParams& parameters) {
   return node;
 }
 
-Node any_node(Call& call, cudaGraphNodeParams* parameters) {
-  switch (given(parameters).type) {
-    case cudaGraphNodeTypeEmpty:
-      return {};
-    // The second version of each of these structs begins as the first does.
-    case cudaGraphNodeTypeKernel:
-      return kernel_node(call, reinterpret_cast<const cudaKernelNodeParams*>(&parameters->kernel));
-    case cudaGraphNodeTypeMemset:
-      return fill_node(call, reinterpret_cast<const cudaMemsetParams*>(&parameters->memset));
-    case cudaGraphNodeTypeHost:
-      return host_node(call, reinterpret_cast<const cudaHostNodeParams*>(&parameters->host));
-    case cudaGraphNodeTypeMemAlloc:
-      return allocating_node(call, reinterpret_cast<cudaMemAllocNodeParams*>(&parameters->alloc));
-    case cudaGraphNodeTypeMemcpy:
-      return copy_node<box_copy>(call, &parameters->memcpy.copyParams);
-    case cudaGraphNodeTypeGraph:
-      return child_graph_node(call, {address_of(parameters->graph.graph)},
-                              parameters->graph.ownership == cudaGraphChildGraphOwnershipMove);
-    case cudaGraphNodeTypeWaitEvent:
-      return waiting_node(call, {address_of(parameters->eventWait.event)});
-    case cudaGraphNodeTypeEventRecord:
-      return recording_node(call, {address_of(parameters->eventRecord.event)});
-    case cudaGraphNodeTypeMemFree:
-      return free_node(call, parameters->free.dptr);
-    case cudaGraphNodeTypeConditional:
-      return node_with_condition(call, parameters->conditional);
-    default:
-      loader::refuse("semaphore nodes of graphs are not supported");
-  }
-}
-
 cudaGraphNodeType type_of(const Node& node) {
   constexpr std::array kTypes{
       cudaGraphNodeTypeEmpty,     cudaGraphNodeTypeKernel,      cudaGraphNodeTypeMemcpy,
@@ -133,46 +82,12 @@ cudaGraphNodeType type_of(const Node& node) {
   return kTypes.at(static_cast<size_t>(node.type));
 }
 
-NodeHandle insert(Call& call, GraphHandle graph, std::span<const NodeHandle> dependencies, Node node) {
-  node.dependencies.assign(dependencies.begin(), dependencies.end());
-  return add_node(call, graph_at(call, graph), std::move(node));
-}
-
-// The calls that add a node, change it, and change it in an executable graph. A null name is left out.
-template <auto Make, class... Parameters>
-void add_kind(Calls& calls, const char* add, const char* set, const char* set_in_executable) {
-  calls.add(add, [](Call& call, NodeHandle* out, GraphHandle graph, const NodeHandle* dependencies,
-                    size_t count, Parameters... arguments) {
-    given(out) = insert(call, graph, given_array(dependencies, count), Make(call, arguments...));
-  });
-  if (set != nullptr) {
-    calls.add(set, [](Call& call, NodeHandle node, Parameters... arguments) {
-      set_parameters(node_at(call, node), Make(call, arguments...));
-    });
-  }
-  if (set_in_executable != nullptr) {
-    calls.add(set_in_executable,
-              [](Call& call, ExecutableHandle executable, NodeHandle node, Parameters... arguments) {
-                set_executable_parameters(call, executable, node, Make(call, arguments...));
-              });
-  }
-}
-
 template <auto Check, class... Parameters>
 void add_copy_kind(Calls& calls, const std::string& suffix,
                    CopyWork (* /*signature*/)(Call&, Parameters...)) {
   add_kind<copy_node<Check, Parameters...>, Parameters...>(
       calls, ("cudaGraphAddMemcpyNode" + suffix).c_str(), ("cudaGraphMemcpyNodeSetParams" + suffix).c_str(),
       ("cudaGraphExecMemcpyNodeSetParams" + suffix).c_str());
-}
-
-template <NodeType Type, auto Get>
-void add_getter(Calls& calls, const char* name) {
-  calls.add(name, [](Call& call, NodeHandle handle, std::invoke_result_t<decltype(Get), Node&>* out) {
-    Node& node = node_at(call, handle);
-    require(node.type == Type);
-    given(out) = Get(node);
-  });
 }
 
 void add_kinds(Calls& calls) {
@@ -208,6 +123,58 @@ void add_kinds(Calls& calls) {
 }
 
 }  // namespace
+
+Node kernel_node(Call& call, const cudaKernelNodeParams* parameters) {
+  const auto& [function, grid, block, shared, arguments, extra] = given(parameters);
+  return node_of(
+      call.work(checked_launch(call, request_of(function, grid, block, arguments, shared, extra))));
+}
+
+cudaKernelNodeParams parameters_of_kernel(Node& node) {
+  // A captured call of a library is a kernel node too.
+  require(std::holds_alternative<KernelWork>(node.work.what), Error::not_supported);
+  auto& [kernel, config, is_cooperative, symbol] = std::get<KernelWork>(node.work.what);
+  auto& arguments = node.argument_pointers;
+  arguments.clear();
+  for (const machine::Parameter& parameter : kernel->parameters())
+    arguments.push_back(&config.arguments[parameter.offset]);
+  return {symbol->host_function != nullptr ? const_cast<void*>(symbol->host_function) : symbol,
+          {config.grid.x, config.grid.y, config.grid.z},
+          {config.block.x, config.block.y, config.block.z},
+          config.dynamic_shared_size,
+          arguments.data()};
+}
+
+Node any_node(Call& call, cudaGraphNodeParams* parameters) {
+  switch (given(parameters).type) {
+    case cudaGraphNodeTypeEmpty:
+      return {};
+    // The second version of each of these structs begins as the first does.
+    case cudaGraphNodeTypeKernel:
+      return kernel_node(call, reinterpret_cast<const cudaKernelNodeParams*>(&parameters->kernel));
+    case cudaGraphNodeTypeMemset:
+      return fill_node(call, reinterpret_cast<const cudaMemsetParams*>(&parameters->memset));
+    case cudaGraphNodeTypeHost:
+      return host_node(call, reinterpret_cast<const cudaHostNodeParams*>(&parameters->host));
+    case cudaGraphNodeTypeMemAlloc:
+      return allocating_node(call, reinterpret_cast<cudaMemAllocNodeParams*>(&parameters->alloc));
+    case cudaGraphNodeTypeMemcpy:
+      return copy_node<box_copy>(call, &parameters->memcpy.copyParams);
+    case cudaGraphNodeTypeGraph:
+      return child_graph_node(call, {address_of(parameters->graph.graph)},
+                              parameters->graph.ownership == cudaGraphChildGraphOwnershipMove);
+    case cudaGraphNodeTypeWaitEvent:
+      return waiting_node(call, {address_of(parameters->eventWait.event)});
+    case cudaGraphNodeTypeEventRecord:
+      return recording_node(call, {address_of(parameters->eventRecord.event)});
+    case cudaGraphNodeTypeMemFree:
+      return free_node(call, parameters->free.dptr);
+    case cudaGraphNodeTypeConditional:
+      return node_with_condition(call, parameters->conditional);
+    default:
+      loader::refuse("semaphore nodes of graphs are not supported");
+  }
+}
 
 void add_node_calls(Calls& calls) {
   add_kinds(calls);

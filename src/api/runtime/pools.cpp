@@ -12,7 +12,7 @@ size_t size_of_attribute(int attribute) {
   return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(uint64_t);
 }
 
-uint64_t attribute_of(const Pool& pool, int attribute) {
+uint64_t pool_attribute_of(const Pool& pool, int attribute) {
   if (attribute == cudaMemPoolAttrReservedMemCurrent) return pool.reserved.current;
   if (attribute == cudaMemPoolAttrReservedMemHigh) return pool.reserved.highest;
   if (attribute == cudaMemPoolAttrUsedMemCurrent) return pool.used.current;
@@ -32,7 +32,32 @@ void set_attribute(Pool& pool, int attribute, uint64_t value) {
   (attribute == cudaMemPoolAttrUsedMemHigh ? pool.used : pool.reserved).reset_highest();
 }
 
+int device_at(const cudaMemLocation* location, cudaMemAllocationType type) {
+  return device_of({.allocType = type, .location = given(location)});
+}
+
+void add_pools_by_location(Calls& calls) {
+  calls.add("cudaMemGetDefaultMemPool",
+            [](Call& call, PoolHandle* pool, const cudaMemLocation* location, cudaMemAllocationType type) {
+              given(pool) = default_pool(call, device_at(location, type));
+            });
+  calls.add("cudaMemGetMemPool",
+            [](Call& call, PoolHandle* pool, const cudaMemLocation* location, cudaMemAllocationType type) {
+              given(pool) = current_pool(call, device_at(location, type));
+            });
+  calls.add("cudaMemSetMemPool",
+            [](Call& call, const cudaMemLocation* location, cudaMemAllocationType type, PoolHandle pool) {
+              set_current_pool(call, device_at(location, type), pool);
+            });
+}
+
 }  // namespace
+
+unsigned access_flags_of(machine::Allocation::Permission permission) {
+  constexpr std::array kFlags{cudaMemAccessFlagsProtNone, cudaMemAccessFlagsProtRead,
+                              cudaMemAccessFlagsProtReadWrite};
+  return kFlags.at(static_cast<size_t>(permission));
+}
 
 int device_of(const cudaMemPoolProps& properties) {
   require(properties.location.type != cudaMemLocationTypeInvalid &&
@@ -80,7 +105,7 @@ void add_pool_calls(Calls& calls) {
   calls.add("cudaDeviceSetMemPool",
             [](Call& call, int device, PoolHandle pool) { set_current_pool(call, device, pool); });
   calls.add("cudaMemPoolGetAttribute", [](Call& call, PoolHandle pool, int attribute, char* value) {
-    const uint64_t number = attribute_of(pool_at(call, pool), attribute);
+    const uint64_t number = pool_attribute_of(pool_at(call, pool), attribute);
     std::memcpy(&given(value), &number, size_of_attribute(attribute));
   });
   calls.add("cudaMemPoolSetAttribute", [](Call& call, PoolHandle pool, int attribute, const char* value) {
@@ -94,6 +119,12 @@ void add_pool_calls(Calls& calls) {
             [](Call& call, PoolHandle pool, const cudaMemAccessDesc* grants, size_t count) {
               set_pool_access(call, pool, grants_of(grants, count));
             });
+  calls.add("cudaMemPoolGetAccess",
+            [](Call& call, unsigned* flags, PoolHandle pool, const cudaMemLocation* location) {
+              require(given(location).type == cudaMemLocationTypeDevice);
+              given(flags) = access_flags_of(pool_access(call, pool, location->id));
+            });
+  add_pools_by_location(calls);
 }
 
 }  // namespace warpcheck::runtime

@@ -1,9 +1,9 @@
 // What a program can ask about a device and the runtime.
+#include "api/runtime/properties.hpp"
+
 #include <cuda_runtime_api.h>
 
 #include <cstring>
-
-#include "api/runtime/calls.hpp"
 
 namespace warpcheck::runtime {
 namespace {
@@ -95,22 +95,13 @@ std::vector<Attribute> device_attributes(const Card& card, int device) {
   };
 }
 
-int attribute_of(const Card& card, int attribute, int device) {
-  require(attribute >= 1 && attribute < cudaDevAttrMax);
-  for (const Attribute& known : device_attributes(card, device)) {
-    if (known.name == attribute) return known.value;
-  }
-  return 0;
-}
-
 // Fills in a cudaDeviceProp as that major version of CUDA lays it out.
 void describe_device(const Call& call, char* bytes, int major, int device) {
   const Card& card = call.platform().card;
   const uint64_t memory = call.memory().capacity();
   std::memset(bytes, 0, major == 12 ? kSizeIn12 : kSizeIn13);
-  ("warpcheck CPU device (sm_" + std::to_string(card.arch) + ')')
-      .copy(bytes, sizeof(cudaDeviceProp::name) - 1);
-  bytes[offsetof(cudaDeviceProp, uuid)] = static_cast<char>(device + 1);
+  name_of_card(card).copy(bytes, sizeof(cudaDeviceProp::name) - 1);
+  std::ranges::copy(uuid_of_device(device).bytes, bytes + offsetof(cudaDeviceProp, uuid));
   std::memcpy(bytes + offsetof(cudaDeviceProp, totalGlobalMem), &memory, sizeof memory);
   for (const Attribute& known : device_attributes(card, device)) {
     const size_t offset = major == 12 ? known.offset_in_12 : known.offset_in_13;
@@ -119,6 +110,18 @@ void describe_device(const Call& call, char* bytes, int major, int device) {
 }
 
 }  // namespace
+
+int attribute_of(const Card& card, int attribute, int device) {
+  require(attribute >= 1 && attribute < cudaDevAttrMax);
+  for (const Attribute& known : device_attributes(card, device)) {
+    if (known.name == attribute) return known.value;
+  }
+  return 0;
+}
+
+std::string name_of_card(const Card& card) {
+  return "warpcheck CPU device (sm_" + std::to_string(card.arch) + ')';
+}
 
 void add_property_calls(Calls& calls) {
   calls.add("cudaRuntimeGetVersion",
@@ -135,6 +138,12 @@ void add_property_calls(Calls& calls) {
   });
   calls.add("cudaGetDeviceProperties_v2", [](Call& call, char* properties, int device) {
     describe_device(call, &given(properties), 12, call.checked_device(device));
+  });
+  calls.add("cudaDeviceGetByPCIBusId", [](Call& call, int* device, const char* text) {
+    // It is "domain:bus:device.function", and either the domain or the function may be left out.
+    const bool has_domain = std::ranges::count(std::string_view(&given(text)), ':') == 2;
+    const char* bus = has_domain ? std::strchr(text, ':') + 1 : text;
+    given(device) = call.checked_device(static_cast<int>(std::strtol(bus, nullptr, 16)) - 1);
   });
   calls.add("cudaDeviceGetPCIBusId", [](Call& call, char* text, int size, int device) {
     std::snprintf(&given(text), std::max(size, 0), "0000:%02X:00.0", call.checked_device(device) + 1);

@@ -6,17 +6,6 @@
 namespace warpcheck::runtime {
 namespace {
 
-// As nvcc's fatbinary_section.h declares it.
-struct FatbinWrapper {
-  static constexpr uint32_t kMagic = 0x466243B1;
-  static constexpr uint32_t kLinked = 2;
-
-  uint32_t magic;
-  uint32_t version;
-  const void* fatbin;
-  const void* const* linked;  // Ends with null. The fat binary of a device link has no PTX, but these do.
-};
-
 // A template's kernel is registered by each file that uses it, and the first stands.
 struct Registry {
   std::unordered_map<const void*, KernelSymbol*> kernels;
@@ -29,17 +18,9 @@ Registry& registry() {
   return *all;
 }
 
-std::vector<const void*> fatbins_in(const FatbinWrapper& wrapper) {
-  if (wrapper.magic != FatbinWrapper::kMagic) return {&wrapper};
-  if (wrapper.version != FatbinWrapper::kLinked || wrapper.linked == nullptr) return {wrapper.fatbin};
-  std::vector<const void*> fatbins;
-  for (const void* const* part = wrapper.linked; *part != nullptr; ++part) fatbins.push_back(*part);
-  return fatbins;
-}
-
-Module* register_module(const FatbinWrapper* wrapper) {
+Module* register_module(const void* wrapper) {
   const Lock lock = Process::instance().lock();
-  return &Process::instance().modules().add(fatbins_in(*wrapper));
+  return &Process::instance().modules().add(fatbins_behind(wrapper));
 }
 
 void unregister_module(Module* module) {
@@ -96,8 +77,10 @@ const VariableSymbol& variable_at(const void* symbol) {
 KernelSymbol& kernel_at(const void* host_function) {
   require(host_function != nullptr, Error::invalid_function);
   const auto found = registry().kernels.find(host_function);
-  require(found != registry().kernels.end(), Error::invalid_handle);
-  return *found->second;
+  if (found != registry().kernels.end()) return *found->second;
+  KernelSymbol* loaded = Process::instance().modules().find_kernel(host_function);
+  require(loaded != nullptr, Error::invalid_handle);
+  return *loaded;
 }
 
 machine::Allocation& storage_of_symbol(Call& call, const void* symbol) {

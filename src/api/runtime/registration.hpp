@@ -5,7 +5,7 @@
 
 namespace warpcheck::runtime {
 
-// A KernelSymbol's own address stands for it too, as the handle that cudaGetKernel gives.
+// A KernelSymbol's own address stands for it too, as the handle that cudaGetKernel or a module gives.
 KernelSymbol& kernel_at(const void* host_function);
 machine::Allocation& storage_of_symbol(Call& call, const void* symbol);
 

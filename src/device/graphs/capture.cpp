@@ -103,18 +103,18 @@ void update_capture_dependencies(Call& call, StreamHandle handle, std::span<cons
   if (!replaces) add_dependencies(stream, earlier);
 }
 
-std::shared_ptr<Capture> capture_that_blocks_legacy_stream(const Call& call, int device) {
+std::shared_ptr<Capture> capture_that_blocks_legacy_stream(const Call& call, int context) {
   return capture_with_stream(
-      call, [&](const Stream& stream) { return stream.device == device && stream.is_blocking; });
+      call, [&](const Stream& stream) { return stream.context == context && stream.is_blocking; });
 }
 
 void forbid_on_capturing(const Stream& stream) {
   if (stream.end.capture) invalidate(stream.end.capture, {Error::capture_unsupported});
 }
 
-void forbid_capture_on_device(Call& call, int device) {
+void forbid_capture_in_context(Call& call, int context) {
   if (const auto capture =
-          capture_with_stream(call, [&](const Stream& stream) { return stream.device == device; }))
+          capture_with_stream(call, [&](const Stream& stream) { return stream.context == context; }))
     invalidate(capture, {Error::capture_unsupported});
 }
 

@@ -20,12 +20,12 @@ void join_capture(Stream& stream, const StreamPoint& point);
 void update_capture_dependencies(Call& call, StreamHandle stream, std::span<const NodeHandle> nodes,
                                  bool replaces);
 
-// While a blocking stream is capturing, its device's legacy stream cannot be used. Null if none is.
-std::shared_ptr<Capture> capture_that_blocks_legacy_stream(const Call& call, int device);
+// While a blocking stream is capturing, its context's legacy stream cannot be used. Null if none is.
+std::shared_ptr<Capture> capture_that_blocks_legacy_stream(const Call& call, int context);
 
 // These are for calls that cannot be captured. If a capture is in the way, the call fails and invalidates it.
 void forbid_on_capturing(const Stream& stream);
-void forbid_capture_on_device(Call& call, int device);
+void forbid_capture_in_context(Call& call, int context);
 void forbid_during_capture(Call& call);
 // Fails the call, and the capture too if there is one.
 [[noreturn]] void invalidate(const std::shared_ptr<Capture>& capture, CallError error);

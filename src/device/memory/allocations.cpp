@@ -1,6 +1,7 @@
 #include "device/memory/allocations.hpp"
 
 #include "detect/host_faults.hpp"
+#include "device/contexts.hpp"
 #include "device/graphs/capture.hpp"
 #include "device/memory/pools.hpp"
 #include "device/streams.hpp"
@@ -14,10 +15,11 @@ using machine::MemoryKind;
 
 void* allocate(Call& call, MemoryKind kind, uint64_t size) {
   forbid_during_capture(call);
-  const int device = call.device();
+  const int device = call.context().device;
   if (size == 0) return nullptr;
   const Allocation* allocation = call.memory().allocate({kind, size, device, call.stack()});
   require(allocation != nullptr, Error::out_of_memory);
+  note_owner(call, *allocation);
   return pointer_to(allocation->region.address);
 }
 
@@ -31,7 +33,7 @@ void* allocate_rows(Call& call, size_t& pitch, const Extent& extent) {
 }
 
 void free_memory(Call& call, const void* pointer, MemoryKinds kinds) {
-  const int current = call.device();
+  call.device();
   forbid_during_capture(call);
   if (pointer == nullptr) return;
   const Allocation& allocation = allocation_to_free(call, pointer, kinds);
@@ -39,9 +41,9 @@ void free_memory(Call& call, const void* pointer, MemoryKinds kinds) {
     note_stream_ordered_free(call, allocation);
     return submit_unordered(call, call.work(LifetimeWork{address_of(pointer), true}));
   }
-  const int owner = allocation.device;
-  wait_for_device(call, owner);
-  if (owner != current) wait_for_device(call, current);
+  Context& owner = call.platform().contexts[owner_of(call, allocation)];
+  wait_for_context(call, owner);
+  if (call.has_context() && &call.context() != &owner) wait_for_context(call, call.context());
   // Another thread may have freed it during the wait.
   call.memory().free(allocation_to_free(call, pointer, kinds), call.stack());
   call.platform().runner.collect();
@@ -49,10 +51,11 @@ void free_memory(Call& call, const void* pointer, MemoryKinds kinds) {
 
 void register_host_memory(Call& call, void* start, size_t size, bool is_read_only) {
   require(start != nullptr && size != 0 && !call.memory().is_device_address(address_of(start)));
-  machine::AllocationRequest request{MemoryKind::registered, size, call.device(), call.stack()};
+  machine::AllocationRequest request{MemoryKind::registered, size, call.context().device, call.stack()};
   if (is_read_only) request.grants = std::make_shared<machine::Grants>(~uint64_t{0}, 0);
-  require(call.memory().register_host(start, std::move(request)) != nullptr,
-          Error::host_memory_already_registered);
+  const Allocation* allocation = call.memory().register_host(start, std::move(request));
+  require(allocation != nullptr, Error::host_memory_already_registered);
+  note_owner(call, *allocation);
 }
 
 void unregister_host_memory(Call& call, void* start) {

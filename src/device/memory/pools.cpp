@@ -65,8 +65,9 @@ uint64_t address_if_made(const Allocation* allocation) {
 
 PoolHandle create_pool(Call& call, int device, uint64_t most_bytes) {
   require(device >= 0 && device < call.platform().settings.devices);
-  return pools_of(call).all.add(
+  const PoolHandle handle = pools_of(call).all.add(
       Pool{device, machine::round_up(most_bytes, kPoolGranule), grants_to_owner(device)});
+  return pool_at(call, handle).handle = handle;
 }
 
 void destroy_pool(Call& call, PoolHandle handle) {
@@ -97,6 +98,19 @@ void set_current_pool(Call& call, int device, PoolHandle handle) {
 void set_pool_access(Call& call, PoolHandle handle, std::span<const AccessGrant> grants) {
   const Pool& pool = pool_at(call, handle);
   apply(call, *pool.grants, pool.device, grants);
+}
+
+Allocation::Permission pool_access(Call& call, PoolHandle handle, int device) {
+  const Grants& grants = *pool_at(call, handle).grants;
+  const uint64_t bit = bit_of_device(call.checked_device(device));
+  if ((grants.writers & bit) != 0) return Allocation::Permission::write;
+  return (grants.readers & bit) != 0 ? Allocation::Permission::read : Allocation::Permission::none;
+}
+
+PoolHandle pool_of(const Call& call, const Allocation& allocation) {
+  const auto& allocated = pools_of(call).allocated;
+  const auto found = allocated.find(allocation.region.address);
+  return found != allocated.end() && found->second != nullptr ? found->second->handle : PoolHandle();
 }
 
 void* allocate_on_stream(Call& call, StreamHandle stream_handle, PoolHandle handle, size_t size) {

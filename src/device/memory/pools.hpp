@@ -22,6 +22,7 @@ struct Pool {
   ByteCount used;
   ByteCount reserved;
   std::map<int, uint64_t> hints;  // They only tune how a GPU reuses memory.
+  PoolHandle handle;
 };
 
 struct AccessGrant {
@@ -36,6 +37,9 @@ PoolHandle default_pool(Call& call, int device);
 PoolHandle current_pool(Call& call, int device);
 void set_current_pool(Call& call, int device, PoolHandle handle);
 void set_pool_access(Call& call, PoolHandle handle, std::span<const AccessGrant> grants);
+machine::Allocation::Permission pool_access(Call& call, PoolHandle handle, int device);
+// Null unless the memory is a pool's.
+PoolHandle pool_of(const Call& call, const machine::Allocation& allocation);
 
 // With no pool, it takes the current one of the stream's device.
 void* allocate_on_stream(Call& call, StreamHandle stream, PoolHandle pool, size_t size);

@@ -1,4 +1,5 @@
-// The driver's functions. Whoever reaches one has got past the calls that the CPU device supports.
+#include "api/driver/refusals.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -11,8 +12,6 @@
 namespace warpcheck::driver {
 namespace {
 
-using namespace loader;
-
 bool is_runtime_call(const std::string& symbol) {
   return symbol.starts_with("cuda") && symbol.size() > 4 && std::isupper(symbol[4]) != 0;
 }
@@ -23,10 +22,13 @@ bool is_library_call(const std::string& symbol) {
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
-[[noreturn, gnu::noinline]] void refuse_driver_call(std::string_view name) {
+}  // namespace
+
+void refuse_call(std::string_view symbol) {
+  using namespace loader;
   std::vector<CodeOwner> callers;
   for (const void* address : capture_stack()) {
-    if (CodeOwner owner = owner_of(address); !owner.is_ours) callers.push_back(std::move(owner));
+    if (CodeOwner owner = loader::owner_of(address); !owner.is_ours) callers.push_back(std::move(owner));
   }
   const std::string object = callers.empty() ? "" : callers[0].object;
   for (const CodeOwner& caller : callers) {
@@ -34,8 +36,8 @@ bool is_library_call(const std::string& symbol) {
     refuse("the runtime call " + caller.symbol.substr(0, caller.symbol.find('_')) + " is not supported",
            "run this program on a GPU, or build it without that call; the manual lists what is supported");
   }
-  // A runtime begins by asking for the driver's version or its functions, and a program by initialising it.
-  const bool is_from_runtime = name.starts_with("cuGetProcAddress") || name == "cuDriverGetVersion";
+  // A runtime begins by asking for the driver's private functions.
+  const bool is_from_runtime = symbol == "cuGetExportTable";
   std::error_code ignored;
   const std::string file = std::filesystem::path(object).filename();
   const bool is_from_program = std::filesystem::equivalent(object, "/proc/self/exe", ignored);
@@ -55,13 +57,8 @@ bool is_library_call(const std::string& symbol) {
            "check your own kernels in a program that does not call this library; if it is yours, leave it "
            "unstripped or build it with `nvcc -cudart shared`");
   }
-  refuse(file + " calls " + std::string(name) + ", and the driver API is not supported",
-         "launch kernels through the runtime API");
+  refuse("the driver call " + std::string(symbol) + " is not supported",
+         "run this program on a GPU, or build it without that call; the manual lists what is supported");
 }
 
-}  // namespace
 }  // namespace warpcheck::driver
-
-#define WARPCHECK_DRIVER_CALL(name) \
-  extern "C" [[gnu::visibility("default")]] void name() { warpcheck::driver::refuse_driver_call(#name); }
-#include "driver_names.inc"

@@ -1,0 +1,111 @@
+#include "api/runtime/launches.hpp"
+
+#include "api/driver/calls.hpp"
+#include "api/runtime/registration.hpp"
+#include "device/kernels.hpp"
+#include "device/memory/allocations.hpp"
+
+namespace warpcheck::driver {
+namespace {
+
+using runtime::request_of;
+
+// The oldest form of launch is put together by several calls.
+struct StagedLaunch {
+  static constexpr size_t kMostBytes = 32764;
+
+  dim3 block;
+  size_t shared = 0;
+  std::vector<std::byte> arguments = std::vector<std::byte>(kMostBytes);
+  size_t size = 0;
+};
+struct StagedLaunches : std::map<const KernelSymbol*, StagedLaunch> {};
+
+StagedLaunch& staged_for(const Call& call, const void* function) {
+  return call.platform().state<StagedLaunches>()[&runtime::kernel_at(function)];
+}
+
+void stage_argument(const Call& call, const void* function, unsigned offset, const void* value,
+                    unsigned size) {
+  require(uint64_t{offset} + size <= StagedLaunch::kMostBytes);
+  std::ranges::copy(given_array(static_cast<const std::byte*>(value), size),
+                    staged_for(call, function).arguments.begin() + offset);
+}
+
+void launch_staged(Call& call, const void* function, dim3 grid, StreamHandle stream) {
+  const StagedLaunch& staged = staged_for(call, function);
+  LaunchRequest request = request_of(function, grid, staged.block, nullptr, staged.shared);
+  request.packed = std::span(staged.arguments).first(staged.size);
+  launch(call, request, stream);
+}
+
+void add_staged_launches(Calls& calls) {
+  calls.add("cuFuncSetBlockShape", [](Call& call, const void* function, unsigned x, unsigned y, unsigned z) {
+    staged_for(call, function).block = {x, y, z};
+  });
+  calls.add("cuFuncSetSharedSize", [](Call& call, const void* function, unsigned bytes) {
+    staged_for(call, function).shared = bytes;
+  });
+  calls.add("cuParamSetSize", [](Call& call, const void* function, unsigned bytes) {
+    require(bytes <= StagedLaunch::kMostBytes);
+    staged_for(call, function).size = bytes;
+  });
+  calls.add("cuParamSeti", [](Call& call, const void* function, unsigned offset, unsigned value) {
+    stage_argument(call, function, offset, &value, sizeof value);
+  });
+  calls.add("cuParamSetf", [](Call& call, const void* function, unsigned offset, float value) {
+    stage_argument(call, function, offset, &value, sizeof value);
+  });
+  calls.add("cuParamSetv", [](Call& call, const void* function, unsigned offset, const void* value,
+                              unsigned size) { stage_argument(call, function, offset, value, size); });
+  calls.add(
+      "cuLaunch", [](Call& call, const void* function) { launch_staged(call, function, {}, {}); }, kLaunches);
+  calls.add(
+      "cuLaunchGrid",
+      [](Call& call, const void* function, unsigned x, unsigned y) {
+        launch_staged(call, function, {x, y}, {});
+      },
+      kLaunches);
+  calls.add(
+      "cuLaunchGridAsync",
+      [](Call& call, const void* function, unsigned x, unsigned y, StreamHandle stream) {
+        launch_staged(call, function, {x, y}, stream);
+      },
+      kLaunches);
+}
+
+}  // namespace
+
+void add_launch_calls(Calls& calls) {
+  calls.add(
+      "cuLaunchKernel",
+      [](Call& call, const void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+         unsigned y, unsigned z, unsigned shared, StreamHandle stream, void** arguments, void** extra) {
+        launch(call, request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared, extra),
+               stream);
+      },
+      kLaunches);
+  calls.add(
+      "cuLaunchCooperativeKernel",
+      [](Call& call, const void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+         unsigned y, unsigned z, unsigned shared, StreamHandle stream, void** arguments) {
+        LaunchRequest request = request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared);
+        request.is_cooperative = true;
+        launch(call, request, stream);
+      },
+      kLaunches);
+  calls.add(
+      "cuLaunchKernelEx",
+      [](Call& call, const CUlaunchConfig* config, const void* function, void** arguments, void** extra) {
+        const auto [grid_x, grid_y, grid_z, x, y, z, shared, stream, attributes, count] = given(config);
+        LaunchRequest request =
+            request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared, extra);
+        for (const CUlaunchAttribute& attribute : given_array(attributes, count))
+          runtime::apply_attribute(request, std::bit_cast<cudaLaunchAttribute>(attribute));
+        launch(call, request, {address_of(stream)});
+      },
+      kLaunches);
+  add_staged_launches(calls);
+}
+
+}  // namespace warpcheck::driver
