@@ -1,4 +1,5 @@
 // Where the CPU device comes into a process: before each object's constructors run.
+#include "api/compilers/compilers.hpp"
 #include "api/runtime/takeover.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -8,7 +9,11 @@ extern "C" void __tsan_init();
 namespace {
 
 void take_over_new_objects() {
-  for (const auto& object : warpcheck::loader::newly_loaded_objects()) warpcheck::runtime::take_over(object);
+  for (const auto& object : warpcheck::loader::newly_loaded_objects()) {
+    warpcheck::runtime::take_over(object);
+    warpcheck::compilers::take_over_nvrtc(object);
+    warpcheck::compilers::take_over_nvjitlink(object);
+  }
 }
 
 // A program built with -pg defines the hook below for itself, and so hides ours.

@@ -61,8 +61,16 @@ class Symbols {
     Dwfl_Module* module = module_at(address);
     if (module == nullptr) return {};
     const char* symbol = index_.symbol_at(module, address);
+    if (const auto named = named_.upper_bound(address);
+        named != named_.end() && named->second.address <= address)
+      symbol = named->second.name.c_str();
     return {dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
             symbol != nullptr ? symbol : "", is_ours(module)};
+  }
+
+  void name(const Function& function) {
+    const std::lock_guard lock(mutex_);
+    named_[function.address + function.size] = function;
   }
 
   report::Stack frames_at(Dwarf_Addr address) {
@@ -146,6 +154,7 @@ class Symbols {
   std::mutex mutex_;
   Dwfl* session_ = dwfl_begin(&kCallbacks);
   CodeIndex index_;
+  std::map<Dwarf_Addr, Function> named_;  // By its end.
   std::unordered_map<Dwarf_Addr, report::Stack> frames_;
 };
 
@@ -181,6 +190,12 @@ report::Stack symbolize(std::span<void* const> addresses) {
     }
   }
   return stack;
+}
+
+void name_functions(std::span<const Function> functions) {
+  for (const Function& function : functions) {
+    if (function.size != 0) Symbols::instance().name(function);
+  }
 }
 
 CodeOwner owner_of(const void* address) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "loader/redirection.hpp"
 #include "report/finding.hpp"
 
 namespace warpcheck::loader {
@@ -20,5 +21,7 @@ struct CodeOwner {
 };
 
 CodeOwner owner_of(const void* address);
+// Tells `owner_of` about functions that have no symbols.
+void name_functions(std::span<const Function> functions);
 
 }  // namespace warpcheck::loader

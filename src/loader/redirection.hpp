@@ -19,6 +19,7 @@ struct LoadedObject {
 struct Function {
   std::string name;
   uintptr_t address = 0;
+  size_t size = 0;  // 0 where it is not known.
 };
 
 struct Redirection {

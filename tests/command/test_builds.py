@@ -91,19 +91,37 @@ def test_no_ptx():
     assert run.status == 125 and "no PTX for the kernel dequantize" in run.stderr and "-arch=sm_80" in run.stderr
 
 
-def test_stripped(tmp_path):
-    for name, flags in {"static": ("-O3",), "shared": runtime_of(NVCC)}.items():
-        program = build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags)
-        subprocess.run(["strip", program, "-o", tmp_path / name], check=True)
-    run = check(tmp_path / "static")
-    assert run.status == 125 and "static is stripped" in run.stderr and "-cudart shared" in run.stderr
-    assert check(tmp_path / "shared").kinds == ["out-of-bounds"]
+def stripped(program, folder):
+    subprocess.run(["strip", program, "-o", folder / "stripped"], check=True)
+    return folder / "stripped"
 
 
-def test_library_with_a_runtime_of_its_own(tmp_path):
-    subprocess.run(["strip", build(PART, *OPTIMISED, "-shared", "-Xcompiler", "-fPIC"), "-o", tmp_path / "closed.so"], check=True)
-    run = check(build("programs/caller.cu", *OPTIMISED, "-Xlinker", tmp_path / "closed.so"))
-    assert run.status == 125 and "closed.so goes to the GPU's driver" in run.stderr
+@pytest.mark.parametrize("flags", [("-O3",), ("-rdc=true",), ("--default-stream", "per-thread", "-Xcompiler", "-no-pie"),
+                                   runtime_of(NVCC)], ids=" ".join)
+def test_stripped(flags, tmp_path):
+    run = check(stripped(build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", *flags), tmp_path))
+    assert (run.status, run.kinds) == (1, ["out-of-bounds"]), run.stderr
+    assert (run.errors[0]["index"], run.errors[0]["stack"][0]["line"]) == (1009, 8)
+
+
+@pytest.mark.skipif(not CUDA_12.exists(), reason="run `scripts/setup compatibility` to install CUDA 12.9")
+def test_stripped_with_cuda_12(tmp_path):
+    run = check(stripped(build(EXAMPLE, "-g", "-lineinfo", "-Wno-deprecated-gpu-targets", nvcc=CUDA_12), tmp_path))
+    assert (run.status, run.kinds) == (1, ["out-of-bounds"]), run.stderr
+
+
+def test_stripped_library_with_a_runtime_of_its_own(tmp_path):
+    subprocess.run(["g++", HERE / "programs/loader.cpp", "-o", tmp_path / "loader"], check=True)
+    run = check(tmp_path / "loader", stripped(build(PART, *OPTIMISED, "-shared", "-Xcompiler", "-fPIC"), tmp_path))
+    assert [error["kernel"] for error in run.errors] == ["store_in_part"] and "in 2 launches" in run.stderr
+
+
+def test_stripped_runtime_that_is_not_recognised(tmp_path):
+    program = stripped(build(EXAMPLE, "-arch=sm_80", "-g", "-lineinfo", "-O3"), tmp_path)
+    # Another version of the runtime might set up its frames with the other encoding of `mov %rsp,%rbp`.
+    program.write_bytes(program.read_bytes().replace(bytes.fromhex("554889e5534889fb"), bytes.fromhex("55488bec534889fb")))
+    run = check(program)
+    assert run.status == 125 and "stripped is stripped" in run.stderr and "-cudart shared" in run.stderr
 
 
 def test_unsupported_driver_call_is_refused_only_if_used():
