@@ -82,6 +82,14 @@ struct Reporter::Tally {
     return all;
   }
 
+  Finding complete(const Launch& launch) const {
+    Finding whole = finding.value();
+    whole.count = threads;
+    whole.related.insert(whole.related.begin() + 1, others.begin(), others.end());
+    whole.reach = reach(launch.config());
+    return whole;
+  }
+
   report::Reach blocks;
   report::Reach elements;  // Of the access's own size.
   uint64_t region = 0;     // The address of the first that the fault touched.
@@ -96,7 +104,8 @@ struct Reporter::Tally {
 struct Reporter::Tallies : machine::Attachment {
   struct Doubt {
     uint64_t key;  // Of the finding that it joins if it stands.
-    std::function<bool()> stands;
+    uint64_t id;
+    std::function<Verdict()> judge;
   };
 
   std::mutex mutex;
@@ -154,12 +163,12 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
 }
 
 void Reporter::note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt,
-                                  std::function<bool()> stands, const Describe& describe) {
+                                  std::function<Verdict()> judge, const Describe& describe) {
   const Launch& launch = place.warp.block().launch();
   key = hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel()));
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard tally_lock(tallies.mutex);
-  tallies.doubts.try_emplace(hash_of(key, doubt), Tallies::Doubt{key, std::move(stands)});
+  tallies.doubts.try_emplace(hash_of(key, doubt), Tallies::Doubt{key, doubt, std::move(judge)});
   note_in(tallies, place, Kind::data_race, hash_of(key, doubt), describe, nullptr);
 }
 
@@ -168,7 +177,22 @@ void Reporter::note_excused_race(uint64_t key) {
   if (excused_.insert(key).second) sink_.count_excused_race();
 }
 
-void Reporter::settle_doubts(Tallies& tallies) {
+void Reporter::settle_open_race(uint64_t doubt, bool stands) {
+  std::unique_lock lock(mutex_);
+  const auto open = open_races_.extract(doubt);
+  if (open.empty()) return;
+  const auto& [key, finding] = open.mapped();
+  if (!stands) {
+    lock.unlock();
+    note_excused_race(key);
+  } else if (const auto known = tickets_.find(key); known != tickets_.end()) {
+    sink_.repeat(known->second, finding.count);
+  } else {
+    record(key, finding);
+  }
+}
+
+void Reporter::settle_doubts(Tallies& tallies, const Launch& launch) {
   for (const uint64_t own_key : std::exchange(tallies.keys, {})) {
     const auto doubt = tallies.doubts.find(own_key);
     if (doubt == tallies.doubts.end()) {
@@ -177,8 +201,13 @@ void Reporter::settle_doubts(Tallies& tallies) {
     }
     const uint64_t key = doubt->second.key;
     Tally& own = tallies.by_key[own_key];
-    if (!doubt->second.stands()) {
+    const Verdict verdict = doubt->second.judge();
+    if (verdict == Verdict::excused) {
       note_excused_race(key);
+    } else if (verdict == Verdict::open) {
+      const std::lock_guard lock(mutex_);
+      const auto [open, is_first] = open_races_.try_emplace(doubt->second.id, key, own.complete(launch));
+      if (!is_first) open->second.finding.count += own.threads;
     } else if (const auto [entry, is_new] = tallies.by_key.try_emplace(key, own); is_new) {
       tallies.keys.push_back(key);
       const std::lock_guard lock(mutex_);
@@ -249,17 +278,12 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
 
 void Reporter::on_launch_end(Launch& launch) {
   auto& tallies = launch.attachment<Tallies>(this);
-  if (!tallies.doubts.empty()) settle_doubts(tallies);
+  if (!tallies.doubts.empty()) settle_doubts(tallies, launch);
   const std::lock_guard lock(mutex_);
   for (const uint64_t key : tallies.keys) {
     Tally& tally = tallies.by_key[key];
     if (tally.finding) {
-      tally.finding->count = tally.threads;
-      std::vector<report::Related>& related = tally.finding->related;
-      related.insert(related.begin() + 1, tally.others.begin(), tally.others.end());
-      tally.finding->reach = tally.reach(launch.config());
-      tickets_[key] = sink_.record(*tally.finding);
-      if (tally.finding->severity == report::Severity::error) has_recorded_error_ = true;
+      record(key, tally.complete(launch));
     } else {
       sink_.repeat(tickets_[key], tally.threads);
     }
@@ -272,6 +296,10 @@ void Reporter::note_host(const machine::CallStack& stack, Kind kind, uint64_t ke
   if (const auto known = tickets_.find(key); known != tickets_.end()) return sink_.repeat(known->second, 1);
   Finding finding{.kind = kind, .stack = stack_of(stack)};
   describe(finding);
+  record(key, finding);
+}
+
+void Reporter::record(uint64_t key, const Finding& finding) {
   tickets_[key] = sink_.record(finding);
   if (finding.severity == report::Severity::error) has_recorded_error_ = true;
 }

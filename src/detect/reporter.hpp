@@ -37,6 +37,13 @@ report::ThreadId thread_at(const Launch& launch, uint64_t block, uint32_t thread
 // "block (7,0,0) thread (113,0,0)"
 std::string text_of(const report::ThreadId& thread);
 
+// On a race that an exemption might cover.
+enum class Verdict : uint8_t {
+  stands,
+  excused,
+  open,  // Only later work can tell.
+};
+
 // Every method may be called from any thread.
 class Reporter final : public machine::Observer {
  public:
@@ -49,11 +56,12 @@ class Reporter final : public machine::Observer {
   // With an access, its lanes' offsets are kept for the picture of what the fault touched.
   void note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
             const machine::Access* access = nullptr);
-  // For a race that only the rest of the launch can confirm or excuse. `stands` is asked when the launch
-  // ends, once for each `doubt`. If the race stands it joins any finding of the same key, and if not it is
-  // excused.
-  void note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt, std::function<bool()> stands,
+  // For a race that only the rest of the run can confirm or excuse. `judge` is asked when the launch ends,
+  // once for each `doubt`. A race that stands joins any finding of the same key.
+  void note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt, std::function<Verdict()> judge,
                           const Describe& describe);
+  // Does nothing unless a launch has left the doubt open.
+  void settle_open_race(uint64_t doubt, bool stands);
   // Races of one key are counted once.
   void note_excused_race(uint64_t key);
   void note_excused_race(const Launch& launch, uint64_t key) {
@@ -78,10 +86,16 @@ class Reporter final : public machine::Observer {
  private:
   struct Tally;
   struct Tallies;
+  struct OpenRace {
+    uint64_t key;
+    Finding finding;
+  };
 
   void note_in(Tallies& tallies, const Place& place, Kind kind, uint64_t key, const Describe& describe,
                const machine::Access* access);
-  void settle_doubts(Tallies& tallies);
+  void settle_doubts(Tallies& tallies, const Launch& launch);
+  // Needs the lock.
+  void record(uint64_t key, const Finding& finding);
   Finding describe_at(const Place& place, Kind kind, const Describe& describe) const;
 
   report::Sink& sink_;
@@ -90,6 +104,7 @@ class Reporter final : public machine::Observer {
   std::mutex mutex_;
   std::unordered_map<uint64_t, report::Sink::Ticket> tickets_;
   std::unordered_set<uint64_t> excused_;
+  std::unordered_map<uint64_t, OpenRace> open_races_;  // By doubt.
 };
 
 }  // namespace warpcheck::detect

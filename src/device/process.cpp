@@ -65,6 +65,7 @@ void Process::finish() {
   for (Module& module : modules_.all()) {
     if (module.is_programs_own() && !module.unloaded_at) save_coverage(module);
   }
+  if (auto& races = platform_->checker.data_races) races->spare_slots().settle_all();
   if (platform_->settings.checks_leaks)
     detect::report_leaks(platform_->checker.reporter, platform_->machine.memory.live_allocations());
   report::withdraw_process();

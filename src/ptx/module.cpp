@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "ptx/conditions_of_use.hpp"
 #include "ptx/contraction.hpp"
 #include "ptx/error.hpp"
 #include "ptx/flatten.hpp"
@@ -104,6 +105,7 @@ const Body& Module::body_of(const Function& function) {
   add_stack_arena(body);
   // With -G, ptxas does not optimise, and so fuses nothing.
   if (!is_for_debugging_) contract_products(body);
+  add_conditions_of_use(body);
   return bodies_.emplace(&function, std::move(body)).first->second;
 }
 

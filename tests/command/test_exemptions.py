@@ -29,7 +29,8 @@ def test_the_manual_lists_each():
 
 
 @pytest.mark.parametrize("name", ["overwrite_after_flag", "guess_before_swap", "unread_shared_stores",
-                                  "neighbours_of_narrow_atomic", "copy_to_polled_flag", "communicating_kernels"])
+                                  "unread_global_stores", "neighbours_of_narrow_atomic", "copy_to_polled_flag",
+                                  "communicating_kernels"])
 def test_the_summary_counts_what_strict_reports(name):
     program = build(HERE / "cases/exemptions.cu", *OPTIMISED)
     lenient = check(program, name, "fixed")

@@ -8,6 +8,7 @@ DataRaces::DataRaces(machine::Memory& memory, Reporter& reporter, Targets& targe
     : reporter_(reporter),
       targets_(targets),
       options_(std::move(options)),
+      spare_slots_(memory, reporter),
       lines_attachment_(memory.attach([this](const machine::Allocation& allocation) {
         return std::make_unique<AllocationLines>(allocation.region.size, running_generations_);
       })) {}
@@ -19,12 +20,16 @@ void DataRaces::on_launch_start(Launch& launch) {
       idle != pools_.end() ? *idle : pools_.emplace_back(std::make_shared<PlanePool>());
   pool->restart(++generation_);
   running_generations_.insert(generation_);
-  launch.attach(this, std::make_unique<LaunchRaces>(std::make_shared<LaunchRecords>(
-                          std::move(pool), places_[&launch.kernel()], GlobalShadow::packing_for(launch))));
+  launch.attach(this, std::make_unique<LaunchRaces>(
+                          std::make_shared<LaunchRecords>(std::move(pool), places_[&launch.kernel()],
+                                                          GlobalShadow::packing_for(launch)),
+                          spare_slots_));
+  if (!launch.config().is_checked) spare_slots_.assume_all_read();
 }
 
 void DataRaces::on_launch_end(Launch& launch) {
   running_generations_.erase(launch.attachment<LaunchRaces>(this).records->pool->generation());
+  spare_slots_.report_read();
 }
 
 std::unique_ptr<machine::BlockObserver> DataRaces::watch(const machine::Block& block) {

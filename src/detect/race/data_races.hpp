@@ -20,6 +20,8 @@ class DataRaces final : public machine::Observer {
   // The records of a launch that has ended, or null if it touched no global memory.
   std::shared_ptr<const LaunchRecords> records_of(const Launch& launch) const;
 
+  SpareSlots& spare_slots() { return spare_slots_; }
+
   // These may be changed only between launches.
   RaceOptions& options() { return options_; }
 
@@ -27,6 +29,7 @@ class DataRaces final : public machine::Observer {
   Reporter& reporter_;
   Targets& targets_;
   RaceOptions options_;
+  SpareSlots spare_slots_;
   size_t lines_attachment_;  // Where each allocation keeps its AllocationLines.
   uint32_t generation_ = 0;
   std::set<uint32_t> running_generations_;

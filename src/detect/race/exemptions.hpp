@@ -66,8 +66,9 @@ enum class Exemption : uint8_t {
   // Needed by: a read of three neighbouring floats, which nvcc may turn into one load of four.
   widened_load,
 
-  // Accepts: a load from shared memory races with nothing in the lanes where a select throws its value away.
-  // Reason: the source does not read it there. The compiler has moved the load out of its condition.
+  // Accepts: a load races with nothing in the lanes where a select throws away all that is computed from it.
+  // Reason: nothing uses the value. Mostly the source does not even read it there, and the compiler has moved
+  //   the load out of its condition.
   // Needed by: `threadIdx.x == 0 ? held : 0`, where only thread 0 has written `held`.
   hoisted_load,
 
@@ -107,12 +108,18 @@ enum class Exemption : uint8_t {
   // Needed by: a "something changed" flag that any thread may raise.
   same_value_stores,
 
-  // Accepts: stores to shared memory may race if nothing reads those bytes before they are written again, or
-  // the
-  //   block ends.
+  // Accepts: stores to shared memory may race if nothing reads those bytes before they are written again or
+  //   the block ends.
   // Reason: nobody can tell which store came last.
   // Needed by: CUB's run-length encoding, whose lanes throw their unwanted items into one spare slot.
   unread_shared_stores,
+
+  // Accepts: stores to a few words of device memory may race if nothing reads those bytes before they are
+  //   written again or the process ends, although the program does fetch other results.
+  // Reason: nobody can tell which store came last. A program that fetches nothing does not show which of its
+  //   outputs matter.
+  // Needed by: a scatter into a cache, whose padding items all go to one spare slot.
+  unread_global_stores,
 
   // Accepts: a compare-and-swap that changes at most half of its word does not race with narrower accesses to
   //   the bytes that it leaves alone. Nor does an atomic load of two bytes with a store of one.

@@ -3,6 +3,7 @@
 
 #include "detect/race/finished_reads.hpp"
 #include "detect/race/launch_footprint.hpp"
+#include "detect/race/spare_slots.hpp"
 #include "detect/race/swapped_bytes.hpp"
 #include "detect/race/unawaited_stores.hpp"
 #include "detect/race/unchanged_bytes.hpp"
@@ -43,9 +44,11 @@ class ReadStoreRaces {
 };
 
 struct LaunchRaces : machine::Attachment {
-  explicit LaunchRaces(std::shared_ptr<LaunchRecords> own) : records(std::move(own)) {}
+  LaunchRaces(std::shared_ptr<LaunchRecords> own, SpareSlots& slots)
+      : records(std::move(own)), spare_slots(slots) {}
 
   std::shared_ptr<LaunchRecords> records;
+  SpareSlots& spare_slots;  // These outlive the launch.
   // A worker holds this throughout a strong access to global memory, so that a value and the clocks that it
   // released change together.
   std::mutex release_mutex;

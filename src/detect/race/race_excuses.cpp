@@ -161,19 +161,30 @@ std::optional<Doubt> RaceExcuses::doubt_about_guess(const Access& access, Record
   const std::optional<PossibleGuess> guess = possible_guess(access, record, conflict);
   if (!guess) return std::nullopt;
   return Doubt{
-      hash_of(Exemption::guess_before_swap, guess->place, guess->word_bit),
-      [&all = places(), read = *guess] { return (all.guessed_words(read.place) & read.word_bit) == 0; }};
+      hash_of(Exemption::guess_before_swap, guess->place, guess->word_bit), [&all = places(), read = *guess] {
+        return (all.guessed_words(read.place) & read.word_bit) == 0 ? Verdict::stands : Verdict::excused;
+      }};
 }
 
 std::optional<Doubt> RaceExcuses::doubt_about_stores(const Access& access, Record record,
                                                      const Conflict& conflict, bool is_same_value) {
-  if (access.region->space != machine::Space::shared || !are_non_atomic_stores(record, conflict) ||
-      access.mode.stores_back)
-    return std::nullopt;
-  const uint64_t race = hash_of(Exemption::unread_shared_stores, record.place(), conflict.earlier.place(),
-                                is_same_value, access.region->address);
-  unread_stores_.add(access.region->position + conflict.word_offset, conflict.bytes, race);
-  return Doubt{race, [&read = launch_.read_store_races, race] { return read.contains(race); }};
+  if (!are_non_atomic_stores(record, conflict) || access.mode.stores_back) return std::nullopt;
+  const machine::Region& region = *access.region;
+  const uint64_t stores = hash_of(record.place(), conflict.earlier.place(), is_same_value);
+  if (region.space == machine::Space::shared) {
+    const uint64_t race = hash_of(Exemption::unread_shared_stores, stores, region.address);
+    unread_stores_.add(region.position + conflict.word_offset, conflict.bytes, race);
+    return Doubt{race, [&read = launch_.read_store_races, race] {
+                   return read.contains(race) ? Verdict::stands : Verdict::excused;
+                 }};
+  }
+  // The host's reads are not seen once it has waited.
+  if (region.allocation == nullptr || region.allocation->is_host_visible()) return std::nullopt;
+  const uint64_t race =
+      hash_of(Exemption::unread_global_stores, stores, hash_of_pointer(&block_.launch().kernel()),
+              hash_of_pointer(region.variable), hash_of_stack(region.allocation->made_at));
+  launch_.spare_slots.add(region.address + conflict.word_offset, conflict.bytes, race);
+  return Doubt{race, [&slots = launch_.spare_slots, race] { return slots.verdict_on(race); }};
 }
 
 }  // namespace warpcheck::detect

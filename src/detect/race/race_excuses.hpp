@@ -9,10 +9,10 @@
 
 namespace warpcheck::detect {
 
-// An exemption that only the rest of the launch can grant or refuse.
+// An exemption that only the rest of the run can grant or refuse.
 struct Doubt {
-  uint64_t id = 0;               // Conflicts that share it share their fate.
-  std::function<bool()> stands;  // Whether they are races after all.
+  uint64_t id = 0;  // Conflicts that share it share their fate.
+  std::function<Verdict()> judge;
 };
 
 class RaceExcuses {
@@ -24,10 +24,16 @@ class RaceExcuses {
   // While this is true, `note_access` must see every access before it is checked.
   bool needs_accesses() const { return guesses_ || !unread_stores_.empty(); }
   void note_access(const machine::Access& access, Record record);
-  // For a write that conflicted with nothing.
+  // For a write to shared memory that conflicted with nothing.
   void note_clean_write(const machine::Access& access) {
-    if (!unread_stores_.empty() && access.region->space == machine::Space::shared)
-      unread_stores_.take(access, [](uint64_t /*race*/) {});
+    if (!unread_stores_.empty()) unread_stores_.take(access, [](uint64_t /*race*/) {});
+  }
+  // The same two for global memory, where another block or an earlier launch may have left the race.
+  void note_global_read(const machine::Access& access) {
+    if (launch_.spare_slots.is_watching()) launch_.spare_slots.note_read(access);
+  }
+  void note_clean_global_write(const machine::Access& access) {
+    if (launch_.spare_slots.is_watching()) launch_.spare_slots.note_replaced(access);
   }
   // In a kernel with read-only loads, this must see every store to global memory before it is checked.
   void note_global_access(const machine::Access& access, Record record) {

@@ -117,7 +117,7 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
   };
   const uint64_t key = key_of(region, race.is_same_value);
   if (race.doubt)
-    return reporter_.note_doubtful_race(place, key, race.doubt->id, race.doubt->stands, describe);
+    return reporter_.note_doubtful_race(place, key, race.doubt->id, race.doubt->judge, describe);
   reporter_.note(place, Kind::data_race, key, describe);
 }
 

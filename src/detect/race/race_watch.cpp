@@ -67,6 +67,7 @@ void RaceWatch::show_to_rare_checks(const Access& access, Record record) {
 void RaceWatch::check(const Access& access, const WarpAccess& checked) {
   const bool is_shared = access.region->space == Space::shared;
   const Shadow shadow = is_shared ? shared_.of(*access.region) : global_.of(*access.region);
+  if (!is_shared && access.mode.action != machine::Action::write) excuses_.note_global_read(access);
   if (!is_shared && global_.postpone(access, checked, sync_.order(), shadow)) return;
   if (!is_shared && aliasing_) {
     aliasing_->check(access, global_.lines_of(*access.region), shadow);
@@ -91,6 +92,8 @@ void RaceWatch::check(const Access& access, const WarpAccess& checked) {
                conflicts_);
   if (!conflicts_.empty()) {
     judge_conflicts(access, checked.record, shadow.address + shadow.start);
+  } else if (!is_shared) {
+    if (checked.record.is_write()) excuses_.note_clean_global_write(access);
   } else if (has_rare_checks_ && checked.record.is_write()) {
     excuses_.note_clean_write(access);
   }

@@ -75,7 +75,7 @@ class Transfer {
     const machine::Region* from = nullptr;
     if (!find(to, copy.to, copy.extent, Action::write) || !find(from, copy.from, copy.extent, Action::read))
       return;
-    if (from != nullptr && (to == nullptr || to->allocation->is_host_visible())) note_download(copy, *from);
+    if (from != nullptr && (to == nullptr || to->allocation->is_host_visible())) downloaded_ = from;
     for_each_row(copy.extent, copy.to, copy.from, [&](uint64_t target, uint64_t source) {
       copy_row(bytes_at(to, target), bytes_at(from, source), copy.extent.width);
       if (from != nullptr) footprint_.add_range(source, copy.extent.width, false);
@@ -105,7 +105,12 @@ class Transfer {
   template <class Other>
   void operator()(const Other& /*other*/) {}
 
-  detect::Footprint footprint() && { return std::move(footprint_); }
+  // A race that this brings to light comes first, since an error silences the warning about gaps.
+  detect::Footprint finish() && {
+    if (checker_.data_races) checker_.data_races->spare_slots().note_transfer(footprint_);
+    if (downloaded_ != nullptr) note_download(std::get<CopyWork>(work_.what), *downloaded_);
+    return std::move(footprint_);
+  }
 
  private:
   // The region stays null for pageable memory.
@@ -146,6 +151,7 @@ class Transfer {
   machine::Memory& memory_;
   detect::Checker& checker_;
   detect::Footprint footprint_;
+  const machine::Region* downloaded_ = nullptr;
 };
 
 }  // namespace
@@ -153,7 +159,7 @@ class Transfer {
 detect::Footprint transfer(const Work& work, machine::Memory& memory, detect::Checker& checker) {
   Transfer visitor(work, memory, checker);
   std::visit(visitor, work.what);
-  return std::move(visitor).footprint();
+  return std::move(visitor).finish();
 }
 
 void stage(CopyWork& copy) {

@@ -1,6 +1,7 @@
 #include "machine/isa/access_mode.hpp"
 #include "machine/transfer.hpp"
 #include "ptx/analysis/access_roles.hpp"
+#include "ptx/conditions_of_use.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -125,7 +126,8 @@ bool may_cover_neighbours(const Lowering& l, AccessMode mode) {
 }
 
 void lower_load(Lowering& l) {
-  l.expect_operands(l.has(".L2::cache_hint") ? 3 : 2);
+  const bool has_condition = ptx::has_condition_of_use(l.instruction(), *l.code().body);
+  l.expect_operands((l.has(".L2::cache_hint") ? 3 : 2) + (has_condition ? 1 : 0));
   const Address address = l.address(l.operand(1));
   if (lower_as_parameter(l)) return;
   const std::vector<Value> elements = elements_to_load(l, 0, l.type());
@@ -136,13 +138,10 @@ void lower_load(Lowering& l) {
       !l.has(".volatile") || ptx::may_be_awaited(l.instruction(), *l.code().body, l.def_use());
   mode.is_read_only = l.has(".nc");
   if (mode.is_read_only) l.kernel().abilities().has_read_only_loads = true;
-  // Compilers hoist a load out of its condition only where it cannot fault, which is mostly in shared memory.
-  const bool may_be_hoisted = mode.space == Space::shared && !mode.is_strong();
-  const auto condition =
-      may_be_hoisted ? ptx::condition_of_use(l.instruction(), *l.code().body, l.def_use()) : std::nullopt;
-  if (!condition) return emit_load(l, elements, address, mode);
+  if (!has_condition) return emit_load(l, elements, address, mode);
   mode.has_condition_of_use = true;
-  l.emit(load_handler(elements), elements, {address.base, l.input(*condition, Type::pred)}, {Flow::own})
+  l.emit(load_handler(elements), elements, {address.base, l.input(l.operand_count() - 1, Type::pred)},
+         {Flow::own})
       .with_mode(mode)
       .immediate = address.displacement;
 }

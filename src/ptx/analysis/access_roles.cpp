@@ -67,26 +67,6 @@ bool may_test(const Instruction& use, const Instruction& load, const Body& body,
   return opcode == "call" || is_branch(use) || opcode == "bar" || opcode == "barrier";
 }
 
-// Whether a branch at or after the instruction leads to it, or to before it.
-bool may_repeat(uint32_t index, const Body& body) {
-  bool leads_back = false;
-  for (const Instruction& later : std::span(body.instructions).subspan(index)) {
-    for (const Operand& operand : later.operands)
-      for_each_part(operand, Operand::Kind::label,
-                    [&](const Operand& label) { leads_back = leads_back || label.index <= index; });
-  }
-  return leads_back;
-}
-
-// Whether the first branch after `from` always jumps forward over the instruction, as an `if` does over its
-// `else`.
-bool is_jumped_over(uint32_t index, uint32_t from, const Body& body) {
-  const auto between = std::span(body.instructions).subspan(from, index - from);
-  const auto branch = std::ranges::find_if(between, is_branch);
-  return branch != between.end() && !branch->guard && !branch->operands.empty() &&
-         branch->operands[0].kind == Operand::Kind::label && branch->operands[0].index > index;
-}
-
 }  // namespace
 
 bool may_be_awaited(const Instruction& load, const Body& body, const DefUse& def_use) {
@@ -125,31 +105,6 @@ bool shares_address_with_swap(const Instruction& load, const Body& body, const D
     return opcode_of(use) == "atom" && use.operands.size() > 1 && has_modifier(use, ".cas") &&
            are_same_operand(use.operands[1], address);
   });
-}
-
-std::optional<Operand> condition_of_use(const Instruction& load, const Body& body, const DefUse& def_use) {
-  const Operand& loaded = load.operands[0];
-  if (loaded.kind != Operand::Kind::reg || def_use.uses(loaded.index).empty()) return std::nullopt;
-  const std::span<const uint32_t> uses = def_use.uses(loaded.index);
-  const uint32_t use = uses.back();
-  const Instruction& select = body.instructions[use];
-  if (opcode_of(select) != "selp" || select.operands.size() != 4) return std::nullopt;
-  Operand condition = select.operands[3];
-  if (condition.kind != Operand::Kind::reg || def_use.definitions(condition.index).size() != 1)
-    return std::nullopt;
-
-  const uint32_t decision = def_use.definitions(condition.index)[0];
-  const auto position = static_cast<uint32_t>(&load - body.instructions.data());
-  if (decision > position || position > use) return std::nullopt;
-  const bool has_one_definition = def_use.definitions(loaded.index).size() == 1;
-  for (const uint32_t other : uses.first(uses.size() - 1)) {
-    if (has_one_definition || (other > position && !is_jumped_over(other, position, body)))
-      return std::nullopt;
-  }
-  // A register with several definitions may carry its value round a loop, in which the predicate changes.
-  if (!has_one_definition && may_repeat(decision, body)) return std::nullopt;
-  if (are_same_operand(select.operands[2], loaded)) condition.negated = !condition.negated;
-  return condition;
 }
 
 }  // namespace warpcheck::ptx

@@ -15,8 +15,4 @@ bool stores_back(const Instruction& store, const Body& body, const DefUse& def_u
 // Whether a compare-and-swap goes through the same register as the load.
 bool shares_address_with_swap(const Instruction& load, const Body& body, const DefUse& def_use);
 
-// The predicate, negated if need be, without which the load's value is thrown away by a `selp`. Empty unless
-// that is its only use, and the predicate is known before the load.
-std::optional<Operand> condition_of_use(const Instruction& load, const Body& body, const DefUse& def_use);
-
 }  // namespace warpcheck::ptx

@@ -262,6 +262,16 @@ CASE(unread_shared_stores) {
   return all_equal(out, 32, 0);
 }
 
+__global__ void scatter_even(int* slots) {
+  // expect: data-race "index 32 "
+  slots[threadIdx.x % 2 == 0 ? threadIdx.x / 2 : 32] = threadIdx.x % 2 * threadIdx.x;
+}
+CASE(unread_global_stores) {
+  int* slots = allocate<int>(33);
+  scatter_even<<<1, 64>>>(slots);
+  return all_equal(slots, fixed ? 32 : 33, 0);
+}
+
 __global__ void count_in_byte(unsigned char* bytes, int plain) {
   const cuda::atomic_ref<unsigned char, cuda::thread_scope_device> count(bytes[0]);
   // expect: data-race "only one of the two is atomic"
