@@ -8,7 +8,7 @@ SINCE ?= HEAD
 FUZZ_SECONDS ?= 600
 FUZZERS ?= fatbin parser lowering records
 
-.PHONY: demo test lint lint-all fuzz benchmark build configure
+.PHONY: demo test test-python lint lint-all fuzz benchmark build configure
 
 demo: configure
 	cmake --build $(BUILD) --target warpcheck_command
@@ -16,6 +16,20 @@ demo: configure
 
 test: build
 	ctest --preset $(PRESET) --parallel $$(nproc)
+
+# It packs this build as a wheel, and installs that beside the frameworks, which take 6 GB.
+FRAMEWORKS := $(CURDIR)/.toolchain/frameworks/bin
+test-python: export PATH := $(FRAMEWORKS):$(PATH)
+test-python: export WARPCHECK_CACHE := $(CURDIR)/$(BUILD)/cache
+test-python: configure
+	scripts/setup python
+	cmake --build $(BUILD) --target warpcheck_command
+	$(FRAMEWORKS)/pip install --quiet --no-build-isolation --config-settings cmake.define.WARPCHECK_BUILD=$(CURDIR)/$(BUILD) .
+	$(FRAMEWORKS)/ruff check
+	$(FRAMEWORKS)/ruff format --check
+	$(FRAMEWORKS)/mypy
+	$(FRAMEWORKS)/pytest tests/python/outside
+	$(FRAMEWORKS)/pytest --warpcheck --numprocesses 2 --ignore tests/python/outside tests/python
 
 lint: configure
 	scripts/setup lint

@@ -14,6 +14,7 @@ endif()
 foreach(layer ptx machine detect loader device api cli selftest)
   add_subdirectory("${warpcheck_SOURCE_DIR}/src/${layer}" "${warpcheck_BINARY_DIR}/src/${layer}")
 endforeach()
+add_subdirectory("${warpcheck_SOURCE_DIR}/python" "${warpcheck_BINARY_DIR}/python")
 add_executable(warpcheck::command ALIAS warpcheck_command)
 
 install(TARGETS warpcheck_command EXPORT warpcheckCommand)

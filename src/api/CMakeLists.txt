@@ -1,5 +1,11 @@
-find_package(CUDAToolkit 12.9 REQUIRED)
+set(WARPCHECK_CUDA_HEADERS "" CACHE PATH "CUDA's headers, for a build with no toolkit")
+if(WARPCHECK_CUDA_HEADERS)
+  set(CUDAToolkit_INCLUDE_DIRS "${WARPCHECK_CUDA_HEADERS}")
+else()
+  find_package(CUDAToolkit 12.9 REQUIRED)
+endif()
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # Writes `macro(name)` for each name that the first group of a pattern finds in a header of the toolkit.
 function(list_names output macro header pattern)
@@ -21,7 +27,7 @@ warpcheck_configure(warpcheck_api)
 warpcheck_compile_by_folder(warpcheck_api)
 warpcheck_optimise_lightly(warpcheck_api)
 target_include_directories(warpcheck_api SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(warpcheck_api PUBLIC warpcheck_device PRIVATE fmt::fmt-header-only)
+target_link_libraries(warpcheck_api PUBLIC warpcheck_device PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 # What the command preloads. It passes for the driver, so that whatever gets past the runtime is refused by name.
 add_library(warpcheck_preload MODULE)

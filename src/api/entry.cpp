@@ -1,5 +1,6 @@
 // Where the CPU device comes into a process: before each object's constructors run.
 #include "api/compilers/compilers.hpp"
+#include "api/python/interpreter.hpp"
 #include "api/runtime/takeover.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -17,7 +18,10 @@ void take_over_new_objects() {
 }
 
 // A program built with -pg defines the hook below for itself, and so hides ours.
-[[gnu::constructor]] void take_over_first_objects() { take_over_new_objects(); }
+[[gnu::constructor]] void take_over_first_objects() {
+  take_over_new_objects();
+  warpcheck::python::hook_interpreter();
+}
 
 }  // namespace
 

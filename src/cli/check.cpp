@@ -22,6 +22,15 @@ std::string name_of_signal(int signal) {
   return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
 }
 
+std::vector<std::string> filter_command(const Options& options) {
+  if (options.suppression_files.empty() && options.reports_api_errors) return {};
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "merge",
+                                   "--report-api-errors", options.reports_api_errors ? "all" : "no"};
+  for (const std::string& file : options.suppression_files)
+    command.insert(command.end(), {"--suppressions", std::filesystem::absolute(file)});
+  return command;
+}
+
 class CheckedRun {
  public:
   explicit CheckedRun(const Options& options)
@@ -67,6 +76,7 @@ class CheckedRun {
     report::Settings settings = options_.settings;
     settings.seed = seed_ = seed;
     settings.shows_progress = output_.is_terminal();
+    settings.filter_command = filter_command(options_);
     report::write_settings(scratch_.path(), settings);
     const Ending ending = run_watched(command);
     if (circumstances_.ending.status == 0 || ending.signal != 0) circumstances_.ending = ending;
@@ -81,7 +91,8 @@ class CheckedRun {
   void take(report::Finding finding) {
     seeds_.push_back(seed_);
     add_replay(finding, seed_);
-    output_.show(finding);
+    // A test has shown its own findings.
+    finding.details.contains("test") ? Output::annotate(finding) : output_.show(finding);
   }
 
   void add_replay(report::Finding& finding, uint64_t seed) const {

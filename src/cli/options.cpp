@@ -19,6 +19,7 @@ write, %p is the process id and %q{VAR} a variable. compute-sanitizer's usual op
 Examples:
   nvcc -g -lineinfo app.cu -o app && warpcheck ./app 1009
   warpcheck app.cu 1009                compile, then check
+  warpcheck python test.py             Triton, PyTorch and other Python frameworks
   warpcheck --json report.json ctest   check every program that a command starts
   warpcheck merge a.json b.json        fold several reports into one
   warpcheck explain data-race          what a kind of finding means, and the usual fix

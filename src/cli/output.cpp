@@ -86,6 +86,10 @@ void Output::show(const Finding& finding) {
   print((is_terminal_ && variable("NO_COLOR").empty() ? report::render_for_terminal(finding)
                                                       : report::render_text(finding)) +
         '\n');
+  annotate(finding);
+}
+
+void Output::annotate(const Finding& finding) {
   if (variable("GITHUB_ACTIONS") == "true") std::cerr << report::render_annotation(finding);
 }
 

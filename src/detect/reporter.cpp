@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "report/labels.hpp"
 #include "report/names.hpp"
 
 namespace warpcheck::detect {
@@ -150,6 +151,12 @@ std::string text_of(const report::ThreadId& thread) {
   return fmt::format("block ({}) thread ({})", fmt::join(thread.block, ","), fmt::join(thread.thread, ","));
 }
 
+void Reporter::forget_findings() {
+  const std::lock_guard lock(mutex_);
+  tickets_.clear();
+  has_recorded_error_ = false;
+}
+
 void Reporter::on_launch_start(Launch& launch) { launch.attach(this, std::make_unique<Tallies>()); }
 
 void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
@@ -273,6 +280,7 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
     finding.help += finding.help.empty() ? "" : "; ";
     finding.help += "build with `nvcc -g -lineinfo` to see source lines";
   }
+  if (launch.config().labels) report::apply_labels(finding, *launch.config().labels);
   return finding;
 }
 
@@ -284,7 +292,7 @@ void Reporter::on_launch_end(Launch& launch) {
     Tally& tally = tallies.by_key[key];
     if (tally.finding) {
       record(key, tally.complete(launch));
-    } else {
+    } else if (tickets_.contains(key)) {
       sink_.repeat(tickets_[key], tally.threads);
     }
   }
@@ -324,8 +332,9 @@ report::Stack Reporter::stack_of(const machine::CallStack& stack) const {
 
 report::Stack Reporter::launch_stack(const machine::CallStack& stack, std::string_view kernel) const {
   report::Stack frames = stack.host.empty() ? report::Stack() : symbolize_(stack.host);
-  const auto stub = std::ranges::find_if(
-      frames, [&](const report::Frame& frame) { return base_name(frame.function) == base_name(kernel); });
+  const auto stub = std::ranges::find_if(frames, [&](const report::Frame& frame) {
+    return base_name(frame.function) == base_name(kernel) && !frame.file.ends_with(".py");
+  });
   if (stub != frames.end() && stub + 1 != frames.end() && stub - frames.begin() < 4)
     frames.erase(frames.begin(), stub + 1);
   report::fold_library_frames(frames);

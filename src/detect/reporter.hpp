@@ -80,6 +80,9 @@ class Reporter final : public machine::Observer {
   // Whether a finding that is complete has been an error.
   bool has_recorded_error() const { return has_recorded_error_; }
 
+  // From here on, a known fault is a new finding. No launch should be under way.
+  void forget_findings();
+
   void on_launch_start(Launch& launch) override;
   void on_launch_end(Launch& launch) override;
 

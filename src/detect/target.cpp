@@ -1,6 +1,7 @@
 #include "detect/target.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 
@@ -52,18 +53,6 @@ std::optional<Region> nearest_region(const machine::Access& access, uint64_t add
   return nearest;
 }
 
-Target argument_target(const Launch& launch, const std::vector<std::string>& types, ArgumentField field) {
-  Target target{
-      .argument = field,
-      .argument_type = types.size() == launch.kernel().parameters().size() ? types[field.index] : ""};
-  std::memcpy(&target.pointer, launch.parameter_regions()[field.index].data + field.offset,
-              sizeof target.pointer);
-  if (const machine::Allocation* allocation = launch.machine().memory.find(target.pointer))
-    target.region = allocation->region;
-  target.element_size = pointee_size(target.argument_type);
-  return target;
-}
-
 std::vector<ArgumentField> all_fields(const machine::Kernel& kernel) {
   std::vector<ArgumentField> fields;
   for (uint32_t index = 0; index < kernel.parameters().size(); ++index) {
@@ -71,6 +60,40 @@ std::vector<ArgumentField> all_fields(const machine::Kernel& kernel) {
       fields.push_back({index, offset});
   }
   return fields;
+}
+
+uint64_t value_of(const Launch& launch, ArgumentField field) {
+  uint64_t value = 0;
+  std::memcpy(&value, launch.parameter_regions()[field.index].data + field.offset, sizeof value);
+  return value;
+}
+
+// Where one array is passed several times, the nth parameter with its address has the nth label.
+const report::ArrayLabel* label_of(const Launch& launch, ArgumentField field) {
+  const uint64_t pointer = value_of(launch, field);
+  ptrdiff_t earlier = std::ranges::count_if(all_fields(launch.kernel()), [&](ArgumentField other) {
+    return std::pair(other.index, other.offset) < std::pair(field.index, field.offset) &&
+           value_of(launch, other) == pointer;
+  });
+  const report::ArrayLabel* label = nullptr;
+  for (const report::ArrayLabel& array : launch.config().labels->arrays) {
+    if (array.address == pointer && earlier-- >= 0) label = &array;
+  }
+  return label;
+}
+
+Target argument_target(const Launch& launch, const std::vector<std::string>& types, ArgumentField field) {
+  Target target{
+      .argument = field,
+      .argument_type = types.size() == launch.kernel().parameters().size() ? types[field.index] : ""};
+  target.pointer = value_of(launch, field);
+  if (const machine::Allocation* allocation = launch.machine().memory.find(target.pointer))
+    target.region = allocation->region;
+  target.labels = launch.config().labels.get();
+  if (target.labels != nullptr) target.label = label_of(launch, field);
+  target.element_size =
+      target.label != nullptr ? target.label->element_size : pointee_size(target.argument_type);
+  return target;
 }
 
 // The target that the address most likely came from: the closest below it, for indices mostly count upwards.
@@ -161,6 +184,7 @@ void add_history(Finding& finding, const machine::Allocation& allocation, const 
 }
 
 std::string Target::name() const {
+  if (label != nullptr) return '`' + label->name + '`';
   if (argument) {
     const std::string whole =
         fmt::format("argument {}{}", argument->index + 1,
@@ -205,7 +229,11 @@ void Target::explain(Finding& finding, uint64_t address, const Reporter& reporte
   if (has_index)
     note += " (" + counted(region->size / size, "element") +
             (is_element_guessed ? " of " + counted(size, "byte") : "") + ')';
-  finding.notes.push_back(std::move(note));
+  if (label != nullptr) report::explain_element(finding, *labels, *label, index);
+  if (label == nullptr || start != region->address ||
+      region->size !=
+          size * std::reduce(label->shape.begin(), label->shape.end(), uint64_t{1}, std::multiplies()))
+    finding.notes.push_back(std::move(note));
   if (has_index) finding.details["index"] = index;
   finding.details["offset"] = static_cast<int64_t>(address - region->address);
   finding.details["allocation_size"] = static_cast<int64_t>(region->size);

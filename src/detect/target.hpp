@@ -3,6 +3,7 @@
 
 #include "detect/provenance.hpp"
 #include "detect/reporter.hpp"
+#include "report/labels.hpp"
 
 namespace warpcheck::detect {
 
@@ -14,6 +15,8 @@ struct Target {
   uint64_t pointer = 0;                   // The argument's value.
   uint32_t element_size = 0;              // 0 where it is not known.
   bool is_element_guessed = false;
+  const report::LaunchLabels* labels = nullptr;
+  const report::ArrayLabel* label = nullptr;  // The argument's, among those.
 
   // "argument 2 (const float*)", "shared array `tile`"
   std::string name() const;

@@ -174,6 +174,11 @@ void UndefinedValues::report_download(Origin origin, const Reporter::Describe& d
   });
 }
 
+void UndefinedValues::forget_reports() {
+  const std::lock_guard lock(mutex_);
+  for (Source& source : sources_) source.reported_by = nullptr;
+}
+
 report::Stack UndefinedValues::first_read_of(Origin origin) {
   return reporter_.stack_of(copy_of_source(origin).stack);
 }

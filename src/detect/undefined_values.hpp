@@ -35,6 +35,8 @@ class UndefinedValues {
                   const Reporter::Describe& describe = {});
   // Reports a parked value at its store. `describe` adds what is known of the copy.
   void report_download(machine::Origin origin, const Reporter::Describe& describe);
+  // Lets a value that has been reported be reported again.
+  void forget_reports();
   // Where a value that has only been copied was first read.
   report::Stack first_read_of(machine::Origin origin);
 

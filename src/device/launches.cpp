@@ -6,6 +6,7 @@
 
 #include "device/graphs/capture.hpp"
 #include "device/kernels.hpp"
+#include "device/labels.hpp"
 #include "device/selection.hpp"
 #include "device/streams.hpp"
 #include "loader/refusal.hpp"
@@ -142,6 +143,7 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
     reject(call, kernel.code, config, *objection);
   // Code for older cards has no way to wait, and libraries set the attribute for it all the same.
   config.may_start_early = request.may_start_early && kernel.code.entry().module->arch() >= 90;
+  config.labels = labels_for_launch();
   config.is_checked = is_selected(call.platform(), kernel.code);
   config.arguments = packed_arguments(kernel.code, request);
   return {&kernel.code, std::move(config), request.is_cooperative, request.kernel};
@@ -153,7 +155,9 @@ void launch(Call& call, const LaunchRequest& request, StreamHandle handle) {
   // A library's kernel runs in its stream's context.
   if (module.is_programs_own() && module.owner == kNoContext) call.act_in(stream.context);
   try {
-    KernelWork work = checked_launch(call, request);
+    KernelWork work;
+    if (!loader::attempt_or_refuse([&] { work = checked_launch(call, request); }))
+      throw CallError{Error::not_supported, true};
     if (stream.device != work.config.device) {
       reject(call, *work.kernel, work.config,
              {fmt::format("its stream is on device {}, and the current device is {}", stream.device,

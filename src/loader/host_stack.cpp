@@ -14,6 +14,7 @@
 
 #include "loader/ample_stack.hpp"
 #include "loader/code_index.hpp"
+#include "loader/script_frames.hpp"
 #include "report/names.hpp"
 
 namespace warpcheck::loader {
@@ -25,6 +26,7 @@ constexpr size_t kMostFrames = 40;
 // began at the same depth of the stack, and every return address is still where it was.
 struct Trace {
   const void* depth;
+  bool ends_at_interpreter;
   size_t size;
   std::array<void*, kMostFrames> addresses;
   std::array<void* const*, kMostFrames> slots;
@@ -43,6 +45,8 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* opaque) {
   int is_interrupted = 0;
   const uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
   if (address == 0 || trace.size == kMostFrames) return _URC_END_OF_STACK;
+  if (trace.ends_at_interpreter && address >= interpreter.begin && address < interpreter.end)
+    return _URC_END_OF_STACK;
   // A faulting instruction is made to look like a call that returns just after its first byte.
   trace.addresses[trace.size] = reinterpret_cast<void*>(address + is_interrupted);
   trace.slots[trace.size++] = reinterpret_cast<void* const*>(_Unwind_GetCFA(context)) - 1;
@@ -66,6 +70,14 @@ class Symbols {
       symbol = named->second.name.c_str();
     return {dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
             symbol != nullptr ? symbol : "", is_ours(module)};
+  }
+
+  std::string object_at(Dwarf_Addr address) {
+    const std::lock_guard lock(mutex_);
+    Dwfl_Module* module = module_at(address);
+    return module != nullptr
+               ? dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)
+               : "";
   }
 
   void name(const Function& function) {
@@ -163,6 +175,22 @@ bool is_launch_stub(const report::Frame& frame) {
          frame.function.starts_with("__cudaLaunchKernel");
 }
 
+// Of the machine code that a script has called, only the lines of the user's own are worth showing.
+report::Stack symbolize_with_script(std::span<void* const> addresses) {
+  report::Stack stack;
+  for (const void* address : addresses) {
+    const Dwarf_Addr call = reinterpret_cast<Dwarf_Addr>(address) - 1;
+    if (is_script_frame(address)) {
+      stack.push_back(script_frame_at(address));
+    } else if (!report::is_folded(Symbols::instance().object_at(call))) {
+      std::ranges::copy_if(
+          Symbols::instance().frames_at(call), std::back_inserter(stack),
+          [](const report::Frame& frame) { return frame.line != 0 && !is_launch_stub(frame); });
+    }
+  }
+  return stack;
+}
+
 }  // namespace
 
 [[gnu::noinline]] std::vector<void*> capture_stack() {
@@ -170,17 +198,23 @@ bool is_launch_stub(const report::Frame& frame) {
   static thread_local std::array<Trace, 8> traces;
   static thread_local size_t oldest;
   const void* here = __builtin_frame_address(0);
-  auto* trace = std::ranges::find_if(traces, [&](const Trace& some) { return some.still_holds(here); });
+  std::vector<void*> stack = interpreter.frames != nullptr ? interpreter.frames() : std::vector<void*>();
+  auto* trace = std::ranges::find_if(traces, [&](const Trace& some) {
+    return some.ends_at_interpreter != stack.empty() && some.still_holds(here);
+  });
   if (trace == traces.end()) {
     trace = &traces[oldest++ % traces.size()];
     trace->depth = here;
+    trace->ends_at_interpreter = !stack.empty();
     trace->size = 0;
     _Unwind_Backtrace(add_frame, trace);
   }
-  return std::vector(trace->addresses.begin(), trace->addresses.begin() + trace->size);
+  stack.insert(stack.begin(), trace->addresses.begin(), trace->addresses.begin() + trace->size);
+  return stack;
 }
 
 report::Stack symbolize(std::span<void* const> addresses) {
+  if (!addresses.empty() && is_script_frame(addresses.back())) return symbolize_with_script(addresses);
   report::Stack stack;
   for (const void* address : addresses) {
     for (report::Frame& frame : Symbols::instance().frames_at(reinterpret_cast<Dwarf_Addr>(address) - 1)) {
@@ -199,6 +233,7 @@ void name_functions(std::span<const Function> functions) {
 }
 
 CodeOwner owner_of(const void* address) {
+  if (is_script_frame(address)) return {};
   return Symbols::instance().owner_of(reinterpret_cast<Dwarf_Addr>(address) - 1);
 }
 

@@ -8,7 +8,7 @@
 
 namespace warpcheck::loader {
 
-// Return addresses, innermost first.
+// Return addresses, innermost first. Under an interpreter, the last are script frames.
 std::vector<void*> capture_stack();
 
 // Leaves out this library's frames, nvcc's launch stubs, and whatever called `main` or started the thread.

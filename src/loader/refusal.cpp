@@ -10,6 +10,12 @@
 #include "report/text.hpp"
 
 namespace warpcheck::loader {
+namespace {
+
+struct SurvivedRefusal {};
+thread_local bool throws_refusals = false;
+
+}  // namespace
 
 void record(report::Finding finding) {
   try {
@@ -38,7 +44,26 @@ void refuse(std::string message, std::string help) {
   exit_unchecked();
 }
 
+bool can_survive_refusal() {
+  const report::JournalWriter* journal = report::JournalWriter::of_this_process();
+  return journal != nullptr && journal->is_holding();
+}
+
+bool attempt_or_refuse(const std::function<void()>& job) try {
+  throws_refusals = can_survive_refusal();
+  job();
+  throws_refusals = false;
+  return true;
+} catch (const SurvivedRefusal&) {
+  throws_refusals = false;
+  return false;
+} catch (...) {
+  throws_refusals = false;
+  throw;
+}
+
 void exit_unchecked() {
+  if (throws_refusals) throw SurvivedRefusal();
   std::fflush(nullptr);
   _exit(report::kUncheckedStatus);
 }

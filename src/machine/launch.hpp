@@ -6,6 +6,10 @@
 #include "machine/kernel.hpp"
 #include "machine/machine.hpp"
 
+namespace warpcheck::report {
+struct LaunchLabels;
+}
+
 namespace warpcheck::machine {
 
 class Scheduler;
@@ -30,7 +34,8 @@ struct LaunchConfig {
   uint32_t dynamic_shared_size = 0;
   std::vector<std::byte> arguments;
   CallStack launched_at;
-  uint64_t grid_workspace = 0;  // The address that a grid barrier uses.
+  std::shared_ptr<const report::LaunchLabels> labels;  // Only observers read them. They may be null.
+  uint64_t grid_workspace = 0;                         // The address that a grid barrier uses.
   int device = 0;
   uint64_t reachable_devices = 1;  // A bit for each.
   uint32_t multiprocessors = 1;

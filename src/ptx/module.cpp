@@ -6,6 +6,7 @@
 #include "ptx/contraction.hpp"
 #include "ptx/error.hpp"
 #include "ptx/flatten.hpp"
+#include "ptx/short_pointers.hpp"
 #include "ptx/stack_arena.hpp"
 #include "ptx/symbols.hpp"
 #include "ptx/tree/body_parser.hpp"
@@ -102,6 +103,7 @@ const Body& Module::body_of(const Function& function) {
   if (const Body* body = find_in(bodies_, &function)) return *body;
   tree::Block block = tree::parse_body(text_, function.body_text);
   Body body = flatten(text_, function, block).body;
+  widen_local_addresses(body);
   add_stack_arena(body);
   // With -G, ptxas does not optimise, and so fuses nothing.
   if (!is_for_debugging_) contract_products(body);

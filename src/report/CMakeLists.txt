@@ -1,7 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-warpcheck_layer(warpcheck_report collection.cpp finding.cpp journal.cpp json.cpp names.cpp processes.cpp source_lines.cpp text.cpp)
+warpcheck_layer(warpcheck_report collection.cpp finding.cpp journal.cpp json.cpp labels.cpp names.cpp processes.cpp source_lines.cpp text.cpp)
 warpcheck_optimise_lightly(warpcheck_report)
 target_link_libraries(warpcheck_report PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 

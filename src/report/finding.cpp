@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
 
 namespace warpcheck::report {
 namespace {
@@ -31,6 +32,16 @@ constexpr auto kKindNames = std::to_array<std::string_view>({"assertion",
                                                              "non-finite",
                                                              "division-by-zero"});
 static_assert(kKindNames.size() == static_cast<size_t>(Kind::division_by_zero) + 1);
+
+struct FoldedFolders {
+  std::mutex mutex;
+  std::vector<std::string> paths;
+};
+
+FoldedFolders& folded_folders() {
+  static auto* const all = new FoldedFolders;
+  return *all;
+}
 
 bool is_library_header(const std::string& file) {
   // The toolkit need not be installed where the program runs, so its usual places are known by name.
@@ -102,8 +113,20 @@ std::vector<Rank> own_rank() {
   return {};
 }
 
+void fold_frames_under(std::string folder) {
+  const std::lock_guard lock(folded_folders().mutex);
+  folded_folders().paths.push_back(std::move(folder));
+}
+
+bool is_folded(std::string_view file) {
+  const std::lock_guard lock(folded_folders().mutex);
+  return std::ranges::any_of(folded_folders().paths, [&](const std::string& folder) {
+    return file.starts_with(folder) && file.find("-packages/", folder.size()) == std::string_view::npos;
+  });
+}
+
 bool is_library_frame(const Frame& frame) {
-  if (!frame.file.empty()) return is_library_header(frame.file);
+  if (!frame.file.empty()) return is_folded(frame.file) || is_library_header(frame.file);
   // With no file to go by, the namespaces that those headers keep to themselves will do.
   return std::ranges::any_of(std::array{"warpcheck::", "std::", "cuda::"},
                              [&](const char* scope) { return frame.function.starts_with(scope); });

@@ -117,6 +117,11 @@ struct Finding {
 // Equal for repeats of one fault.
 std::string identity_of(const Finding& finding);
 
+// Makes the files under a folder, whose path ends in a slash, count as a library's. Packages that are
+// installed within it do not. These two may be called from any thread.
+void fold_frames_under(std::string folder);
+bool is_folded(std::string_view file);
+
 bool is_library_frame(const Frame& frame);
 
 // Drops the frames inside CUDA's, the system's and warpcheck's headers, unless there are no others.

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -60,7 +61,13 @@ JournalWriter::JournalWriter(const std::filesystem::path& folder)
 
 Sink::Ticket JournalWriter::record(const Finding& finding) {
   const Ticket ticket = add(Counter::tickets);
-  append(serialize({{"process", getpid()}, {"ticket", ticket}, {"finding", finding}}, -1));
+  Json line = {{"process", getpid()}, {"ticket", ticket}, {"finding", finding}};
+  if (is_holding()) {
+    line["held"] = true;
+    const std::lock_guard lock(held_mutex_);
+    held_[ticket] = finding;
+  }
+  append(serialize(line, -1));
   return ticket;
 }
 
@@ -70,6 +77,18 @@ void JournalWriter::record_provisional(const Finding& finding) {
 
 void JournalWriter::repeat(Ticket ticket, uint64_t count) {
   append(serialize({{"process", getpid()}, {"ticket", ticket}, {"count", count}}, -1));
+  if (!is_holding()) return;
+  const std::lock_guard lock(held_mutex_);
+  if (const auto held = held_.find(ticket); held != held_.end()) held->second.count += count;
+}
+
+std::map<Sink::Ticket, Finding> JournalWriter::take_held() {
+  const std::lock_guard lock(held_mutex_);
+  return std::exchange(held_, {});
+}
+
+void JournalWriter::settle(Ticket ticket, bool stands, const std::string& test) {
+  append(serialize({{"settled", ticket}, {"stands", stands}, {"test", test}}, -1));
 }
 
 uint64_t JournalWriter::add(Counter counter, int64_t amount) {
@@ -112,6 +131,14 @@ void JournalReader::finish() {
   poll();
   for (auto& [identity, finding] : provisional_) add(std::move(finding));
   provisional_.clear();
+  while (!held_.empty()) settle(held_.begin()->first, true, "");
+}
+
+void JournalReader::settle(Sink::Ticket ticket, bool stands, const std::string& test) {
+  auto held = held_.extract(ticket);
+  if (!held || (!stands && held.mapped().kind != Kind::unsupported)) return;
+  if (!test.empty()) held.mapped().details["test"] = test;
+  places_[ticket] = add(std::move(held.mapped()));
 }
 
 size_t JournalReader::add(Finding finding) {
@@ -136,7 +163,15 @@ void JournalReader::take(const std::string& line) {
   } else if (record.contains("finding")) {
     auto finding = record["finding"].get<Finding>();
     provisional_.erase(identity_of(finding));
-    places_[record.at("ticket")] = add(std::move(finding));
+    if (record.contains("held")) {
+      held_[record.at("ticket")] = std::move(finding);
+    } else {
+      places_[record.at("ticket")] = add(std::move(finding));
+    }
+  } else if (record.contains("settled")) {
+    settle(record["settled"], record.at("stands"), record.at("test"));
+  } else if (record.contains("count") && held_.contains(record.at("ticket"))) {
+    held_.at(record.at("ticket")).count += record.at("count").get<uint64_t>();
   } else if (record.contains("count") && places_.contains(record.at("ticket"))) {
     collection_.add_count(places_.at(record.at("ticket")), record.at("count"));
   } else {

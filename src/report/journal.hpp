@@ -3,8 +3,10 @@
 // survives a crash, `_exit` or a signal.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
+#include <mutex>
 
 #include "report/collection.hpp"
 
@@ -60,11 +62,23 @@ class JournalWriter final : public Sink {
   // Returns the count as it was.
   uint64_t add(Counter counter, int64_t amount = 1);
 
+  // While more holds have begun (1) than ended (-1), the command keeps this process's findings back until
+  // they are settled. Those that never are stand.
+  void hold(int change) { holds_ += change; }
+  bool is_holding() const { return holds_ > 0; }
+  // What has been held since the last call.
+  std::map<Ticket, Finding> take_held();
+  // A finding that does not stand is dropped. One that a test has shown is given its name.
+  void settle(Ticket ticket, bool stands, const std::string& test);
+
  private:
   void append(const std::string& line);
 
   std::filesystem::path records_;
   uint64_t* shared_counters_;
+  std::mutex held_mutex_;
+  std::atomic<int> holds_ = 0;
+  std::map<Ticket, Finding> held_;
 };
 
 class JournalReader {
@@ -76,7 +90,8 @@ class JournalReader {
 
   // Takes in what has been written since the last call.
   void poll();
-  // Also takes in the provisional findings that were never completed.
+  // Also takes in the provisional findings that were never completed, and the held ones that were never
+  // settled.
   void finish();
   // Adds a finding of the reader's own.
   size_t add(Finding finding);
@@ -86,6 +101,7 @@ class JournalReader {
 
  private:
   void take(const std::string& line);
+  void settle(Sink::Ticket ticket, bool stands, const std::string& test);
 
   std::filesystem::path folder_;
   OnNewFinding on_new_finding_;
@@ -94,6 +110,7 @@ class JournalReader {
   Collection collection_;
   std::unordered_map<Sink::Ticket, size_t> places_;
   std::map<std::string, Finding> provisional_;
+  std::map<Sink::Ticket, Finding> held_;
 };
 
 }  // namespace warpcheck::report

@@ -39,6 +39,8 @@ struct Settings {
   double timeout_seconds = 0;  // For each launch; 0 for none.
   bool shows_progress = false;
   Selection selection;
+  // If the command hides some findings: a command that takes a report, and leaves those out of it.
+  std::vector<std::string> filter_command;
 };
 
 // A line about the launch under way, in the same folder. It is there only while a launch is long.

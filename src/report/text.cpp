@@ -61,8 +61,11 @@ std::string where(const Finding& finding) {
 
 std::string who(const Finding& finding) {
   if (!finding.first_thread) return finding.count > 1 ? "  " + counted(finding.count, "time") + '\n' : "";
-  std::string text = fmt::format("  block ({}) thread ({})", fmt::join(finding.first_thread->block, ","),
-                                 fmt::join(finding.first_thread->thread, ","));
+  const auto word = finding.details.find("word_for_block");
+  const auto* own_word = word != finding.details.end() ? std::get_if<std::string>(&word->second) : nullptr;
+  std::string text =
+      fmt::format("  {} ({}) thread ({})", own_word != nullptr ? *own_word : "block",
+                  fmt::join(finding.first_thread->block, ","), fmt::join(finding.first_thread->thread, ","));
   if (finding.count > 1) text += ", and " + counted(finding.count - 1, "more thread");
   return text + '\n';
 }

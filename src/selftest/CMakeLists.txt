@@ -1,5 +1,5 @@
 # The programs that `warpcheck selftest` starts, one a language. The command shows one that is missing as skipped.
-find_package(CUDAToolkit REQUIRED)
+find_package(CUDAToolkit QUIET)
 find_package(OpenCL QUIET)
 find_file(WARPCHECK_OPENCL_HPP CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
 

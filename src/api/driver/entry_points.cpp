@@ -45,6 +45,12 @@ void add_entry_point_calls(Calls& calls) {
   calls.add_plain("cuDriverGetVersion", give_version);
   calls.add_plain("cuGetProcAddress", give_entry_point<false>);
   calls.add_plain("cuGetProcAddress_v2", give_entry_point<true>);
+  // The log explains errors, which findings do here. So it stays empty.
+  calls.add_plain("cuLogsRegisterCallback", [](const api::Arguments& arguments) {
+    set_if_wanted(argument_at<void**>(arguments, 2), argument_at<void*>(arguments, 0));
+    return argument_at<void*>(arguments, 0) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  });
+  calls.add_plain("cuLogsUnregisterCallback", [](const api::Arguments&) { return CUDA_SUCCESS; });
   calls.add_plain("cuGetExportTable", give_export_table);
 }
 

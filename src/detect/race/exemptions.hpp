@@ -128,6 +128,18 @@ enum class Exemption : uint8_t {
   // Needed by: atomics on bytes and shorts, which have no instructions of their own.
   neighbours_of_narrow_atomic,
 
+  // Accepts: where a compiler gives one element to several threads of a block, a thread's load does not race
+  //   with that block's stores if its value can reach only stores that the thread skips.
+  // Reason: only the element's owner stores, so the other copies are thrown away.
+  // Needed by: a tile language's load, change and store of a tile that is smaller than the block.
+  discarded_replica,
+
+  // Accepts: in the same kernels, threads may store to one word of shared memory from one place.
+  // Reason: the program cannot name that memory. The threads hold copies of one value, which may have been
+  //   added up in different orders.
+  // Needed by: a tile language's reductions and changes of layout.
+  replicated_store,
+
   // ---- Between streams ----
 
   // Accepts: a copy or memset may write a flag that a kernel reads only with volatile or atomic loads.

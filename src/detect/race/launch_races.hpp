@@ -3,6 +3,7 @@
 
 #include "detect/race/finished_reads.hpp"
 #include "detect/race/launch_footprint.hpp"
+#include "detect/race/replicas.hpp"
 #include "detect/race/spare_slots.hpp"
 #include "detect/race/swapped_bytes.hpp"
 #include "detect/race/unawaited_stores.hpp"
@@ -57,6 +58,7 @@ struct LaunchRaces : machine::Attachment {
   UnchangedBytes unchanged_bytes;
   SwappedBytes swapped_bytes;  // Of global memory.
   ReadStoreRaces read_store_races;
+  Replicas replicas;
   StoresInFlight stores_in_flight;
   // Some thread has fenced, released or acquired at block scope. A report offers that as the likely cause.
   std::atomic<bool> has_block_scope_ordering = false;

@@ -1,5 +1,7 @@
 #include "detect/race/race_excuses.hpp"
 
+#include "report/labels.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -138,12 +140,32 @@ std::optional<RaceExcuses::PossibleGuess> RaceExcuses::possible_guess(const Acce
   return PossibleGuess{read.place(), Guesses::word_bit(conflict.word_offset, read_mode.size)};
 }
 
+std::optional<Exemption> RaceExcuses::exemption_for_replicas(const Access& access, Record record,
+                                                             const Conflict& conflict) {
+  const report::LaunchLabels* labels = block_.launch().config().labels.get();
+  if (labels == nullptr || !labels->replicates || conflict.epoch.block() != block_.linear_index())
+    return std::nullopt;
+  if (access.region->space == machine::Space::shared) {
+    const bool is_one_store =
+        are_non_atomic_stores(record, conflict) && record.place() == conflict.earlier.place();
+    return is_one_store ? std::optional(Exemption::replicated_store) : std::nullopt;
+  }
+  if (record.is_write() == conflict.earlier.is_write()) return std::nullopt;
+  const uint32_t own = access.warp.index() * machine::kWarpSize + conflict.lane;
+  const uint32_t other = conflict.epoch.warp % 32 * machine::kWarpSize + conflict.epoch.lane;
+  const bool is_discarded =
+      record.is_write() ? launch_.replicas.is_discarded(places()[conflict.earlier.place()], other, own, true)
+                        : launch_.replicas.is_discarded(places()[record.place()], own, other, false);
+  return is_discarded ? std::optional(Exemption::discarded_replica) : std::nullopt;
+}
+
 std::optional<Exemption> RaceExcuses::exemption_for(const Access& access, Record record,
                                                     const Conflict& conflict) {
   assert(record.is_write() || conflict.earlier.is_write());
   if (access.region == &block_.shared_regions()[machine::Kernel::kReservedShared])
     return Exemption::reserved_shared_memory;
   if (conflict.are_atomic) return std::nullopt;
+  if (const auto exemption = exemption_for_replicas(access, record, conflict)) return exemption;
   if (are_non_atomic_stores(record, conflict) && changes_nothing(access, conflict))
     return Exemption::same_value_stores;
   if (is_beside_narrow_atomic(access, record, conflict)) return Exemption::neighbours_of_narrow_atomic;

@@ -71,6 +71,8 @@ class RaceExcuses {
   SwappedBytes& swapped_bytes_in(const machine::Region& region);
   std::optional<PossibleGuess> possible_guess(const machine::Access& access, Record record,
                                               const Conflict& conflict);
+  std::optional<Exemption> exemption_for_replicas(const machine::Access& access, Record record,
+                                                  const Conflict& conflict);
   bool is_unchanged_after_flag(const machine::Access& access, Record record, const Conflict& conflict);
   bool is_beside_narrow_atomic(const machine::Access& access, Record record, const Conflict& conflict);
 

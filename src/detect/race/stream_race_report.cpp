@@ -72,6 +72,9 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
     if (earlier.kernel != nullptr)
       finding.related.push_back({"the other launched", stack_of_issue(reporter, earlier)});
     finding.help = "use one stream, make one wait for an event of the other, or synchronise between them";
+    if (operation.call == kReuseOfFreedMemory)
+      finding.help =
+          "tell the pool of the other stream (`record_stream`), or wait for that stream before freeing";
     if (operation.is_early_part) finding.help = "call cudaGridDependencySynchronize() before this access";
     if (earlier.bytes_in_flight != 0) explain_early_return(finding, earlier);
   });

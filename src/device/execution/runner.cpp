@@ -122,7 +122,7 @@ void Runner::end_kernel(Operation& operation) {
   assert(kernels_in_flight_ > 0);
   const machine::Launch& launch = *operation.launch;
   const Failure failure = launch.failure();
-  if (failure == Failure::unsupported) loader::exit_unchecked();
+  if (failure == Failure::unsupported && !loader::can_survive_refusal()) loader::exit_unchecked();
   // A GPU would have gone on with these.
   if (failure == Failure::timeout || failure == Failure::runaway) journal_.add(Counter::launches_cut_short);
   if (failure_on(operation.device) == Failure::none) failure_on(operation.device) = failure;

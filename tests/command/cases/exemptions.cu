@@ -1,5 +1,7 @@
 // One case for each name in src/detect/race/exemptions.hpp. The twin is a correct program that needs the
 // exemption, and the faulty form is a real race beside it that must still be found.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -283,6 +285,45 @@ CASE(neighbours_of_narrow_atomic) {
   auto* bytes = filled<unsigned char>(4, 0);
   count_in_byte<<<1, 64>>>(bytes, fixed ? 1 : 0);
   return all_equal<unsigned char>(bytes, 2, 64);
+}
+
+// As the Python package does for a tile language's launches.
+void label_as_replicating() {
+  reinterpret_cast<void (*)(const char*)>(dlsym(RTLD_DEFAULT, "warpcheck_label_launches"))(
+      R"([["array", "block", [], true], [], {}])");
+}
+
+__global__ void bump_by_owner(int* count) {
+  int next = 0;
+  asm volatile("ld.global.b32 %0, [%1];" : "=r"(next) : "l"(count));
+  asm volatile("{ .reg .pred p; setp.eq.b32 p, %2, 0; @p st.global.b32 [%0], %1; }" ::"l"(count),
+               "r"(next + 1), "r"(threadIdx.x));
+}
+__global__ void bump_and_spread(int* count, int* out) {
+  const int next = *count + 1;
+  out[threadIdx.x] = next;
+  // expect: data-race "argument 1"
+  if (threadIdx.x == 63) *count = next;
+}
+CASE(discarded_replica) {
+  int* count = filled(1, 0);
+  label_as_replicating();
+  fixed ? bump_by_owner<<<1, 64>>>(count) : bump_and_spread<<<1, 64>>>(count, filled(64, 0));
+  return all_equal(count, 1, 1);
+}
+
+__global__ void share_replicas(int* out, bool fixed) {
+  __shared__ int halves[2];
+  halves[threadIdx.x / 32] = 7;
+  if (fixed) __syncthreads();
+  // expect: data-race "halves"
+  out[threadIdx.x] = halves[threadIdx.x % 2];
+}
+CASE(replicated_store) {
+  int* out = filled(64, 0);
+  label_as_replicating();
+  share_replicas<<<1, 64>>>(out, fixed);
+  return all_equal(out, 64, 7);
 }
 
 cudaStream_t new_stream() {

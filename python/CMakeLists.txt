@@ -1,0 +1,12 @@
+# The device finds the Python package beside itself, so the command needs no wheel to check Python.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${WARPCHECK_DEVICE_DIR}/python")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/warpcheck" "${PROJECT_BINARY_DIR}/${WARPCHECK_DEVICE_DIR}/python/warpcheck" SYMBOLIC)
+install(DIRECTORY warpcheck DESTINATION "${WARPCHECK_DEVICE_DIR}/python" PATTERN __pycache__ EXCLUDE)
+
+# A wheel (see wheel/) puts the libraries that these need in a folder of its own. The old kind of search path also
+# serves what those libraries need in turn.
+set_target_properties(warpcheck_preload PROPERTIES BUILD_RPATH "$ORIGIN/bundled")
+set_target_properties(warpcheck_command PROPERTIES BUILD_RPATH "$ORIGIN/../lib/warpcheck/bundled")
+foreach(target warpcheck_preload warpcheck_command)
+  target_link_options(${target} PRIVATE "LINKER:--disable-new-dtags")
+endforeach()

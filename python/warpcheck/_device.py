@@ -1,0 +1,83 @@
+"""The CPU device's C interface, which is in src/api/python/."""
+
+import ctypes
+import os
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+from typing import NoReturn
+
+_SIGNATURES: dict[str, tuple[type | None, ...]] = {  # The result comes first.
+    "allocate": (c_void_p, c_size_t, c_int, c_void_p),
+    "begin_scope": (None,),
+    "borrow": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
+    "cache_folder": (c_char_p,),
+    "call_back": (c_int, c_int, c_void_p, c_void_p),
+    "commit": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
+    "device_file": (c_char_p,),
+    "end_scope": (None,),
+    "fold_frames_under": (None, c_char_p),
+    "free": (None, c_void_p, c_size_t, c_int, c_void_p),
+    "label_launches": (None, c_char_p),
+    "memory_in_use": (c_uint64, c_int, c_bool),
+    "recover": (None,),
+    "refuse": (None, c_char_p, c_char_p, c_bool),
+    "release_origins": (None, c_void_p),
+    "report_use": (None, c_char_p, c_char_p, c_uint32),
+    "reset_peak_memory": (None, c_int),
+    "settle": (None, c_uint64, c_bool, c_char_p),
+    "take_findings": (c_char_p,),
+    "wait": (c_int, c_int, c_void_p, c_bool),
+}
+
+
+class Unsupported(BaseException):
+    """Ends a test or a `capture` block that the CPU device cannot check. The run then has status 125.
+
+    It is no `Exception`, so that a library does not catch it and fall back on something else.
+    """
+
+
+@cache
+def is_active() -> bool:
+    """Whether this process runs under the warpcheck command."""
+    return hasattr(ctypes.CDLL(None), "warpcheck_begin_scope")
+
+
+@cache
+def library() -> ctypes.CDLL:
+    if not is_active():
+        raise RuntimeError("this needs the CPU device; start it with `warpcheck python` or `pytest --warpcheck`")
+    process = ctypes.CDLL(None)
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(process, "warpcheck_" + name)
+        function.restype, function.argtypes = result, parameters
+    return process
+
+
+def address_of(name: str) -> int:
+    """Of a function of the interface, for a framework that calls it directly."""
+    return ctypes.cast(getattr(library(), "warpcheck_" + name), c_void_p).value or 0
+
+
+def cache_folder(name: str) -> Path:
+    """A folder of warpcheck's own, which later runs find again."""
+    folder = Path(os.fsdecode(library().warpcheck_cache_folder())) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def file_of_device() -> Path:
+    return Path(os.fsdecode(library().warpcheck_device_file()))
+
+
+def fold_frames_under(folder: str | Path) -> None:
+    """Leaves the folder's files out of the stacks in reports."""
+    for path in {os.path.abspath(folder), os.path.realpath(folder)}:
+        library().warpcheck_fold_frames_under(os.fsencode(path + "/"))
+
+
+def refuse(message: str, remedy: str = "", *, ends_process: bool = False) -> NoReturn:
+    """Gives the run status 125. That ends the process, or only the test or the `capture` block if there is one."""
+    library().warpcheck_refuse(message.encode(errors="replace"), remedy.encode(errors="replace"), ends_process)
+    raise Unsupported(message)

@@ -1,0 +1,41 @@
+"""What an adapter says of a launch, so that its findings speak in the framework's terms."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from warpcheck._device import library
+
+
+class Array(NamedTuple):
+    """An argument. The device matches it to the kernel's parameter by its address."""
+
+    name: str
+    address: int
+    dtype: str
+    element_size: int
+    shape: Sequence[int]
+    strides: Sequence[int]  # In elements.
+
+
+class Dialect(NamedTuple):
+    array: str = "array"  # The framework's word for one.
+    block: str = "block"
+    wording: Sequence[tuple[str, str]] = ()  # Phrases of a finding's notes and help, with their replacements.
+    replicates: bool = False  # The compiler gives one element to several threads.
+
+
+class Labels:
+    """A context manager, which labels the launches that this thread makes within it.
+
+    Each fact, such as `{"constexpr": "BLOCK=64"}`, becomes a line of a finding, and a key in JSON.
+    """
+
+    def __init__(self, dialect: Dialect, arrays: Sequence[Array], facts: Mapping[str, str] | None = None) -> None:
+        self._text = json.dumps([dialect, arrays, facts or {}]).encode()
+
+    def __enter__(self) -> None:
+        library().warpcheck_label_launches(self._text)
+
+    def __exit__(self, *exception: object) -> None:
+        library().warpcheck_label_launches(None)

@@ -1,0 +1,194 @@
+import copy
+
+import pytest
+import torch
+import warpcheck
+from support import finds, related, text_at
+from test_triton import add_one
+from torch import nn
+from torch.testing import assert_close
+from torch.utils.cpp_extension import load_inline
+
+
+def bump(x, y):
+    add_one[(1,)](x, y, x.numel(), BLOCK=64, SLACK=0)
+
+
+EXPRESSIONS = [
+    "x.t() @ x + 2",
+    "x % 0.25, 2**x, x.long() & 3, torch.where(x > 0, x, 0.5)",
+    "torch.cat([x, x.flip(0)]).sort(1), x.max(0), x.cumsum(1)",
+    "x[x > 0], x[[2, 0]], x.nonzero(), x.sum().item()",
+    "torch.add(x, 1, out=x.new_empty(0)), torch.add(x, 1, out=x.new_empty(4, 3).t())",
+    "x.clone().t().mul_(3), x.half().softmax(0), x.bfloat16() @ x.bfloat16().t()",
+    "torch.complex(x, x).conj() @ torch.complex(x, x).t(), torch.fft.rfft(x)",
+    "torch.linalg.solve(x @ x.t(), x), torch.arange(5, device=x.device), x[:0] + 1",
+    "nn.functional.scaled_dot_product_attention(*[x[None, None]] * 3, is_causal=True)",
+    "torch._foreach_mul([x, x[0]], 2), x.to(torch.float8_e4m3fn).float(), x.t().to('cpu', torch.double)",
+]
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_operators_give_what_the_cpu_does(expression):
+    x = torch.linspace(-2, 3, 12).view(3, 4).sin()
+    assert_close(eval(expression, globals(), {"x": x.cuda()}), eval(expression), check_device=False)
+
+
+MODELS = {
+    "convolution": lambda: nn.Sequential(nn.Conv1d(4, 4, 3, groups=4), nn.BatchNorm1d(4), nn.ReLU(), nn.MaxPool1d(2)),
+    "transformer": lambda: nn.Sequential(nn.TransformerEncoderLayer(8, 2, 16, dropout=0), nn.RMSNorm(8)),
+    "lstm": lambda: nn.LSTM(8, 3),
+    "gru": lambda: nn.GRU(8, 3),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_training_gives_what_the_cpu_does(name):
+    torch.manual_seed(0)
+    on_cpu = MODELS[name]()
+    on_device = copy.deepcopy(on_cpu).cuda()
+    x = torch.randn(2, 4, 8)
+    for model, given in ((on_cpu, x), (on_device, x.cuda())):
+        model(given)[0].sin().sum().backward()
+        torch.optim.SGD(model.parameters(), 0.1, momentum=0.9).step()
+    assert_close(on_device.state_dict(), on_cpu.state_dict(), check_device=False)
+
+
+def test_autocast():
+    weight = torch.ones(4, 4, device="cuda", requires_grad=True)
+    with torch.autocast("cuda"):
+        product = weight @ weight
+    product.sum().backward()
+    assert product.dtype == torch.float16 and weight.grad.unique().tolist() == [8]
+
+
+def test_random_numbers_follow_the_device_generator():
+    state = torch.get_rng_state()
+    torch.cuda.manual_seed(1)
+    first, second = torch.rand(4, device="cuda"), torch.rand(4, device="cuda")
+    assert torch.equal(first, torch.rand(4, device="cuda", generator=torch.Generator("cuda").manual_seed(1)))
+    assert not torch.equal(first, second) and torch.equal(state, torch.get_rng_state())
+
+
+def test_devices_cannot_be_mixed():
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.ones(2, device="cuda") + torch.ones(2)
+
+
+def half_written():
+    rows = torch.empty(4, 8, device="cuda")
+    rows[:2] = 1
+    return rows
+
+
+# Each has a use that reaches the undefined rows, and one that does not.
+@pytest.mark.parametrize(
+    ("faulty", "correct"),
+    [
+        ("(rows + 1).cpu()", "(rows + 1)[:2].cpu()"),
+        ("rows.sum().item()", "rows.sum(1)[1].item()"),
+        ("(rows.t() @ rows).cpu()", "(rows @ rows.t())[:2, :2].cpu()"),
+        ("rows[[0, 3]].max().item()", "rows[[0, 1]].max().item()"),
+        ("rows.where(~is_written, 0).sum().item()", "rows.where(is_written, 0).sum().item()"),
+        ("(torch.cat([rows, rows]).half()[6] == 1).tolist()", "(torch.cat([rows, rows]).half()[5] == 1).tolist()"),
+        ("rows.add_(1).sum().item()", "rows.fill_(1).sum().item()"),
+        ("(rows > 0).nonzero()", "(rows > 0)[:2].nonzero()"),
+    ],
+)
+def test_operators_carry_definedness(faulty, correct):
+    is_written = torch.arange(4, device="cuda")[:, None] < 2
+    eval(correct, globals(), {"rows": half_written(), "is_written": is_written})
+    with finds("uninitialized") as found:
+        eval(faulty, globals(), {"rows": half_written(), "is_written": is_written})
+    assert text_at(related(found.finding, "allocated")) == 'rows = torch.empty(4, 8, device="cuda")'
+
+
+def test_an_operator_races_with_a_kernel():
+    def run(waits):
+        side = torch.cuda.Stream()
+        x, y = torch.ones(64, device="cuda"), torch.empty(64, device="cuda")
+        if waits:
+            side.wait_event(torch.cuda.current_stream().record_event())
+        with torch.cuda.stream(side):
+            bump(x, y)
+        torch.cuda.synchronize()
+
+    run(waits=True)
+    with finds("stream-race") as found:
+        run(waits=False)
+    assert "kernel add_one reads memory that aten::fill_ writes" in found.finding.message
+
+
+@pytest.mark.parametrize("remedy", ["record", "wait", None])
+def test_reuse_on_another_stream(remedy):
+    side = torch.cuda.Stream()
+    x, y = torch.ones(64, device="cuda"), torch.empty(64, device="cuda")
+    side.wait_stream(torch.cuda.current_stream())
+    with warpcheck.capture() as findings:
+        with torch.cuda.stream(side):
+            bump(x, y)
+        if remedy == "record":
+            x.record_stream(side)
+        del x
+        if remedy == "wait":
+            torch.cuda.current_stream().wait_stream(side)
+        torch.zeros(64, device="cuda")
+    assert [(finding.kind, "record_stream" in finding.text) for finding in findings] == [("stream-race", True)] * (
+        not remedy
+    )
+
+
+def test_memory_statistics():
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    torch.empty(1000, device="cuda")
+    assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()) == (before, before + 4000)
+
+
+def test_a_graph_replays_operators_and_kernels():
+    x, y = torch.zeros(64, device="cuda"), torch.empty(64, device="cuda")
+    bump(x, y)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        bump(x * 2, y)
+        result = y.sum()
+        x += 1
+    assert x.sum().item() == 0
+    for expected in (64, 192):
+        graph.replay()
+        assert result.item() == expected
+    del y
+    with warpcheck.capture() as findings:
+        graph.replay()
+    assert {finding.kind for finding in findings} == {"use-after-free"}
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_compile(mode):
+    def function(x):
+        return (x.sin() @ x).softmax(1)[:, 0].sum()
+
+    x = torch.randn(16, 16, device="cuda", requires_grad=True)
+    compiled = torch.compile(function, mode=mode)
+    for _ in range(2):
+        assert_close(torch.autograd.grad(compiled(x), x), torch.autograd.grad(function(x), x))
+
+
+EXTENSION = """
+#include <torch/library.h>
+#include <ATen/core/Tensor.h>
+__global__ void number(float* out) { out[threadIdx.x] = threadIdx.x; }
+void fill(at::Tensor out, int64_t threads) { number<<<1, threads>>>(out.data_ptr<float>()); }
+TORCH_LIBRARY(checked, library) { library.def("fill", fill); }
+"""
+
+
+def test_extension():
+    load_inline("checked", [], EXTENSION, is_python_module=False, no_implicit_headers=True)
+    out = torch.empty(5, device="cuda")
+    torch.ops.checked.fill(out, 5)
+    assert out.tolist() == [0, 1, 2, 3, 4]
+    with finds("out-of-bounds") as found:
+        torch.ops.checked.fill(out, 6)
+    assert text_at(found.finding.stack).startswith("__global__ void number")
+    assert text_at(related(found.finding, "launched")[-1:]) == "torch.ops.checked.fill(out, 6)"
