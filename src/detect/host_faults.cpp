@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "detect/gaps.hpp"
 #include "detect/target.hpp"
 #include "report/text.hpp"
 
@@ -24,6 +25,10 @@ std::string_view remedy_for(MemoryKind kind) {
       return "free it in device code, with free or delete";
     case MemoryKind::array:
       return "free it with cudaFreeArray";
+    case MemoryKind::reservation:
+      return "unmap it with cuMemUnmap, and then free it with cuMemAddressFree";
+    case MemoryKind::physical:
+      return "unmap it with cuMemUnmap, and release it with cuMemRelease";
     case MemoryKind::variable:
     case MemoryKind::constant:
       return "a variable is never freed";
@@ -80,6 +85,21 @@ void report_bad_range(Reporter& reporter, const machine::CallStack& stack, const
     finding.details["allocation_size"] = static_cast<int64_t>(allocation->region.size);
     add_history(finding, *allocation, reporter);
   });
+}
+
+bool report_gap(Reporter& reporter, const machine::CallStack& stack, const Allocation& allocation,
+                const BadRange& range, uint64_t devices) {
+  const bool writes = range.action != machine::Action::read;
+  const std::optional<machine::Gap> gap = allocation.gap_in(range.address, range.size, devices, writes);
+  if (!gap) return false;
+  reporter.note_host(stack, kind_of(*gap), hash_of(range.action), [&](Finding& finding) {
+    finding.subject = writes ? "writes" : "reads";
+    describe_gap(finding, fmt::format("{} {} {}", range.call, finding.subject, counted(range.size, "byte")),
+                 *gap, allocation, reporter);
+    finding.details["size"] = static_cast<int64_t>(range.size);
+    Target{.region = allocation.region}.explain(finding, gap->address, reporter);
+  });
+  return true;
 }
 
 void describe_bad_free(Finding& finding, std::string_view call, uint64_t address,

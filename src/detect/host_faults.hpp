@@ -16,6 +16,10 @@ struct BadRange {
 void report_bad_range(Reporter& reporter, const machine::CallStack& stack, const machine::Memory& memory,
                       const BadRange& range);
 
+// The same for a range in a reservation, if it has a gap for all of these devices. Returns whether it has.
+bool report_gap(Reporter& reporter, const machine::CallStack& stack, const machine::Allocation& allocation,
+                const BadRange& range, uint64_t devices);
+
 // For a fault through a null pointer: names the latest allocation that failed, if one has.
 void add_failed_allocation(Finding& finding, const machine::Memory& memory, const Reporter& reporter);
 

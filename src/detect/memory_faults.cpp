@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "detect/gaps.hpp"
 #include "detect/host_faults.hpp"
 #include "report/text.hpp"
 
@@ -47,8 +48,15 @@ void describe_overrun(Finding& finding, const std::string& action, const Target&
   }
 }
 
+std::optional<machine::Gap> gap_of(const machine::Access& access, const machine::RejectedAccess& rejected) {
+  if (rejected.reason != Rejection::gap) return std::nullopt;
+  return rejected.region->allocation->gap_in(rejected.address, access.mode.size,
+                                             uint64_t{1} << access.warp.block().launch().config().device,
+                                             access.mode.action != machine::Action::read);
+}
+
 void describe(Finding& finding, const machine::Access& access, const machine::RejectedAccess& rejected,
-              const Target& target) {
+              const Target& target, const Reporter& reporter) {
   const std::string action =
       fmt::format("{} of {}", detect::name_of(access.mode.action), report::counted(access.mode.size, "byte"));
   finding.kind = Kind::invalid_address;
@@ -56,6 +64,8 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
     finding.message = action + " in local memory that is no longer, or never was, this thread's";
     finding.help =
         "a pointer to a local variable is valid only in its own thread, until its function returns";
+  } else if (const auto gap = gap_of(access, rejected)) {
+    describe_gap(finding, action + " through " + target.name(), *gap, *rejected.region->allocation, reporter);
   } else if (!target.region) {
     describe_stray(finding, action, target, rejected.address);
   } else if (rejected.reason == Rejection::freed ||
@@ -102,7 +112,7 @@ void MemoryFaults::on_rejected_access(const machine::Access& access,
       place, Kind::invalid_address, key,
       [&](Finding& finding) {
         const Target target = targets_.of(access, rejected.region, rejected.address);
-        describe(finding, access, rejected, target);
+        describe(finding, access, rejected, target, reporter_);
         finding.subject = target.argument || (target.region && target.region->variable != nullptr)
                               ? target.name()
                               : "memory";

@@ -76,6 +76,9 @@ bool check_operand(const OperandAccess& access, const machine::Memory& memory, R
     return fault(Kind::out_of_bounds, end - operand.element_size,
                  " up to " + report::counted(end - object.address - object.size, "byte") + " past its end");
   }
+  if (report_gap(reporter, access.issued_at, *allocation, {access.call, access.action, begin, end - begin},
+                 uint64_t{1} << access.device))
+    return false;
   if (allocation->permission_for(access.device, access.reachable_devices) <
       (access.action == machine::Action::read ? Permission::read : Permission::write)) {
     return fault(Kind::invalid_address, begin,

@@ -162,7 +162,9 @@ std::string description_of(const Region& region) {
                                      "variable",
                                      "constant variable",
                                      "allocation of the device's heap",
-                                     "CUDA array"};
+                                     "CUDA array",
+                                     "reservation",
+                                     "physical allocation"};
   const char* noun = region.allocation != nullptr   ? kNouns.at(static_cast<size_t>(region.allocation->kind))
                      : region.space == Space::param ? "argument"
                      : region.space == Space::local ? "local array"
@@ -175,7 +177,9 @@ std::string description_of(const Region& region) {
 
 void add_history(Finding& finding, const machine::Allocation& allocation, const Reporter& reporter) {
   if (allocation.region.variable != nullptr) return;
-  finding.related.push_back({allocation.kind == MemoryKind::registered ? "registered" : "allocated",
+  finding.related.push_back({allocation.kind == MemoryKind::registered    ? "registered"
+                             : allocation.kind == MemoryKind::reservation ? "reserved"
+                                                                          : "allocated",
                              reporter.stack_of(allocation.made_at)});
   // A graph's memory also counts as freed before the graph first allocates it.
   const bool has_been_freed = !allocation.freed_at.host.empty() || !allocation.freed_at.device.empty();

@@ -93,7 +93,7 @@ struct Context {
   std::map<uint64_t, StreamHandle> thread_streams;  // Each thread's default stream, by the thread's number.
   StreamEnds unawaited_ends;  // The last operation of each stream, since the host last waited for them all.
   StreamEnds blocking_ends;   // The same for blocking streams, since the last operation of the legacy stream.
-  OperationPtr barrier;       // A copy between devices, which all later work on this one must follow.
+  OperationPtr barrier;       // A copy between devices, or a wait, which all later work here must follow.
 
   Error sticky_error = Error::none;  // What a kernel left. The primary context has it for the whole device.
   ContextFlags flags;

@@ -20,7 +20,9 @@ struct ContextStacks : std::deque<std::vector<int>> {};
 void free_memory_of(Call& call, const Context& context, bool is_last) {
   std::vector<machine::Allocation*> allocations = call.memory().live_allocations();
   std::erase_if(allocations, [&](const machine::Allocation* allocation) {
-    if (allocation->device != context.device || allocation->is_stream_ordered) return true;
+    const bool is_virtual = allocation->kind == machine::MemoryKind::reservation ||
+                            allocation->kind == machine::MemoryKind::physical;
+    if (allocation->device != context.device || allocation->is_stream_ordered || is_virtual) return true;
     if (allocation->region.variable != nullptr)
       return !is_last || allocation->kind == machine::MemoryKind::managed;
     return !is_last && owner_of(call, *allocation) != context.id;

@@ -49,6 +49,27 @@ void make_stream_wait(Call& call, StreamHandle stream_handle, EventHandle handle
   }
 }
 
+void record_event_in(Call& call, EventHandle handle, Context& context) {
+  const std::shared_ptr<Event> event = call.platform().events.share(handle);
+  require(event->context == context.id, Error::invalid_handle);
+  forbid_capture_in_context(call, context.id);
+  std::vector<OperationPtr> ends{context.barrier};
+  for (const auto& [stream, end] : context.unawaited_ends) ends.push_back(end);
+  const OperationPtr mark = call.platform().executor.issue({.device = context.device}, ends);
+  event->point = {mark};
+  call.platform().executor.start(call.lock(), *mark);
+}
+
+void make_context_wait(Call& call, Context& context, EventHandle handle) {
+  const StreamPoint point = call.platform().events[handle].point;
+  if (point.capture) invalidate(point.capture, {Error::capture_unsupported});
+  forbid_capture_in_context(call, context.id);
+  const OperationPtr mark = context.barrier = call.platform().executor.issue(
+      {.device = context.device}, std::array{context.barrier, point.operation});
+  context.unawaited_ends[++call.platform().last_id] = mark;
+  call.platform().executor.start(call.lock(), *mark);
+}
+
 void synchronize_event(Call& call, EventHandle event) { wait_for(call, recording_of(call, event)); }
 
 bool has_event_happened(Call& call, EventHandle event) { return has_ended(call, recording_of(call, event)); }

@@ -67,6 +67,10 @@ KernelFacts facts_of(Call& call, KernelSymbol& symbol) {
         .most_dynamic_shared = settings_of(call, symbol).dynamic_shared_limit.value_or(kDefaultSharedLimit),
         .ptx_arch = arch};
   }
+  for (const auto& unit : symbol.module->units(arch)) {
+    for (const auto& [name, variable] : unit->variables())
+      facts.constant_size += variable.space == ptx::Space::constant ? variable.size : 0;
+  }
   facts.most_threads = std::min<uint64_t>(facts.most_threads, threads_with_registers(facts.registers));
   return facts;
 }

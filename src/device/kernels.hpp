@@ -11,6 +11,7 @@ struct KernelFacts {
   uint64_t most_threads = 0;
   uint64_t static_shared_size = 0;
   uint64_t local_size = 0;
+  uint64_t constant_size = 0;  // Of its module's variables.
   int64_t most_dynamic_shared = 0;
   int ptx_arch = 0;
 };

@@ -78,6 +78,11 @@ std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRe
                                  counted(request.packed->size(), "byte"), kernel.code.arguments_size()),
                      "place each argument at a multiple of its own alignment"};
   }
+  if (request.packed && request.packed->size() > kernel.code.arguments_size()) {
+    return Objection{fmt::format("its buffer of arguments has {}, and the kernel takes {}",
+                                 counted(request.packed->size(), "byte"), kernel.code.arguments_size()),
+                     "leave out the padding after the last argument", Error::too_many_registers};
+  }
   if (request.is_cooperative && config.grid.count() > config.most_resident_blocks) {
     return Objection{fmt::format("a cooperative grid has {}, and the device holds {} at once",
                                  counted(config.grid.count(), "block"), grouped(config.most_resident_blocks)),

@@ -76,6 +76,13 @@ ModuleHandle load_module(Call& call, DeviceCode code, LoadedAs scope,
   reject_code(call, Error::invalid_ptx, cause);
 }
 
+void check_code(Call& call, const DeviceCode& code, const std::function<void(std::string_view)>& log) try {
+  const Module parsed(code);
+} catch (const ptx::Error& cause) {
+  log(cause.what());
+  reject_code(call, Error::invalid_ptx, cause);
+}
+
 void unload_module(Call& call, ModuleHandle handle, LoadedAs scope) {
   // Destructors often unload a module that has gone with its context, which does no harm.
   const Module* known = Process::instance().modules().find_module(pointer_to(handle.value));

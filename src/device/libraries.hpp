@@ -18,6 +18,8 @@ std::string contents_of_file(const char* path);
 // PTX that cannot be read is an error finding. `log` is told the cause.
 ModuleHandle load_module(Call& call, DeviceCode code, LoadedAs scope,
                          const std::function<void(std::string_view)>& log);
+// The same check, for code that is yet to be linked.
+void check_code(Call& call, const DeviceCode& code, const std::function<void(std::string_view)>& log);
 // Waits for the work that may use it, and frees its variables.
 void unload_module(Call& call, ModuleHandle handle, LoadedAs scope);
 // The same for those of a context that is ending.

@@ -13,5 +13,6 @@ inline constexpr int kNoContext = -1;
 
 // In a set of devices.
 constexpr uint64_t bit_of_device(int device) { return uint64_t{1} << device; }
+inline constexpr uint64_t kAnyDevice = ~uint64_t{0};
 
 }  // namespace warpcheck::device

@@ -50,6 +50,7 @@ struct CopyWork {
   Extent extent;
   std::shared_ptr<std::vector<std::byte>> staged;  // Holds `from`, where the program may reuse its own.
   bool returns_early = false;                      // Its call looks synchronous, but does not wait for it.
+  bool is_signal = false;  // It writes one staged word, for which other streams may wait.
 };
 
 struct FillWork {
@@ -70,6 +71,17 @@ struct HostWork {
 struct LifetimeWork {
   uint64_t address = 0;
   bool frees = false;
+  uint64_t unmapped_size = 0;  // If it is not 0, this only stands for the unmapping of so many bytes.
+};
+
+// Holds its stream up until a word of memory passes a test.
+struct WaitWork {
+  enum class Test : uint8_t { at_least, equal, has_bits, lacks_bits };
+
+  uint64_t address = 0;
+  uint32_t size = 4;
+  uint64_t value = 0;
+  Test test = Test::at_least;
 };
 
 // A host function that stands in for kernels. See checked_work.hpp.
@@ -83,7 +95,8 @@ struct CheckedWork {
 
 struct Work {
   // With none, it only marks a point on its stream.
-  std::variant<std::monostate, KernelWork, CopyWork, FillWork, HostWork, CheckedWork, LifetimeWork> what;
+  std::variant<std::monostate, KernelWork, CopyWork, FillWork, HostWork, CheckedWork, WaitWork, LifetimeWork>
+      what;
   std::string_view call;
   machine::CallStack issued_at;
 };

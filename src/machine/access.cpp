@@ -156,14 +156,29 @@ bool fit_lanes(Access& access, const Addresses& addresses) {
   return fits;
 }
 
+bool has_gap(const Access& access, const Region& region, uint64_t address, uint64_t size) {
+  return region.allocation != nullptr &&
+         region.allocation->gap_in(address, size, uint64_t{1} << access.warp.block().launch().config().device,
+                                   access.mode.action != Action::read);
+}
+
+[[gnu::noinline]] bool is_all_mapped(const Access& access) {
+  const auto [lowest, highest] = std::ranges::minmax(access.offsets);
+  return !has_gap(access, *access.region, access.region->address + lowest,
+                  highest - lowest + access.mode.size);
+}
+
 bool fit_in_one_region(Access& access, const Addresses& addresses) {
   access.region = find_region(access, generic_address(access, addresses, first_lane(access.lanes)));
   if (access.region == nullptr || access.region->size < access.mode.size || access.region->is_pool ||
       objection_to(access, *access.region)) {
     return false;
   }
-  if (!access.mode.is_narrow_address) return fit_lanes<uint64_t>(access, addresses);
-  return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
+  if (access.mode.is_narrow_address)
+    return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
+  const Allocation* allocation = access.region->allocation;
+  return fit_lanes<uint64_t>(access, addresses) &&
+         (allocation == nullptr || allocation->kind != MemoryKind::reservation || is_all_mapped(access));
 }
 
 // How many of a lane's bytes must lie inside the object. The word around a byte or a short may run past the
@@ -179,6 +194,7 @@ std::optional<Rejection> objection_to(const Access& access, const Region* region
     return window_of(address) == Space::local ? Rejection::dead_frame : Rejection::unmapped;
   if (const auto objection = objection_to(access, *region)) return objection;
   if (!region->contains(address, needed_size(access, lane))) return Rejection::out_of_bounds;
+  if (has_gap(access, *region, address, needed_size(access, lane))) return Rejection::gap;
   if (region->is_pool) {
     const Piece* piece = region->allocation->piece_near(address);
     if (piece == nullptr || !piece->contains(address, needed_size(access, lane)))

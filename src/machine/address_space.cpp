@@ -49,8 +49,9 @@ AddressSpace::Bounds& AddressSpace::bounds_of(Zone zone) {
   return open_;
 }
 
-Allocation* AddressSpace::place(uint64_t size, Zone zone) {
-  const uint64_t address = find_room(size, bounds_of(zone));
+Allocation* AddressSpace::place(uint64_t size, Zone zone, uint64_t alignment) {
+  if (size > size_ || alignment > size_) return nullptr;
+  const uint64_t address = round_up(find_room(size + alignment - kAlignment, bounds_of(zone)), alignment);
   if (address == 0) return nullptr;
   assert(address % kAlignment == 0 && !allocations_.contains(address));
   Allocation* allocation = (allocations_[address] = std::make_unique<Allocation>()).get();

@@ -24,7 +24,7 @@ class AddressSpace {
   ~AddressSpace();
 
   // A new allocation with nothing but its range. Null when there is no room.
-  Allocation* place(uint64_t size, Zone zone);
+  Allocation* place(uint64_t size, Zone zone, uint64_t alignment = kAlignment);
   // A freed allocation is remembered, so that its use can be reported, until many more have been freed.
   void quarantine(const Allocation& freed);
   // Destroys the allocations that are no longer remembered.

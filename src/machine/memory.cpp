@@ -59,6 +59,8 @@ Allocation* Memory::allocate(AllocationRequest request) {
   const uint64_t address = allocation->region.address;
   if (allocation->kind == MemoryKind::heap) {
     give_heap_storage(*allocation);
+  } else if (allocation->kind == MemoryKind::physical) {
+    give_storage(*allocation, Storage::mappable(size));
   } else if (!allocation->is_host_visible()) {
     const bool is_variable =
         allocation->kind == MemoryKind::variable || allocation->kind == MemoryKind::constant;
@@ -97,6 +99,17 @@ void Memory::back(Allocation& allocation) {
     give_storage(allocation, Storage::on_device(allocation.region.size));
   }
   if (allocation.is_freed.exchange(false)) usage_[allocation.device].bytes += allocation.region.size;
+}
+
+Allocation* Memory::make_reservation(AllocationRequest request, uint64_t alignment) {
+  assert(request.kind == MemoryKind::reservation);
+  const std::lock_guard lock(mutex_);
+  Allocation* allocation = addresses_.place(request.size, AddressSpace::Zone::guarded, alignment);
+  if (allocation == nullptr) return nullptr;
+  describe(*allocation, std::move(request));
+  give_storage(*allocation, Storage::on_device(allocation->region.size, Storage::Contents::zeros));
+  addresses_.publish(*allocation);
+  return allocation;
 }
 
 Allocation* Memory::register_host(void* start, AllocationRequest request) {
@@ -151,7 +164,8 @@ void Memory::free(Allocation& allocation, CallStack freed_at) {
     unregistered_.push_back(std::move(registered_.extract(allocation.region.address).mapped()));
     return;
   }
-  bytes_used_by(allocation.kind, allocation.device) -= allocation.region.size;
+  if (allocation.kind != MemoryKind::reservation)
+    bytes_used_by(allocation.kind, allocation.device) -= allocation.region.size;
   if (allocation.kind == MemoryKind::heap) {
     heap_used_ -= heap_share(allocation);
     freed_blocks_.push_back(allocation.region.address);

@@ -41,6 +41,8 @@ class Memory {
   Allocation* reserve(AllocationRequest request);
   // Gives a reserved range fresh storage. No kernel may be executing.
   void back(Allocation& allocation);
+  // Addresses that take none of the device's memory. Null when there are not enough.
+  Allocation* make_reservation(AllocationRequest request, uint64_t alignment);
   // Null when the range overlaps memory that is known already.
   Allocation* register_host(void* start, AllocationRequest request);
   void free(Allocation& allocation, CallStack freed_at);

@@ -70,6 +70,7 @@ enum class Rejection : uint8_t {
   wrong_space,  // The instruction cannot reach that kind of memory.
   read_only,
   other_device,  // The memory is on another device, and peer access is off.
+  gap,           // A part of a reservation that is not mapped, or does not allow the access.
   dead_frame,    // Local memory of a function that has returned.
 };
 

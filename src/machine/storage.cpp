@@ -32,6 +32,14 @@ std::span<std::byte> pages_around(uint64_t address, uint64_t size) {
   return {reinterpret_cast<std::byte*>(start), round_up(address + size + kRegionSlack, page) - start};
 }
 
+// Shared pages can be mapped more than once.
+std::byte* map_shared(uint64_t size) {
+  void* pages =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return static_cast<std::byte*>(pages);
+}
+
 struct DeviceStorage final : Storage {
   explicit DeviceStorage(ZeroedBuffer owned) : Storage(owned.data()), buffer(std::move(owned)) {}
   ~DeviceStorage() override { patterned_bytes -= budget_share; }
@@ -51,7 +59,7 @@ struct DeviceStorage final : Storage {
   uint64_t budget_share = 0;
 };
 
-// Shared pages can be mapped twice. The device has a mapping of its own, so that the program's can be made to
+// The device has a mapping of its own, so that the program's can be made to
 // trap.
 struct GuardedStorage final : Storage {
   GuardedStorage(uint64_t address, uint64_t size) : GuardedStorage(address, pages_around(address, size)) {}
@@ -68,16 +76,23 @@ struct GuardedStorage final : Storage {
   }
 
   static std::byte* map_twice(std::span<std::byte> programs) {
-    void* own = mmap(nullptr, programs.size(), PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (own == MAP_FAILED) throw std::bad_alloc();
+    std::byte* own = map_shared(programs.size());
     if (mremap(own, 0, programs.size(), MREMAP_MAYMOVE | MREMAP_FIXED, programs.data()) != MAP_FAILED)
-      return static_cast<std::byte*>(own);
+      return own;
     munmap(own, programs.size());
     throw std::bad_alloc();
   }
 
   std::span<std::byte> pages;
+};
+
+struct MappableStorage final : Storage {
+  explicit MappableStorage(uint64_t bytes) : Storage(map_shared(bytes)), size(bytes) {
+    std::memset(data(), kFreshByte, std::min(size, kAlwaysPatterned));
+  }
+  ~MappableStorage() override { munmap(data(), size); }
+
+  uint64_t size;
 };
 
 struct OpenStorage final : Storage {
@@ -108,6 +123,16 @@ std::shared_ptr<Storage> Storage::in_open_pages(uint64_t address, uint64_t size)
 }
 
 std::shared_ptr<Storage> Storage::borrowed(void* start) { return std::make_shared<BorrowedStorage>(start); }
+
+std::shared_ptr<Storage> Storage::mappable(uint64_t size) { return std::make_shared<MappableStorage>(size); }
+
+void Storage::show(const Storage* source, uint64_t offset, uint64_t size) const {
+  const void* shown = source != nullptr
+                          ? mremap(source->data_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, data_ + offset)
+                          : mmap(data_ + offset, size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+  if (shown == MAP_FAILED) throw std::bad_alloc();
+}
 
 size_t Storage::guarded_count() { return guarded_storages; }
 

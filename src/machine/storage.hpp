@@ -18,6 +18,8 @@ class Storage {
   static std::shared_ptr<Storage> in_guarded_pages(uint64_t address, uint64_t size);
   // The same in pages that are accessible already, and stay so.
   static std::shared_ptr<Storage> in_open_pages(uint64_t address, uint64_t size);
+  // Whole pages that can be shown in other storage. Throws std::bad_alloc.
+  static std::shared_ptr<Storage> mappable(uint64_t size);
   // The program's own memory.
   static std::shared_ptr<Storage> borrowed(void* start);
 
@@ -29,6 +31,9 @@ class Storage {
   virtual ~Storage() = default;
 
   std::byte* data() const { return data_; }
+  // Makes whole pages of it the same memory as the start of mappable storage, or with null, its own again.
+  // Throws std::bad_alloc.
+  void show(const Storage* source, uint64_t offset, uint64_t size) const;
 
  protected:
   explicit Storage(std::byte* data) : data_(data) {}

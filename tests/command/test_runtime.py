@@ -5,7 +5,7 @@ import struct
 import pytest
 from harness import HERE, OPTIMISED, build, check
 
-RECORDINGS = {(program, part): lines for program in ("runtime_errors", "arguments") for part, lines in
+RECORDINGS = {(program, part): lines for program in ("runtime_errors", "arguments", "driver_errors") for part, lines in
               re.findall(r"^== (\w+)\n((?:[^=].*\n)*)", (HERE / f"oracle/{program}.txt").read_text(), re.M)}
 
 # What the CPU device answers where it departs from the GPU on purpose.
@@ -17,12 +17,20 @@ DEPARTURES = {
     # After a failed kernel, cudaDeviceReset makes the device usable again.
     "assert": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
     "trap": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
+    # This code names the cause.
+    "no_context": ["launch(reinterpret_cast<CUfunction>(library_kernel)): CUDA_ERROR_INVALID_CONTEXT"],
+    # A function that nothing defines is refused when a kernel calls it, and not as the code is loaded or linked.
+    "modules": ["cuModuleLoadData(&module, kCaller): CUDA_SUCCESS", "cuLinkComplete(link, &host, &size): CUDA_SUCCESS"],
+    # The GPU maps memory past the end of a reservation, and then cannot free that.
+    "virtual_memory": ["cuMemMap(memory + 7 * page, 2 * page, 0, second, 0): CUDA_ERROR_INVALID_VALUE",
+                       "cuMemAddressFree(memory, 8 * page): CUDA_SUCCESS"],
 }
 
 
 @pytest.mark.parametrize("program, part", RECORDINGS)
 def test_error_codes(program, part):
-    lines = check(build(f"oracle/{program}.cu", *OPTIMISED), part, repeated_warnings=["api-error"]).stdout.splitlines()
+    built = build(f"oracle/{program}.cu", *OPTIMISED, "-lcuda")
+    lines = check(built, part, repeated_warnings=["api-error", "aliasing"]).stdout.splitlines()
     recorded = RECORDINGS[program, part].splitlines()
     assert len(lines) == len(recorded)
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])

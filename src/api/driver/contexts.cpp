@@ -1,4 +1,6 @@
 #include "api/driver/calls.hpp"
+#include "device/events.hpp"
+#include "device/streams.hpp"
 #include "loader/refusal.hpp"
 
 namespace warpcheck::driver {
@@ -94,7 +96,7 @@ void add_stack_calls(Calls& calls) {
 // Frameworks ask this to find out whether there is a context.
 int device_of_context(Call& call, ContextHandle handle) {
   if (!handle && !call.has_context()) throw CallError{Error::no_context, true};
-  return active_context_at(call, handle ? handle : handle_of_context(this_thread().context)).device;
+  return context_at(call, handle ? handle : handle_of_context(this_thread().context)).device;
 }
 
 void add_queries(Calls& calls) {
@@ -102,8 +104,9 @@ void add_queries(Calls& calls) {
   calls.add("cuCtxGetDevice_v2", [](Call& call, int* device, ContextHandle handle) {
     given(device) = device_of_context(call, handle);
   });
-  calls.add("cuCtxGetFlags",
-            [](Call& call, unsigned* flags) { given(flags) = bits_of(call.context().flags); });
+  calls.add("cuCtxGetFlags", [](Call& call, unsigned* flags) {
+    given(flags) = bits_of(call.context().flags) | CU_CTX_MAP_HOST;
+  });
   calls.add("cuCtxSetFlags",
             [](Call& call, unsigned flags) { call.context().flags = context_flags_of(flags); });
   // A primary context that has been reset is another one, and has another default stream.
@@ -114,13 +117,23 @@ void add_queries(Calls& calls) {
     named_or_current(call, handle);
     given(version) = 3020;
   });
-  calls.add_twin("cuCtxGetLimit", "cudaDeviceGetLimit");
-  calls.add_twin("cuCtxSetLimit", "cudaDeviceSetLimit");
+  calls.add("cuCtxGetLimit", [](Call& call, size_t* value, unsigned limit) {
+    require(limit < CU_LIMIT_MAX);
+    given(value) = limit_of(call, static_cast<Limit>(limit));
+  });
+  calls.add("cuCtxSetLimit", [](Call& call, unsigned limit, size_t value) {
+    require(limit < CU_LIMIT_MAX);
+    set_limit(call, static_cast<Limit>(limit), value);
+  });
   calls.add_twin("cuCtxGetCacheConfig", "cudaDeviceGetCacheConfig");
   calls.add_twin("cuCtxSetCacheConfig", "cudaDeviceSetCacheConfig");
   calls.add_twin("cuCtxGetSharedMemConfig", "cudaDeviceGetSharedMemConfig");
   calls.add_twin("cuCtxSetSharedMemConfig", "cudaDeviceSetSharedMemConfig");
-  calls.add_twin("cuCtxGetStreamPriorityRange", "cudaDeviceGetStreamPriorityRange");
+  calls.add("cuCtxGetStreamPriorityRange", [](Call& call, int* least, int* greatest) {
+    call.context();
+    set_if_wanted(least, 0);
+    set_if_wanted(greatest, kHighestPriority);
+  });
   calls.add_twins({"CtxResetPersistingL2Cache"});
 }
 
@@ -136,11 +149,18 @@ void add_context_calls(Calls& calls) {
     named_or_current(call, handle);
     synchronize_context(call);
   });
+  calls.add("cuCtxRecordEvent", [](Call& call, ContextHandle handle, EventHandle event) {
+    record_event_in(call, event, named_or_current(call, handle));
+  });
+  calls.add("cuCtxWaitEvent", [](Call& call, ContextHandle handle, EventHandle event) {
+    make_context_wait(call, named_or_current(call, handle), event);
+  });
   calls.add("cuCtxEnablePeerAccess", [](Call& call, ContextHandle peer, unsigned flags) {
     require(flags == 0);
     enable_peer_access(call, active_context_at(call, peer).device);
   });
   calls.add("cuCtxDisablePeerAccess", [](Call& call, ContextHandle peer) {
+    require(active_context_at(call, peer).device != call.device(), Error::peer_access_not_enabled);
     disable_peer_access(call, active_context_at(call, peer).device);
   });
 }

@@ -43,26 +43,31 @@ std::pair<CopyEnd, Side> end_of(CUmemorytype type, const void* host, CUdeviceptr
                                                : Side::device};
 }
 
+// A pitch or a height that is left 0 is that of the copy itself.
+size_t given_or(size_t size, size_t of_copy) { return size != 0 ? size : of_copy; }
+
 // The structs for a box, within a context and between two, have these fields in common.
 template <class Box>
 CopyWork copy_described_by(Call& call, const Box& box) {
   const auto [to, to_side] = end_of(box.dstMemoryType, box.dstHost, box.dstDevice, box.dstArray,
-                                    {.pitch = box.dstPitch,
-                                     .rows_in_slice = box.dstHeight,
+                                    {.pitch = given_or(box.dstPitch, box.WidthInBytes),
+                                     .rows_in_slice = given_or(box.dstHeight, box.Height),
                                      .start = {box.dstXInBytes, box.dstY, box.dstZ}});
   const auto [from, from_side] = end_of(box.srcMemoryType, box.srcHost, box.srcDevice, box.srcArray,
-                                        {.pitch = box.srcPitch,
-                                         .rows_in_slice = box.srcHeight,
+                                        {.pitch = given_or(box.srcPitch, box.WidthInBytes),
+                                         .rows_in_slice = given_or(box.srcHeight, box.Height),
                                          .start = {box.srcXInBytes, box.srcY, box.srcZ}});
   return checked_copy_of_box(call, to, from, {box.WidthInBytes, box.Height, box.Depth}, {to_side, from_side});
 }
 
 CopyWork copy_of_rows(Call& call, const CUDA_MEMCPY2D* parameters) {
   const CUDA_MEMCPY2D& rows = given(parameters);
-  const auto [to, to_side] = end_of(rows.dstMemoryType, rows.dstHost, rows.dstDevice, rows.dstArray,
-                                    {.pitch = rows.dstPitch, .start = {rows.dstXInBytes, rows.dstY}});
-  const auto [from, from_side] = end_of(rows.srcMemoryType, rows.srcHost, rows.srcDevice, rows.srcArray,
-                                        {.pitch = rows.srcPitch, .start = {rows.srcXInBytes, rows.srcY}});
+  const auto [to, to_side] =
+      end_of(rows.dstMemoryType, rows.dstHost, rows.dstDevice, rows.dstArray,
+             {.pitch = given_or(rows.dstPitch, rows.WidthInBytes), .start = {rows.dstXInBytes, rows.dstY}});
+  const auto [from, from_side] =
+      end_of(rows.srcMemoryType, rows.srcHost, rows.srcDevice, rows.srcArray,
+             {.pitch = given_or(rows.srcPitch, rows.WidthInBytes), .start = {rows.srcXInBytes, rows.srcY}});
   return checked_copy_of_box(call, to, from, {rows.WidthInBytes, rows.Height}, {to_side, from_side});
 }
 
@@ -133,6 +138,8 @@ void add_copy_calls(Calls& calls) {
   add_without_stream<copy_to_array<Side::device>>(calls, "cuMemcpyDtoA_v2");
   add_without_stream<copy_from_array<Side::device>>(calls, "cuMemcpyAtoD_v2");
   add_without_stream<copy_between_arrays>(calls, "cuMemcpyAtoA_v2");
+  calls.add_twin("cuMemcpyBatchAsync", "cudaMemcpyBatchAsync@12");
+  calls.add_twin("cuMemcpyBatchAsync_v2", "cudaMemcpyBatchAsync@13");
   add_fills<uint8_t>(calls);
   add_fills<uint16_t>(calls);
   add_fills<uint32_t>(calls);

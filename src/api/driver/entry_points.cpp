@@ -19,7 +19,8 @@ CUresult give_entry_point(const api::Arguments& arguments) {
   const auto name = argument_at<const char*>(arguments, 0);
   const auto function = argument_at<void**>(arguments, 1);
   const auto flags = argument_at<uint64_t>(arguments, 3);
-  if (name == nullptr || function == nullptr || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
+  if (name == nullptr || function == nullptr || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
+      !is_known_version(argument_at<int>(arguments, 2)))
     return CUDA_ERROR_INVALID_VALUE;
   const EntryPoint found = find_entry_point(name, argument_at<int>(arguments, 2),
                                             flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);

@@ -1,4 +1,5 @@
 #include "api/driver/copies.hpp"
+#include "api/driver/stream_values.hpp"
 #include "api/runtime/edges.hpp"
 #include "api/runtime/nodes.hpp"
 #include "device/graphs/conditions.hpp"
@@ -58,6 +59,8 @@ Node node_of_any_kind(Call& call, CUgraphNodeParams* parameters) {
   if (given(parameters).type == CU_GRAPH_NODE_TYPE_KERNEL) return node_of_kernel(call, &parameters->kernel);
   if (parameters->type == CU_GRAPH_NODE_TYPE_MEMCPY)
     return node_of_copy(call, &parameters->memcpy.copyParams);
+  if (parameters->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
+    return node_of_batch(call, reinterpret_cast<const CUDA_BATCH_MEM_OP_NODE_PARAMS*>(&parameters->memOp));
   return runtime::any_node(call, reinterpret_cast<cudaGraphNodeParams*>(parameters));
 }
 
@@ -106,6 +109,11 @@ void add_node_calls(Calls& calls) {
                    "GraphExecMemsetNodeSetParams",
                    "GraphHostNodeGetParams",
                    "GraphHostNodeSetParams",
+                   "GraphKernelNodeCopyAttributes",
+                   "GraphKernelNodeGetAttribute",
+                   "GraphKernelNodeSetAttribute",
+                   "GraphMemAllocNodeGetParams",
+                   "GraphMemFreeNodeGetParams",
                    "GraphMemsetNodeGetParams",
                    "GraphMemsetNodeSetParams",
                    "GraphNodeGetEnabled",
@@ -121,6 +129,8 @@ void add_graph_calls(Calls& calls) {
                    "GraphExecGetFlags", "GraphExecUpdate_v2", "GraphGetNodes", "GraphGetRootNodes",
                    "GraphInstantiateWithFlags", "GraphInstantiateWithParams", "GraphLaunch",
                    "GraphNodeFindInClone", "GraphUpload"});
+  calls.add_twins({"GraphDebugDotPrint", "GraphReleaseUserObject", "GraphRetainUserObject",
+                   "UserObjectCreate", "UserObjectRelease", "UserObjectRetain"});
   for (const std::string name : {"GraphAddDependencies", "GraphGetEdges", "GraphNodeGetDependencies",
                                  "GraphNodeGetDependentNodes", "GraphRemoveDependencies"}) {
     calls.add_twin("cu" + name, "cuda" + name + "@12");
@@ -131,6 +141,11 @@ void add_graph_calls(Calls& calls) {
     given(out) = instantiate(call, graph, {});
   });
   calls.add_alias("cuGraphInstantiate", "cuGraphInstantiate_v2");
+  calls.add("cuGraphExecUpdate", [](Call& call, ExecutableHandle executable, GraphHandle graph,
+                                    NodeHandle* culprit, cudaGraphExecUpdateResult* result) {
+    set_if_wanted(culprit, NodeHandle());
+    runtime::update_executable(call, executable, graph, given(result));
+  });
   add_node_calls(calls);
 }
 

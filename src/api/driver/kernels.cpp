@@ -19,6 +19,8 @@ int64_t kernel_attribute(Call& call, KernelSymbol& kernel, unsigned attribute) {
       return static_cast<int64_t>(facts_of(call, kernel).most_threads);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
       return static_cast<int64_t>(facts_of(call, kernel).static_shared_size);
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
+      return static_cast<int64_t>(facts_of(call, kernel).constant_size);
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
       return static_cast<int64_t>(facts_of(call, kernel).local_size);
     case CU_FUNC_ATTRIBUTE_NUM_REGS:

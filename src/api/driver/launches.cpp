@@ -4,6 +4,7 @@
 #include "api/runtime/registration.hpp"
 #include "device/kernels.hpp"
 #include "device/memory/allocations.hpp"
+#include "loader/refusal.hpp"
 
 namespace warpcheck::driver {
 namespace {
@@ -102,6 +103,17 @@ void add_launch_calls(Calls& calls) {
             request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared, extra);
         for (const CUlaunchAttribute& attribute : given_array(attributes, count))
           runtime::apply_attribute(request, std::bit_cast<cudaLaunchAttribute>(attribute));
+        launch(call, request, {address_of(stream)});
+      },
+      kLaunches);
+  calls.add(
+      "cuLaunchCooperativeKernelMultiDevice",
+      [](Call& call, const CUDA_LAUNCH_PARAMS* launches, unsigned count) {
+        if (count > 1) loader::refuse("one cooperative launch on several devices is not supported");
+        require(count == 1);
+        const auto [function, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments] = given(launches);
+        LaunchRequest request = request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared);
+        request.is_cooperative = true;
         launch(call, request, {address_of(stream)});
       },
       kLaunches);

@@ -24,7 +24,7 @@ void add_managed_calls(Calls& calls) {
   calls.add_twin("cuMemAdvise_v2", "cudaMemAdvise@13");
   calls.add_twin("cuMemPrefetchAsync", "cudaMemPrefetchAsync@12");
   calls.add_twin("cuMemPrefetchAsync_v2", "cudaMemPrefetchAsync@13");
-  calls.add_twins({"StreamAttachMemAsync"});
+  calls.add_twins({"MemRangeGetAttribute", "MemRangeGetAttributes", "StreamAttachMemAsync"});
 }
 
 void add_pool_calls(Calls& calls) {

@@ -27,6 +27,7 @@ void add_to_link(Call& call, LinkHandle handle, unsigned type, std::string_view 
   if (type == CU_JIT_INPUT_NVVM)
     loader::refuse("cuLink calls with NVVM IR are not supported", "link it with nvJitLink");
   DeviceCode code = code_of_image(call, image);
+  link.options.check(call, code);
   options.apply_to(code);
   link.code.add(std::move(code));
 }
@@ -60,6 +61,7 @@ void add_loading_calls(Calls& calls) {
     given(module) = JitOptions().load(call, code_of_image(call, contents_of_file(path)), LoadedAs::module);
   });
   calls.add("cuModuleLoadData", [](Call& call, ModuleHandle* module, const void* image) {
+    require(module != nullptr);
     given(module) = JitOptions().load(call, code_of_image(call, image), LoadedAs::module);
   });
   calls.add_alias("cuModuleLoadFatBinary", "cuModuleLoadData");

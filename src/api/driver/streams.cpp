@@ -2,6 +2,8 @@
 #include "device/streams.hpp"
 
 #include "api/driver/calls.hpp"
+#include "api/runtime/capture.hpp"
+#include "device/graphs/capture.hpp"
 
 namespace warpcheck::driver {
 namespace {
@@ -9,6 +11,14 @@ namespace {
 void add_capture_calls(Calls& calls) {
   calls.add_twins({"StreamBeginCapture_v2", "StreamBeginCaptureToGraph", "StreamEndCapture",
                    "StreamIsCapturing", "ThreadExchangeStreamCaptureMode"});
+  calls.add("cuStreamBeginCapture",
+            [](Call& call, StreamHandle stream) { begin_capture(call, stream, CaptureMode::global); });
+  calls.add("cuStreamGetCaptureInfo",
+            [](Call& call, StreamHandle handle, cudaStreamCaptureStatus* status, uint64_t* id) {
+              const Stream& stream = stream_at(call, handle);
+              given(status) = runtime::status_of(stream);
+              if (stream.end.capture) set_if_wanted(id, stream.end.capture->id);
+            });
   calls.add_twin("cuStreamGetCaptureInfo_v2", "cudaStreamGetCaptureInfo_v2");
   calls.add_twin("cuStreamGetCaptureInfo_v3", "cudaStreamGetCaptureInfo@13");
   calls.add_twin("cuStreamUpdateCaptureDependencies", "cudaStreamUpdateCaptureDependencies@12");

@@ -15,6 +15,9 @@ struct EntryPoint {
   CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 };
 
+// A later minor version is accepted too, since the toolkit may be newer than the one that this was built
+// with.
+constexpr bool is_known_version(int version) { return version / 1000 <= kVersion / 1000; }
 // The form that a call had in this version of CUDA. The name has no suffix.
 EntryPoint find_entry_point(std::string_view name, int version, bool is_per_thread);
 

@@ -71,7 +71,10 @@ void add_array_calls(Calls& calls) {
     given(description) = {
         width, height, depth, name_of_format(shape.format), shape.format.channels, runtime::flags_of(shape)};
   });
-  calls.add_twin("cuArrayDestroy", "cudaFreeArray");
+  calls.add("cuArrayDestroy", [](Call& call, ArrayHandle array) {
+    require(static_cast<bool>(array), Error::invalid_handle);
+    free_array(call, array);
+  });
   calls.add("cuMipmappedArrayCreate",
             [](Call& call, ArrayHandle* mipmap, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels) {
               given(mipmap) = allocate_mipmap(call, shape_of(given(description)), levels);

@@ -8,8 +8,8 @@ const Calls& Calls::all() {
     for (const auto add_family :
          {add_allocation_calls, add_array_calls, add_capture_calls, add_copy_calls, add_device_calls,
           add_entry_point_calls, add_error_calls, add_graph_calls, add_kernel_calls, add_launch_calls,
-          add_library_calls, add_node_calls, add_pool_calls, add_property_calls, add_registration_calls,
-          add_stream_calls, add_texture_calls}) {
+          add_library_calls, add_managed_calls, add_node_calls, add_pool_calls, add_property_calls,
+          add_registration_calls, add_stream_calls, add_texture_calls}) {
       add_family(*table);
     }
     return table;

@@ -106,6 +106,7 @@ void add_graph_calls(Calls& calls);
 void add_kernel_calls(Calls& calls);
 void add_launch_calls(Calls& calls);
 void add_library_calls(Calls& calls);
+void add_managed_calls(Calls& calls);
 void add_node_calls(Calls& calls);
 void add_pool_calls(Calls& calls);
 void add_property_calls(Calls& calls);

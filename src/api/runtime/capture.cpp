@@ -1,5 +1,6 @@
 #include "device/graphs/capture.hpp"
 
+#include "api/runtime/capture.hpp"
 #include "api/runtime/edges.hpp"
 #include "device/streams.hpp"
 
@@ -8,11 +9,6 @@ namespace {
 
 static_assert(static_cast<int>(CaptureMode::thread_local_only) == cudaStreamCaptureModeThreadLocal &&
               static_cast<int>(CaptureMode::relaxed) == cudaStreamCaptureModeRelaxed);
-
-cudaStreamCaptureStatus status_of(const Stream& stream) {
-  if (!stream.end.capture) return cudaStreamCaptureStatusNone;
-  return stream.end.capture->is_invalid ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
-}
 
 void describe_capture(Stream& stream, cudaStreamCaptureStatus* status, uint64_t* id, GraphHandle* graph,
                       const NodeHandle** nodes, size_t* count) {

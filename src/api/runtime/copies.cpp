@@ -117,6 +117,34 @@ void add_copies_between_arrays(Calls& calls) {
             });
 }
 
+// All are checked before any is issued. The attributes, which say when a source may be reused, are not looked
+// at.
+void copy_batch(Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
+                StreamHandle stream) {
+  require(count != 0 && !stream_for_work(call, stream).is_legacy);
+  std::vector<CopyWork> copies;
+  copies.reserve(count);
+  for (size_t index = 0; index < count; ++index) {
+    copies.push_back(linear_copy(call, given_array(to, count)[index], given_array(from, count)[index],
+                                 given_array(sizes, count)[index], cudaMemcpyDefault));
+  }
+  for (CopyWork& copy : copies) submit_copy(call, std::move(copy), stream);
+}
+
+void add_batches(Calls& calls) {
+  calls.add("cudaMemcpyBatchAsync@12",
+            [](Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
+               const void* /*attributes*/, const size_t* /*starts*/, size_t /*attribute_count*/,
+               size_t* failed_at, StreamHandle stream) {
+              set_if_wanted(failed_at, SIZE_MAX);
+              copy_batch(call, to, from, sizes, count, stream);
+            });
+  calls.add("cudaMemcpyBatchAsync@13",
+            [](Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
+               const void* /*attributes*/, const size_t* /*starts*/, size_t /*attribute_count*/,
+               StreamHandle stream) { copy_batch(call, to, from, sizes, count, stream); });
+}
+
 }  // namespace
 
 CopyWork linear_copy(Call& call, void* to, const void* from, size_t size, int kind) {
@@ -171,6 +199,7 @@ void add_copy_calls(Calls& calls) {
   add_pair<run_to_array>(calls, "cudaMemcpyToArray");
   add_pair<run_from_array>(calls, "cudaMemcpyFromArray");
   add_copies_between_arrays(calls);
+  add_batches(calls);
   add_pair<linear_fill>(calls, "cudaMemset");
   add_pair<fill_of_rows>(calls, "cudaMemset2D");
   add_pair<box_fill>(calls, "cudaMemset3D");

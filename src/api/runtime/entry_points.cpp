@@ -7,7 +7,7 @@ namespace {
 
 void find_entry_point(const Call& call, const char* name, void** function, int version, uint64_t flags,
                       int* status) {
-  require(flags <= cudaEnablePerThreadDefaultStream);
+  require(flags <= cudaEnablePerThreadDefaultStream && driver::is_known_version(version));
   const bool is_per_thread = flags == cudaEnableDefault ? call.caller().has_per_thread_default
                                                         : flags == cudaEnablePerThreadDefaultStream;
   const driver::EntryPoint found = driver::find_entry_point(&given(name), version, is_per_thread);

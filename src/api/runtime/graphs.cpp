@@ -1,7 +1,10 @@
 // Graphs as wholes: their shape, and instantiating and launching them.
+#include <fstream>
+#include <iomanip>
+
 #include "api/runtime/edges.hpp"
-#include "device/graphs/building.hpp"
-#include "device/graphs/executables.hpp"
+#include "api/runtime/nodes.hpp"
+#include "device/graphs/user_objects.hpp"
 #include "device/streams.hpp"
 
 namespace warpcheck::runtime {
@@ -124,12 +127,8 @@ void add_executable_calls(Calls& calls) {
       kLaunches);
   calls.add("cudaGraphExecUpdate", [](Call& call, ExecutableHandle executable, GraphHandle graph,
                                       cudaGraphExecUpdateResultInfo* info) {
-    constexpr std::array kResults{cudaGraphExecUpdateSuccess, cudaGraphExecUpdateErrorTopologyChanged,
-                                  cudaGraphExecUpdateErrorNodeTypeChanged};
-    const UpdateResult result = update_graph(executable_at(call, executable).graph, *graph_at(call, graph));
-    given(info) = {kResults.at(static_cast<size_t>(result))};
-    // Programs try an update and instantiate afresh when it fails, so that is no cause for a warning.
-    if (result != UpdateResult::updated) throw CallError{Error::graph_update_failed, true};
+    given(info) = {};
+    update_executable(call, executable, graph, info->result);
   });
 }
 
@@ -157,7 +156,55 @@ void add_graph_memory_calls(Calls& calls) {
   calls.add("cudaDeviceGraphMemTrim", [](Call& call, int device) { call.checked_device(device); });
 }
 
+void add_user_object_calls(Calls& calls) {
+  calls.add("cudaUserObjectCreate", [](Call& call, UserObjectHandle* object, void* data,
+                                       cudaHostFn_t destructor, unsigned references, unsigned flags) {
+    require(flags == cudaUserObjectNoDestructorSync && object != nullptr);
+    *object = create_user_object(call, {destructor, data}, references);
+  });
+  calls.add("cudaUserObjectRetain", [](Call& call, UserObjectHandle object, unsigned references) {
+    retain_user_object(call, object, references);
+  });
+  calls.add("cudaUserObjectRelease", [](Call& call, UserObjectHandle object, unsigned references) {
+    release_user_object(call, object, references);
+  });
+  calls.add("cudaGraphRetainUserObject",
+            [](Call& call, GraphHandle graph, UserObjectHandle object, unsigned references, unsigned flags) {
+              require(flags <= cudaGraphUserObjectMove);
+              retain_for_graph(call, graph, object, references);
+              if (flags != 0) release_user_object(call, object, references);
+            });
+  calls.add("cudaGraphReleaseUserObject",
+            [](Call& call, GraphHandle graph, UserObjectHandle object, unsigned references) {
+              release_for_graph(call, graph, object, references);
+            });
+}
+
+// The flags ask for details, which are left out.
+void print_as_dot(const Graph& graph, const char* path) {
+  std::ofstream file(&given(path));
+  file << "digraph dot {\n";
+  for (const auto& [handle, node] : graph.nodes) {
+    const auto* kernel = std::get_if<KernelWork>(&node.work.what);
+    const std::string_view label = kernel != nullptr ? kernel->symbol->name : node.work.call;
+    file << "node_" << handle.value << " [label=" << std::quoted(label) << "];\n";
+    for (const NodeHandle from : node.dependencies)
+      file << "node_" << from.value << " -> node_" << handle.value << ";\n";
+  }
+  require(static_cast<bool>(file << "}\n" << std::flush));
+}
+
 }  // namespace
+
+void update_executable(Call& call, ExecutableHandle executable, GraphHandle graph,
+                       cudaGraphExecUpdateResult& result) {
+  constexpr std::array kResults{cudaGraphExecUpdateSuccess, cudaGraphExecUpdateErrorTopologyChanged,
+                                cudaGraphExecUpdateErrorNodeTypeChanged};
+  const UpdateResult outcome = update_graph(executable_at(call, executable).graph, *graph_at(call, graph));
+  result = kResults.at(static_cast<size_t>(outcome));
+  // Programs try an update and instantiate afresh when it fails, so that is no cause for a warning.
+  if (outcome != UpdateResult::updated) throw CallError{Error::graph_update_failed, true};
+}
 
 void add_graph_calls(Calls& calls) {
   calls.add("cudaGraphCreate", [](Call& call, GraphHandle* graph, unsigned flags) {
@@ -167,6 +214,10 @@ void add_graph_calls(Calls& calls) {
   calls.add("cudaGraphDestroy", [](Call& call, GraphHandle graph) { destroy_graph(call, graph); });
   calls.add("cudaGraphClone",
             [](Call& call, GraphHandle* copy, GraphHandle graph) { given(copy) = clone_graph(call, graph); });
+  calls.add("cudaGraphDebugDotPrint", [](Call& call, GraphHandle graph, const char* path) {
+    print_as_dot(*graph_at(call, graph), path);
+  });
+  add_user_object_calls(calls);
   add_shape_calls(calls);
   add_executable_calls(calls);
   add_graph_memory_calls(calls);

@@ -59,6 +59,10 @@ void JitOptions::apply_to(DeviceCode& code) const {
   for (DeviceCode::Unit& unit : code.units) unit.options.insert(0, for_ptxas_ + ' ');
 }
 
+void JitOptions::check(Call& call, const DeviceCode& code) const {
+  check_code(call, code, [&](std::string_view cause) { errors_.write(cause); });
+}
+
 ModuleHandle JitOptions::load(Call& call, DeviceCode code, LoadedAs scope) const {
   apply_to(code);
   return load_module(call, std::move(code), scope, [&](std::string_view cause) { errors_.write(cause); });

@@ -13,6 +13,7 @@ class JitOptions {
   JitOptions(unsigned count, const int* keys, void** values);
 
   void apply_to(DeviceCode& code) const;
+  void check(Call& call, const DeviceCode& code) const;
   ModuleHandle load(Call& call, DeviceCode code, LoadedAs scope) const;
 
  private:

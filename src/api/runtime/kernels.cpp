@@ -54,6 +54,7 @@ void add_kernel_calls(Calls& calls) {
   calls.add("cudaFuncGetAttributes", [](Call& call, cudaFuncAttributes* attributes, const void* function) {
     const KernelFacts facts = facts_of(call, kernel_at(function));
     given(attributes) = {.sharedSizeBytes = facts.static_shared_size,
+                         .constSizeBytes = facts.constant_size,
                          .localSizeBytes = facts.local_size,
                          .maxThreadsPerBlock = static_cast<int>(facts.most_threads),
                          .numRegs = static_cast<int>(facts.registers),

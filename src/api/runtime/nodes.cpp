@@ -73,13 +73,55 @@ Node node_with_condition(Call& call, cudaConditionalNodeParams& parameters) {
   return node;
 }
 
-cudaGraphNodeType type_of(const Node& node) {
-  constexpr std::array kTypes{
-      cudaGraphNodeTypeEmpty,     cudaGraphNodeTypeKernel,      cudaGraphNodeTypeMemcpy,
-      cudaGraphNodeTypeMemset,    cudaGraphNodeTypeHost,        cudaGraphNodeTypeGraph,
-      cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeMemAlloc,
-      cudaGraphNodeTypeMemFree,   cudaGraphNodeTypeConditional};
-  return kTypes.at(static_cast<size_t>(node.type));
+// The access of other devices is left out.
+cudaMemAllocNodeParams parameters_of_allocation(Node& node) {
+  const uint64_t address = std::get<LifetimeWork>(node.work.what).address;
+  const machine::Allocation& allocation = *Process::instance().platform().machine.memory.find(address);
+  return {.poolProps = {.allocType = cudaMemAllocationTypePinned,
+                        .location = {cudaMemLocationTypeDevice, allocation.device}},
+          .bytesize = allocation.region.size,
+          .dptr = pointer_to(address)};
+}
+
+uint64_t freed_address(Node& node) { return std::get<LifetimeWork>(node.work.what).address; }
+
+Node& kernel_node_at(const Call& call, NodeHandle handle) {
+  Node& node = node_at(call, handle);
+  require(std::holds_alternative<KernelWork>(node.work.what));
+  return node;
+}
+
+void set_node_attribute(Node& node, const cudaLaunchAttribute& attribute) {
+  auto& kernel = std::get<KernelWork>(node.work.what);
+  LaunchRequest request{.is_cooperative = kernel.is_cooperative};
+  apply_attribute(request, attribute);
+  if (attribute.id == cudaLaunchAttributeClusterDimension)
+    loader::refuse("giving a graph's node clusters is not supported", "capture a launch that has them");
+  require(!request.is_cooperative || kernel.config.grid.count() <= kernel.config.most_resident_blocks,
+          Error::cooperative_grid_too_large);
+  kernel.is_cooperative = request.is_cooperative;
+  node.hints[attribute.id] = std::bit_cast<Stream::Hint>(attribute.val);
+}
+
+void add_node_attribute_calls(Calls& calls) {
+  calls.add("cudaGraphKernelNodeSetAttribute",
+            [](Call& call, NodeHandle node, cudaLaunchAttributeID id, const cudaLaunchAttributeValue* value) {
+              set_node_attribute(kernel_node_at(call, node), {.id = id, .val = given(value)});
+            });
+  calls.add("cudaGraphKernelNodeGetAttribute",
+            [](Call& call, NodeHandle handle, int id, cudaLaunchAttributeValue* value) {
+              Node& node = kernel_node_at(call, handle);
+              given(value) = std::bit_cast<cudaLaunchAttributeValue>(node.hints[id]);
+              if (id == cudaLaunchAttributeCooperative)
+                value->cooperative = std::get<KernelWork>(node.work.what).is_cooperative ? 1 : 0;
+            });
+  calls.add("cudaGraphKernelNodeCopyAttributes", [](Call& call, NodeHandle to, NodeHandle from) {
+    const Node& source = kernel_node_at(call, from);
+    const int is_cooperative = std::get<KernelWork>(source.work.what).is_cooperative ? 1 : 0;
+    set_node_attribute(kernel_node_at(call, to),
+                       {.id = cudaLaunchAttributeCooperative, .val = {.cooperative = is_cooperative}});
+    kernel_node_at(call, to).hints = source.hints;
+  });
 }
 
 template <auto Check, class... Parameters>
@@ -123,6 +165,17 @@ void add_kinds(Calls& calls) {
 }
 
 }  // namespace
+
+cudaGraphNodeType type_of(const Node& node) {
+  constexpr std::array kTypes{
+      cudaGraphNodeTypeEmpty,     cudaGraphNodeTypeKernel,      cudaGraphNodeTypeMemcpy,
+      cudaGraphNodeTypeMemset,    cudaGraphNodeTypeHost,        cudaGraphNodeTypeGraph,
+      cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeMemAlloc,
+      cudaGraphNodeTypeMemFree,   cudaGraphNodeTypeConditional};
+  constexpr int kBatchOfStreamValues = 12;  // Only the driver has a name for it.
+  if (node.type == NodeType::stream_values) return std::bit_cast<cudaGraphNodeType>(kBatchOfStreamValues);
+  return kTypes.at(static_cast<size_t>(node.type));
+}
 
 Node kernel_node(Call& call, const cudaKernelNodeParams* parameters) {
   const auto& [function, grid, block, shared, arguments, extra] = given(parameters);
@@ -178,6 +231,9 @@ Node any_node(Call& call, cudaGraphNodeParams* parameters) {
 
 void add_node_calls(Calls& calls) {
   add_kinds(calls);
+  add_node_attribute_calls(calls);
+  add_getter<NodeType::allocate, parameters_of_allocation>(calls, "cudaGraphMemAllocNodeGetParams");
+  add_getter<NodeType::free, freed_address>(calls, "cudaGraphMemFreeNodeGetParams");
   add_getter<NodeType::kernel, parameters_of_kernel>(calls, "cudaGraphKernelNodeGetParams");
   add_getter<NodeType::copy, parameters_of_copy>(calls, "cudaGraphMemcpyNodeGetParams");
   add_getter<NodeType::fill, parameters_of_fill>(calls, "cudaGraphMemsetNodeGetParams");

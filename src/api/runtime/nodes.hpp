@@ -10,6 +10,9 @@ namespace warpcheck::runtime {
 Node kernel_node(Call& call, const cudaKernelNodeParams* parameters);
 cudaKernelNodeParams parameters_of_kernel(Node& node);
 Node any_node(Call& call, cudaGraphNodeParams* parameters);
+cudaGraphNodeType type_of(const Node& node);
+void update_executable(Call& call, ExecutableHandle executable, GraphHandle graph,
+                       cudaGraphExecUpdateResult& result);
 
 inline NodeHandle insert(Call& call, GraphHandle graph, std::span<const NodeHandle> dependencies, Node node) {
   node.dependencies.assign(dependencies.begin(), dependencies.end());

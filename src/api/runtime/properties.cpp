@@ -1,6 +1,7 @@
 // What a program can ask about a device and the runtime.
 #include "api/runtime/properties.hpp"
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include <cstring>
@@ -10,10 +11,10 @@ namespace {
 
 // CUDA 12 and 13 lay out cudaDeviceProp differently, and one process may hold programs built with either.
 struct Attribute {
-  cudaDeviceAttr name;
+  int name;
   int value;
-  size_t offset_in_12;
-  size_t offset_in_13;  // 0 for none.
+  size_t offset_in_12 = 0;  // 0 for none.
+  size_t offset_in_13 = 0;
 };
 
 constexpr size_t kSizeIn12 = 1032;
@@ -92,6 +93,24 @@ std::vector<Attribute> device_attributes(const Card& card, int device) {
       {cudaDevAttrMaxSurface3DWidth, 16384, 524, 508},
       {cudaDevAttrMaxSurface3DHeight, 16384, 528, 512},
       {cudaDevAttrMaxSurface3DDepth, 16384, 532, 516},
+      {cudaDevAttrMaxTexture2DGatherWidth, 32768, 448, 432},
+      {cudaDevAttrMaxTexture2DGatherHeight, 32768, 452, 436},
+      {cudaDevAttrMaxTexture1DMipmappedWidth, 32768, 412, 400},
+      {cudaDevAttrMaxTexture2DMipmappedWidth, 32768, 428, 412},
+      {cudaDevAttrMaxTexture2DMipmappedHeight, 32768, 432, 416},
+      {cudaDevAttrMaxTextureCubemapLayeredWidth, 32768, 504, 488},
+      {cudaDevAttrMaxTextureCubemapLayeredLayers, 2046, 508, 492},
+      {cudaDevAttrMaxSurface1DLayeredWidth, 32768, 536, 520},
+      {cudaDevAttrMaxSurface1DLayeredLayers, 2048, 540, 524},
+      {cudaDevAttrMaxSurface2DLayeredWidth, 32768, 544, 528},
+      {cudaDevAttrMaxSurface2DLayeredHeight, 32768, 548, 532},
+      {cudaDevAttrMaxSurface2DLayeredLayers, 2048, 552, 536},
+      {cudaDevAttrMaxSurfaceCubemapWidth, 32768, 556, 540},
+      {cudaDevAttrMaxSurfaceCubemapLayeredWidth, 32768, 560, 544},
+      {cudaDevAttrMaxSurfaceCubemapLayeredLayers, 2046, 564, 548},
+      {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
+      {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 1},
+      {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR, 1},
   };
 }
 

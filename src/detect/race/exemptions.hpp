@@ -143,6 +143,7 @@ enum class Exemption : uint8_t {
   // ---- Between streams ----
 
   // Accepts: a copy or memset may write a flag that a kernel reads only with volatile or atomic loads.
+  //   What came before it on its stream then races with nothing that follows an acquire in that kernel.
   // Reason: it is how the host signals to a running kernel through device memory.
   // Needed by: a persistent kernel that polls for the order to stop.
   copy_to_polled_flag,

@@ -41,6 +41,7 @@ void StreamRaces::find_races(StreamOperation& operation) {
     Footprint::Overlap overlap;
   };
   std::map<uint64_t, RacingOperation> by_timeline;
+  std::vector<const StreamClock*> signals;  // Those of the copies and fills whose flags it polled.
   index_.for_each_near(footprint_of(operation), [&](uint64_t number) {
     StreamOperation& earlier = operations_.at(number);
     // A kernel that has raised a flag for the host may end after the work that the host issued in answer.
@@ -51,14 +52,20 @@ void StreamRaces::find_races(StreamOperation& operation) {
     if (known != by_timeline.end() && known->second.number > number) return true;
     const auto overlap = operation.footprint.conflict_with(earlier.footprint);
     if (overlap && overlap->is_excused && !is_strict_) {
+      if (earlier.kernel == nullptr) signals.push_back(&earlier.position.clock);
       reporter_.note_excused_race(hash_of_stack(operation.issued_at) + hash_of_stack(earlier.issued_at));
     } else if (overlap) {
       by_timeline.insert_or_assign(earlier.position.epoch.timeline, RacingOperation{number, *overlap});
     }
     return by_timeline.size() < kMostRacesOfOperation;
   });
-  for (const auto& [timeline, race] : by_timeline)
-    report_stream_race(reporter_, memory_, operation, operations_.at(race.number), race.overlap);
+  for (const auto& [timeline, race] : by_timeline) {
+    const StreamOperation& earlier = operations_.at(race.number);
+    // This is Exemption::copy_to_polled_flag too.
+    const auto hands_over = [&](const StreamClock* signal) { return earlier.position.is_before(*signal); };
+    if (!race.overlap.own->follows_acquire || std::ranges::none_of(signals, hands_over))
+      report_stream_race(reporter_, memory_, operation, earlier, race.overlap);
+  }
 }
 
 void StreamRaces::check_early_part(StreamOperation part, std::span<const StreamEpoch> overlapped) {
@@ -71,6 +78,15 @@ void StreamRaces::check_early_part(StreamOperation part, std::span<const StreamE
       if (overlap) report_stream_race(reporter_, memory_, part, earlier, *overlap);
     }
   }
+}
+
+std::optional<StreamPosition> StreamRaces::last_writer_of(uint64_t address, uint64_t size) {
+  Footprint read;
+  read.add_range(address, size, false);
+  for (auto& [number, operation] : std::views::reverse(operations_)) {
+    if (read.conflict_with(footprint_of(operation))) return operation.position;
+  }
+  return std::nullopt;
 }
 
 void StreamRaces::release_records(const StreamClock& past) {

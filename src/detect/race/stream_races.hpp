@@ -30,6 +30,8 @@ class StreamRaces {
   void add(StreamOperation operation, const StreamClock& past);
   // Compares the early part of a kernel with the earlier kernels that may still have been running.
   void check_early_part(StreamOperation part, std::span<const StreamEpoch> overlapped);
+  // Of the last operation that wrote to the range, if it can still race with anything.
+  std::optional<StreamPosition> last_writer_of(uint64_t address, uint64_t size);
   // Turns all launches' records into footprints, so that the next launch can use the records' memory.
   void release_records(const StreamClock& past);
 

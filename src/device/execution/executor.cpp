@@ -128,7 +128,9 @@ bool Executor::poll(Lock& lock, const Operation& operation) {
 }
 
 void Executor::drain(Lock& lock) {
-  const auto waits_on_host = [](const OperationPtr& operation) { return operation->launch->waits_on_host(); };
+  const auto waits_on_host = [](const OperationPtr& operation) {
+    return !operation->launch || operation->launch->waits_on_host();
+  };
   ++waiters_;
   while (can_step() || is_stepping_ ||
          (has_everything_stalled() && std::ranges::none_of(queue_.stalled(), waits_on_host)))

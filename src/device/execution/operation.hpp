@@ -37,6 +37,7 @@ struct Operation {
 
   // Kept by Runner.
   std::unique_ptr<machine::Launch> launch;
+  bool has_polled = false;  // For a wait.
   uint64_t workspace = 0;
   WallClock::duration time_run{};
   // Once a kernel has ended: itself, and the earlier kernels that may still run when it lets the next one

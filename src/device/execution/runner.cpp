@@ -25,6 +25,9 @@ Runner::Outcome Runner::advance(Lock& lock, Operation& operation, WallClock::dur
     retire(operation);
   } else if (std::holds_alternative<KernelWork>(operation.work.what)) {
     return advance_kernel(lock, operation, slice);
+  } else if (std::holds_alternative<WaitWork>(operation.work.what)) {
+    if (!waits_.try_to_end(operation)) return Outcome::stalled;
+    retire(operation);
   } else {
     retire(operation, transfer(operation.work, machine_.memory, checker_), nullptr);
   }
@@ -55,6 +58,7 @@ void Runner::start_kernel(Operation& operation, KernelWork& work) {
   operation.launch = std::make_unique<machine::Launch>(machine_, *work.kernel, std::move(work.config));
   ++kernels_in_flight_;
   host_watch_.note_started(operation);
+  waits_.note_started(operation);
 }
 
 Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice) {
@@ -94,6 +98,11 @@ void Runner::count_instructions(const machine::Kernel& kernel) {
 }
 
 void Runner::give_up(Operation& operation, Failure failure) {
+  if (!operation.launch) {
+    waits_.report_deadlock(operation);
+    failure_on(operation.device) = failure;
+    return retire(operation);
+  }
   machine::Launch& launch = *operation.launch;
   const uint64_t blocks_started = launch.blocks_started();
   const bool had_failed = launch.failure() != Failure::none;
@@ -141,6 +150,7 @@ void Runner::retire(Operation& operation, detect::Footprint footprint,
   const auto* copy = std::get_if<CopyWork>(&operation.work.what);
   operation.ahead.reset();
   timelines_.note_ended(operation);
+  waits_.note_ended(operation);
   if (checker_.stream_races) {
     detect::StreamOperation touched{
         .position = operation.position,

@@ -3,6 +3,7 @@
 
 #include "detect/checker.hpp"
 #include "device/execution/timelines.hpp"
+#include "device/execution/value_waits.hpp"
 #include "device/per_device.hpp"
 
 namespace warpcheck::device {
@@ -59,6 +60,7 @@ class Runner {
   report::JournalWriter& journal_;
   Timelines& timelines_;
   HostWatch& host_watch_;
+  ValueWaits waits_{machine_.memory, checker_};
   size_t kernels_in_flight_ = 0;
   PerDevice<machine::Failure> failures_{};
   std::unordered_map<const machine::Kernel*, uint64_t> instructions_counted_;

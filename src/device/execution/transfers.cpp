@@ -9,6 +9,7 @@
 #include "detect/host_faults.hpp"
 #include "device/execution/checked_memory.hpp"
 #include "device/execution/host_memory.hpp"
+#include "device/per_device.hpp"
 
 namespace warpcheck::device {
 namespace {
@@ -87,12 +88,15 @@ class Transfer {
     const machine::Region* to = nullptr;
     if (!find(to, fill.to, fill.extent, Action::write)) return;
     for_each_row(fill.extent, fill.to, fill.to, [&](uint64_t target, uint64_t /*again*/) {
-      fill_row(bytes_at(to, target), fill, to != nullptr && !to->allocation->is_host_visible());
+      fill_row(bytes_at(to, target), fill,
+               to != nullptr && to->allocation->kind == machine::MemoryKind::device);
       note_written(to, target, fill.extent.width, nullptr, 0);
     });
   }
 
   void operator()(const LifetimeWork& lifetime) {
+    if (lifetime.unmapped_size != 0)
+      return footprint_.add_range(lifetime.address, lifetime.unmapped_size, true);
     machine::Allocation* allocation = memory_.find(lifetime.address);
     if (allocation != nullptr && allocation->keeps_range && !lifetime.frees) memory_.back(*allocation);
     if (allocation == nullptr || allocation->is_freed) return;
@@ -117,9 +121,12 @@ class Transfer {
   bool find(const machine::Region*& region, const Strided& range, const Extent& extent, Action action) {
     const machine::Allocation* allocation = memory_.find(range.address);
     const uint64_t span = range.span_of(extent);
-    if (allocation != nullptr && !allocation->is_freed && allocation->region.contains(range.address, span))
+    if (allocation != nullptr && !allocation->is_freed && allocation->region.contains(range.address, span)) {
       region = &allocation->region;
-    if (region != nullptr || extent.empty() || !memory_.is_device_address(range.address)) return true;
+      return !detect::report_gap(checker_.reporter, work_.issued_at, *allocation,
+                                 {work_.call, action, range.address, span}, kAnyDevice);
+    }
+    if (extent.empty() || !memory_.is_device_address(range.address)) return true;
     detect::report_bad_range(checker_.reporter, work_.issued_at, memory_,
                              {work_.call, action, range.address, span});
     return false;

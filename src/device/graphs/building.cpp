@@ -27,12 +27,15 @@ void forget_nodes_of(Call& call, const Graph& graph) {
 std::shared_ptr<Graph> clone_of(Call& call, const Graph& original) {
   require(!original.owns_memory, Error::not_supported);
   auto clone = std::make_shared<Graph>();
+  clone->user_objects = original.user_objects;
   for (const auto& [handle, node] : original.nodes) {
     clone->clones[handle] = add_node(call, clone,
                                      {.type = node.type,
                                       .work = node.work,
                                       .child = node.child ? clone_of(call, *node.child) : nullptr,
-                                      .event = node.event});
+                                      .event = node.event,
+                                      .hints = node.hints,
+                                      .description = node.description});
   }
   for (const auto& [handle, node] : original.nodes) {
     for (const NodeHandle dependency : node.dependencies)
@@ -90,6 +93,7 @@ void set_parameters(Node& node, Node fresh) {
   node.work = std::move(fresh.work);
   node.child = std::move(fresh.child);
   node.event = fresh.event;
+  node.description = std::move(fresh.description);
 }
 
 Node child_graph_node(Call& call, GraphHandle child, bool takes_ownership) {

@@ -154,6 +154,7 @@ UpdateResult update_graph(Graph& target, Graph& source) {
   if (result != UpdateResult::updated) return result;
   for (const auto& [own, other] : pairs)
     std::tie(own->work, own->event) = std::tie(other->work, other->event);
+  target.user_objects = source.user_objects;
   return result;
 }
 

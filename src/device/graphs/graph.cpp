@@ -4,8 +4,8 @@ namespace warpcheck::device {
 
 Node node_of(Work work) {
   // On a GPU, kernels do what checked work does here.
-  constexpr std::array kTypes{NodeType::empty, NodeType::kernel, NodeType::copy,
-                              NodeType::fill,  NodeType::host,   NodeType::kernel};
+  constexpr std::array kTypes{NodeType::empty, NodeType::kernel, NodeType::copy, NodeType::fill,
+                              NodeType::host,  NodeType::kernel, NodeType::empty};
   const auto* lifetime = std::get_if<LifetimeWork>(&work.what);
   const NodeType type = lifetime == nullptr ? kTypes.at(work.what.index())
                         : lifetime->frees   ? NodeType::free
@@ -65,7 +65,7 @@ std::vector<Node*> Graph::in_order() {
 }
 
 Graph Graph::snapshot() const {
-  Graph copy{.nodes = nodes, .owns_memory = owns_memory};
+  Graph copy{.nodes = nodes, .owns_memory = owns_memory, .user_objects = user_objects};
   for (auto& [handle, node] : copy.nodes) {
     if (node.child) node.child = std::make_shared<Graph>(node.child->snapshot());
   }

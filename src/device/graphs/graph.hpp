@@ -20,6 +20,7 @@ enum class NodeType : uint8_t {
   allocate,
   free,
   conditional,
+  stream_values,  // Its child graph has the writes and the waits, one after another.
 };
 
 struct Node {
@@ -30,6 +31,8 @@ struct Node {
   std::shared_ptr<Graph> child;
   EventHandle event;
   bool is_enabled = true;
+  std::map<int, std::array<std::byte, 64>> hints;  // A kernel's attributes that only tune a GPU.
+  std::shared_ptr<void> description;     // What an API keeps to tell the program of the node's parameters.
   std::vector<NodeHandle> dependencies;  // In the order in which they were added.
   std::set<NodeHandle> dependents;
 };
@@ -56,6 +59,7 @@ struct Graph {
   // A graph that allocates or frees memory has one instance at a time, and can be neither cloned nor cut.
   bool owns_memory = false;
   std::weak_ptr<Executable> latest_instance;
+  std::multiset<std::shared_ptr<const void>> user_objects;  // One for each reference that it holds.
 };
 
 }  // namespace warpcheck::device

@@ -151,6 +151,10 @@ void HostWatch::note_ended(Operation& operation, detect::StreamOperation& touche
   operation.host_time = std::max(follows, released);
   // This is Exemption::signalling_host_function: it may also have waited for a host thread.
   if (std::holds_alternative<HostWork>(operation.work.what)) operation.host_time = races_.mark_time();
+  // The host may have written the awaited value.
+  const auto* wait = std::get_if<WaitWork>(&operation.work.what);
+  if (wait != nullptr && areas_.find({wait->address, wait->address + 1}) != nullptr)
+    operation.host_time = races_.mark_time();
   // This is Exemption::copy_to_polled_flag.
   const bool may_signal = touched.kernel == nullptr && touches.size() <= 2 && !is_strict_;
   for (const Touch& touch : touches.first(may_signal ? touches.size() : 0)) {

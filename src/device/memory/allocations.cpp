@@ -69,6 +69,13 @@ Allocation* allocation_at(const Call& call, uint64_t address) {
   return exists && allocation->region.contains(address, 1) ? allocation : nullptr;
 }
 
+Allocation* memory_at(const Call& call, uint64_t address) {
+  Allocation* allocation = allocation_at(call, address);
+  if (allocation == nullptr || allocation->kind != MemoryKind::reservation) return allocation;
+  const machine::Mapping* mapping = allocation->mapping_at(address);
+  return mapping != nullptr ? mapping->memory : nullptr;
+}
+
 Allocation& host_allocation_at(const Call& call, const void* pointer) {
   Allocation* allocation = allocation_at(call, address_of(pointer));
   require(allocation != nullptr && allocation->is_host_visible());

@@ -22,6 +22,8 @@ void unregister_host_memory(Call& call, void* start);
 
 // The allocation that holds the address, or null. It is live, or else a graph's, which may come to life.
 machine::Allocation* allocation_at(const Call& call, uint64_t address);
+// The same, but in a reservation it is the physical memory that is mapped there, if any.
+machine::Allocation* memory_at(const Call& call, uint64_t address);
 // The same, for memory that must be host-visible.
 machine::Allocation& host_allocation_at(const Call& call, const void* pointer);
 // The allocation, of one of these kinds, that starts at the pointer. Anything else is reported.

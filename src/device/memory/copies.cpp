@@ -22,6 +22,10 @@ void check_range(Call& call, const Strided& range, const Extent& extent, Action 
   const Allocation* allocation = allocation_at(call, range.address);
   const bool is_pageable =
       allocation == nullptr && !call.memory().is_device_address(range.address) && range.address >= kNullReach;
+  if (allocation != nullptr && allocation->region.contains(range.address, span) &&
+      detect::report_gap(call.reporter(), call.stack(), *allocation,
+                         {call.name(), action, range.address, span}, kAnyDevice))
+    throw CallError{Error::invalid_value, true};
   // A GPU goes by the address, and minds the side only where that claims pageable memory for the device.
   if (allocation != nullptr ? allocation->region.contains(range.address, span)
                             : is_pageable && side != Side::device)
@@ -58,13 +62,14 @@ Strided range_of(Call& call, const CopyEnd& end, const Extent& extent, Side side
 
 // What lies at one end of a transfer.
 struct Residence {
-  Residence(const Call& call, const Strided& range) : allocation(allocation_at(call, range.address)) {}
+  Residence(const Call& call, const Strided& range) : allocation(memory_at(call, range.address)) {}
 
   bool is_pageable() const { return allocation == nullptr; }
   bool is_host_visible() const { return is_pageable() || allocation->is_host_visible(); }
   bool is_host() const {
     return is_host_visible() && (is_pageable() || allocation->kind != MemoryKind::managed);
   }
+  bool is_synchronous() const { return allocation != nullptr && allocation->has_synchronous_transfers; }
   uint64_t device_bit() const { return is_host_visible() ? 0 : bit_of_device(allocation->device); }
 
   const Allocation* allocation;
@@ -101,6 +106,10 @@ CopyWork checked_copy_of_box(Call& call, const CopyEnd& to, const CopyEnd& from,
   return checked_copy(call, target, source, extent, direction);
 }
 
+void check_device_range(Call& call, uint64_t address, uint64_t size, Action action) {
+  check_range(call, {address}, {size}, action, Side::device);
+}
+
 FillWork checked_fill(Call& call, Strided to, Extent extent, uint32_t value, uint32_t element_size) {
   call.device();
   require(element_size == 1 || element_size == 2 || element_size == 4);
@@ -118,7 +127,8 @@ void submit_copy(Call& call, CopyWork copy, std::optional<StreamHandle> handle, 
   const Residence to(call, copy.to);
   const Residence from(call, copy.from);
   const uint64_t devices = to.device_bit() | from.device_bit();
-  const bool always_waits = is_synchronous && call.context().flags.has_synchronous_transfers;
+  const bool always_waits = is_synchronous && (call.context().flags.has_synchronous_transfers ||
+                                               to.is_synchronous() || from.is_synchronous());
   if (is_synchronous && !always_waits && from.is_pageable() && devices == bit_of_device(stream.device))
     return upload_from_pageable(call, stream, std::move(copy));
 
@@ -138,8 +148,9 @@ void submit_copy(Call& call, CopyWork copy, std::optional<StreamHandle> handle, 
 void submit_fill(Call& call, const FillWork& fill, std::optional<StreamHandle> handle) {
   Stream& stream = stream_for_work(call, handle.value_or(StreamHandle()));
   if (fill.extent.empty()) return;
-  const bool waits = !handle && (call.context().flags.has_synchronous_transfers ||
-                                 Residence(call, fill.to).is_host_visible());
+  const Residence to(call, fill.to);
+  const bool waits = !handle && (call.context().flags.has_synchronous_transfers || to.is_synchronous() ||
+                                 to.is_host_visible());
   const OperationPtr operation = submit(call, stream, call.work(fill));
   if (waits) wait_for(call, operation);
 }

@@ -27,6 +27,7 @@ CopyWork checked_copy(Call& call, Strided to, Strided from, Extent extent, Direc
 CopyWork checked_copy_of_box(Call& call, const CopyEnd& to, const CopyEnd& from, Extent extent,
                              Direction direction);
 FillWork checked_fill(Call& call, Strided to, Extent extent, uint32_t value, uint32_t element_size = 1);
+void check_device_range(Call& call, uint64_t address, uint64_t size, machine::Action action);
 
 // With no stream, the call is the synchronous form, which uses the default stream. Which forms really wait
 // depends on the memory at each end. `peers` has the devices that a copy between peers names.
