@@ -66,8 +66,9 @@ class DiscardSearch {
       const Instruction& next = body_.instructions[at];
       path_.push_back(at);
       if (is_branch(next)) {
-        const Operand& target = next.operands.at(0);
-        if (next.guard || target.kind != Operand::Kind::label || target.index <= at) break;
+        if (next.guard || next.operands.empty()) break;
+        const Operand& target = next.operands[0];
+        if (target.kind != Operand::Kind::label || target.index <= at) break;
         at = target.index - 1;
       } else if (reads_dependent(next)) {
         if (!only_computes(next)) break;

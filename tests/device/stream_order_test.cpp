@@ -28,6 +28,7 @@ TEST(Timelines, AgreeWithReachability) {
         past |= pasts[chosen];
       }
       operations.push_back(std::make_shared<Operation>());
+      operations.back()->ended_at = WallClock::now();
       pasts.push_back(past.set(index));
       timelines.place(*operations[index], predecessors);
       if (const size_t seen = random() % (8 * kOperations / seed); seen <= index) {
