@@ -37,6 +37,9 @@ std::string demangled(std::string_view symbol) {
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), &std::free);
   if (plain) text = plain.get();
+  // Tags of an ABI are not in the source either, and may be very long.
+  for (size_t at = text.find("[abi:"); at != kNowhere; at = text.find("[abi:", at))
+    text.erase(at, std::min(text.find(']', at), text.size()) + 1 - at);
   // Neither of these namespaces is in the source by that name.
   for (const char* marker : {"_INTERNAL_", "(anonymous namespace)"}) {
     for (size_t at = text.find(marker); at != kNowhere; at = text.find(marker, at)) {

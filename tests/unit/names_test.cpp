@@ -18,6 +18,8 @@ TEST(Names, LeavesAnUnmangledNameAlone) {
 
 TEST(Names, NamesAFunctionsOwnVariable) { EXPECT_EQ(variable_name("_ZZ6kerneliE4tile"), "tile"); }
 
+TEST(Names, LeavesOutTheTagsOfAnAbi) { EXPECT_EQ(signature_of("_ZN4main3addB2v1B3abcEi").name, "main::add"); }
+
 TEST(Names, ShortensOnlyLongTemplates) {
   EXPECT_EQ(short_name("sort<int>"), "sort<int>");
   EXPECT_EQ(short_name("sort<" + std::string(80, 'x') + "<int>>"), "sort<...>");

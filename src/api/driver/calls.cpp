@@ -3,6 +3,7 @@
 #include "api/driver/errors.hpp"
 #include "api/driver/refusals.hpp"
 #include "api/driver/symbols.hpp"
+#include "loader/refusal.hpp"
 
 namespace warpcheck::driver {
 namespace {
@@ -57,7 +58,10 @@ CUresult Calls::enter(std::string_view symbol, const api::Arguments& arguments) 
   const bool is_per_thread = is_per_thread_form(symbol);
   if (is_per_thread) symbol.remove_suffix(5);
   const auto found = entries_.find(symbol);
-  if (found == entries_.end()) refuse_call(symbol);
+  if (found == entries_.end()) {
+    loader::attempt_or_refuse([&] { refuse_call(symbol); });
+    return CUDA_ERROR_NOT_SUPPORTED;
+  }
   const Entry& entry = found->second;
   if (entry.plain != nullptr) return entry.plain(arguments);
   Caller caller = entry.traits;

@@ -32,22 +32,28 @@ void set_attribute(Pool& pool, int attribute, uint64_t value) {
   (attribute == cudaMemPoolAttrUsedMemHigh ? pool.used : pool.reserved).reset_highest();
 }
 
-int device_at(const cudaMemLocation* location, cudaMemAllocationType type) {
-  return device_of({.allocType = type, .location = given(location)});
+PoolSource source_at(const cudaMemLocation* location, cudaMemAllocationType type) {
+  using machine::MemoryKind;
+  require(type != cudaMemAllocationTypeInvalid);
+  const bool is_device = given(location).type == cudaMemLocationTypeDevice;
+  const int device = is_device ? location->id : 0;
+  if (type != cudaMemAllocationTypePinned) return {device, MemoryKind::managed};
+  require(location->type != cudaMemLocationTypeInvalid);
+  return {device, is_device ? MemoryKind::device : MemoryKind::pinned};
 }
 
 void add_pools_by_location(Calls& calls) {
   calls.add("cudaMemGetDefaultMemPool",
             [](Call& call, PoolHandle* pool, const cudaMemLocation* location, cudaMemAllocationType type) {
-              given(pool) = default_pool(call, device_at(location, type));
+              given(pool) = default_pool(call, source_at(location, type));
             });
   calls.add("cudaMemGetMemPool",
             [](Call& call, PoolHandle* pool, const cudaMemLocation* location, cudaMemAllocationType type) {
-              given(pool) = current_pool(call, device_at(location, type));
+              given(pool) = current_pool(call, source_at(location, type));
             });
   calls.add("cudaMemSetMemPool",
             [](Call& call, const cudaMemLocation* location, cudaMemAllocationType type, PoolHandle pool) {
-              set_current_pool(call, device_at(location, type), pool);
+              set_current_pool(call, source_at(location, type), pool);
             });
 }
 
@@ -60,12 +66,10 @@ unsigned access_flags_of(machine::Allocation::Permission permission) {
 }
 
 int device_of(const cudaMemPoolProps& properties) {
-  require(properties.location.type != cudaMemLocationTypeInvalid &&
-          properties.allocType != cudaMemAllocationTypeInvalid);
-  if (properties.location.type != cudaMemLocationTypeDevice ||
-      properties.allocType != cudaMemAllocationTypePinned)
-    loader::refuse("pools of host or managed memory are not supported");
-  return properties.location.id;
+  const auto [device, kind] = source_at(&properties.location, properties.allocType);
+  if (kind != machine::MemoryKind::device)
+    loader::refuse("a graph's allocations of host or managed memory are not supported");
+  return device;
 }
 
 std::vector<AccessGrant> grants_of(const cudaMemAccessDesc* descriptions, size_t count) {
@@ -94,16 +98,16 @@ void add_pool_calls(Calls& calls) {
   calls.add("cudaFreeAsync",
             [](Call& call, void* pointer, StreamHandle stream) { free_on_stream(call, stream, pointer); });
   calls.add("cudaMemPoolCreate", [](Call& call, PoolHandle* pool, const cudaMemPoolProps* properties) {
-    const int device = device_of(given(properties));
-    given(pool) = create_pool(call, device, properties->maxSize);
+    const auto& wanted = given(properties);
+    given(pool) = create_pool(call, source_at(&wanted.location, wanted.allocType), wanted.maxSize);
   });
   calls.add("cudaMemPoolDestroy", [](Call& call, PoolHandle pool) { destroy_pool(call, pool); });
   calls.add("cudaDeviceGetDefaultMemPool",
-            [](Call& call, PoolHandle* pool, int device) { given(pool) = default_pool(call, device); });
+            [](Call& call, PoolHandle* pool, int device) { given(pool) = default_pool(call, {device}); });
   calls.add("cudaDeviceGetMemPool",
-            [](Call& call, PoolHandle* pool, int device) { given(pool) = current_pool(call, device); });
+            [](Call& call, PoolHandle* pool, int device) { given(pool) = current_pool(call, {device}); });
   calls.add("cudaDeviceSetMemPool",
-            [](Call& call, int device, PoolHandle pool) { set_current_pool(call, device, pool); });
+            [](Call& call, int device, PoolHandle pool) { set_current_pool(call, {device}, pool); });
   calls.add("cudaMemPoolGetAttribute", [](Call& call, PoolHandle pool, int attribute, char* value) {
     const uint64_t number = pool_attribute_of(pool_at(call, pool), attribute);
     std::memcpy(&given(value), &number, size_of_attribute(attribute));

@@ -17,6 +17,7 @@ struct Attribute {
   size_t offset_in_13 = 0;
 };
 
+constexpr int kHostPoolsSupported = 144;  // New in CUDA 13.
 constexpr size_t kSizeIn12 = 1032;
 constexpr size_t kSizeIn13 = 1008;
 
@@ -109,6 +110,9 @@ std::vector<Attribute> device_attributes(const Card& card, int device) {
       {cudaDevAttrMaxSurfaceCubemapLayeredWidth, 32768, 560, 544},
       {cudaDevAttrMaxSurfaceCubemapLayeredLayers, 2046, 564, 548},
       {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
+      {cudaDevAttrHostNumaId, -1},
+      {cudaDevAttrHostNumaMemoryPoolsSupported, 1},
+      {kHostPoolsSupported, 1},
       {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 1},
       {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR, 1},
   };

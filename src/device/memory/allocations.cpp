@@ -90,8 +90,10 @@ Allocation& managed_allocation_at(const Call& call, const void* start, size_t si
 
 Allocation& allocation_to_free(Call& call, const void* pointer, MemoryKinds kinds) {
   Allocation* allocation = allocation_at(call, address_of(pointer));
+  // All that pools hand out is freed as device memory is.
   if (allocation != nullptr && allocation->region.address == address_of(pointer) &&
-      allocation->region.variable == nullptr && std::ranges::count(kinds, allocation->kind) != 0) {
+      allocation->region.variable == nullptr &&
+      std::ranges::count(kinds, allocation->is_stream_ordered ? MemoryKind::device : allocation->kind) != 0) {
     return *allocation;
   }
   call.fail(Error::invalid_value, report::Kind::invalid_free, [&](report::Finding& finding) {

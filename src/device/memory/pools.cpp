@@ -3,6 +3,7 @@
 #include "detect/target.hpp"
 #include "device/graphs/capture.hpp"
 #include "device/streams.hpp"
+#include "loader/refusal.hpp"
 
 namespace warpcheck::device {
 namespace {
@@ -15,8 +16,8 @@ constexpr uint64_t kPoolGranule = 32 << 20;
 
 struct Pools {
   Handles<Pool> all{Error::invalid_value};
-  PerDevice<PoolHandle> defaults{};
-  PerDevice<PoolHandle> current{};
+  std::map<PoolSource, PoolHandle> defaults;
+  std::map<PoolSource, PoolHandle> current;
   PerDevice<ByteCount> used_by_graphs{};
   // What is allocated once all that the host has issued has run, by address. A graph's memory has no pool.
   std::map<uint64_t, std::shared_ptr<Pool>> allocated;
@@ -63,41 +64,45 @@ uint64_t address_if_made(const Allocation* allocation) {
 
 }  // namespace
 
-PoolHandle create_pool(Call& call, int device, uint64_t most_bytes) {
-  require(device >= 0 && device < call.platform().settings.devices);
+PoolHandle create_pool(Call& call, PoolSource source, uint64_t most_bytes) {
+  require(source.device >= 0 && source.device < call.platform().settings.devices);
   const PoolHandle handle = pools_of(call).all.add(
-      Pool{device, machine::round_up(most_bytes, kPoolGranule), grants_to_owner(device)});
+      Pool{source, machine::round_up(most_bytes, kPoolGranule),
+           source.kind == MemoryKind::device ? grants_to_owner(source.device)
+                                             : std::make_shared<Grants>(kAnyDevice, kAnyDevice)});
   return pool_at(call, handle).handle = handle;
 }
 
 void destroy_pool(Call& call, PoolHandle handle) {
   Pools& pools = pools_of(call);
-  require(std::ranges::count(pools.defaults, handle) == 0);
+  const PoolSource source = pool_at(call, handle).source;
+  require(pools.defaults[source] != handle);
   pools.all.remove(handle);
-  std::ranges::replace(pools.current, handle, PoolHandle());
+  if (pools.current[source] == handle) pools.current.erase(source);
 }
 
 Pool& pool_at(Call& call, PoolHandle handle) { return pools_of(call).all[handle]; }
 
-PoolHandle default_pool(Call& call, int device) {
-  PoolHandle& pool = pools_of(call).defaults.at(call.checked_device(device));
-  if (!pool) pool = create_pool(call, device, 0);
+PoolHandle default_pool(Call& call, PoolSource source) {
+  call.checked_device(source.device);
+  PoolHandle& pool = pools_of(call).defaults[source];
+  if (!pool) pool = create_pool(call, source, 0);
   return pool;
 }
 
-PoolHandle current_pool(Call& call, int device) {
-  const PoolHandle chosen = pools_of(call).current.at(call.checked_device(device));
-  return chosen ? chosen : default_pool(call, device);
+PoolHandle current_pool(Call& call, PoolSource source) {
+  const PoolHandle chosen = pools_of(call).current[source];
+  return chosen ? chosen : default_pool(call, source);
 }
 
-void set_current_pool(Call& call, int device, PoolHandle handle) {
-  require(pool_at(call, handle).device == device);
-  pools_of(call).current.at(device) = handle;
+void set_current_pool(Call& call, PoolSource source, PoolHandle handle) {
+  require(pool_at(call, handle).source == source);
+  pools_of(call).current[source] = handle;
 }
 
 void set_pool_access(Call& call, PoolHandle handle, std::span<const AccessGrant> grants) {
   const Pool& pool = pool_at(call, handle);
-  apply(call, *pool.grants, pool.device, grants);
+  apply(call, *pool.grants, pool.source.kind == MemoryKind::device ? pool.source.device : -1, grants);
 }
 
 Allocation::Permission pool_access(Call& call, PoolHandle handle, int device) {
@@ -116,10 +121,13 @@ PoolHandle pool_of(const Call& call, const Allocation& allocation) {
 void* allocate_on_stream(Call& call, StreamHandle stream_handle, PoolHandle handle, size_t size) {
   Stream& stream = stream_for_work(call, stream_handle);
   const std::shared_ptr<Pool> pool =
-      pools_of(call).all.share(handle ? handle : current_pool(call, stream.device));
+      pools_of(call).all.share(handle ? handle : current_pool(call, {stream.device}));
   if (!stream.end.capture) forbid_during_capture(call);
   if (size == 0) return nullptr;
-  machine::AllocationRequest request = stream_ordered_request(call, pool->device, size, pool->grants);
+  machine::AllocationRequest request = stream_ordered_request(call, pool->source.device, size, pool->grants);
+  request.kind = pool->source.kind;
+  if (stream.end.capture && request.kind != MemoryKind::device)
+    loader::refuse("capturing an allocation from a pool of host or managed memory is not supported");
   if (pool->most_bytes != 0 && size > pool->most_bytes - pool->used.current) {
     call.memory().note_failure(std::move(request));
     throw CallError{Error::out_of_memory};

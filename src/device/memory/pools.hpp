@@ -15,8 +15,16 @@ struct ByteCount {
   void reset_highest() { highest = current; }
 };
 
-struct Pool {
+// What a pool hands out. Pinned and managed memory can be used from every device.
+struct PoolSource {
   int device = 0;
+  machine::MemoryKind kind = machine::MemoryKind::device;
+
+  auto operator<=>(const PoolSource&) const = default;
+};
+
+struct Pool {
+  PoolSource source;
   uint64_t most_bytes = 0;  // 0 for no limit.
   std::shared_ptr<machine::Grants> grants;
   ByteCount used;
@@ -30,12 +38,12 @@ struct AccessGrant {
   machine::Allocation::Permission permission = machine::Allocation::Permission::none;
 };
 
-PoolHandle create_pool(Call& call, int device, uint64_t most_bytes);
+PoolHandle create_pool(Call& call, PoolSource source, uint64_t most_bytes);
 void destroy_pool(Call& call, PoolHandle handle);
 Pool& pool_at(Call& call, PoolHandle handle);
-PoolHandle default_pool(Call& call, int device);
-PoolHandle current_pool(Call& call, int device);
-void set_current_pool(Call& call, int device, PoolHandle handle);
+PoolHandle default_pool(Call& call, PoolSource source);
+PoolHandle current_pool(Call& call, PoolSource source);
+void set_current_pool(Call& call, PoolSource source, PoolHandle handle);
 void set_pool_access(Call& call, PoolHandle handle, std::span<const AccessGrant> grants);
 machine::Allocation::Permission pool_access(Call& call, PoolHandle handle, int device);
 // Null unless the memory is a pool's.

@@ -11,7 +11,6 @@
 
 #include "case.cuh"
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
 constexpr const char* kAdder = R"(
 .version 8.0
 .target sm_80
@@ -117,7 +116,6 @@ CASE(every_form_of_launch) {
   cuLaunchKernel(advance, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra.data());
   cuLaunchKernelEx(&config, advance, &argument, nullptr);
   cuLaunchCooperativeKernel(advance, 1, 1, 1, 1, 1, 1, 0, stream, &argument);
-  // NOLINTBEGIN(clang-diagnostic-deprecated-declarations)
   CUDA_LAUNCH_PARAMS on_each_device{advance, 1, 1, 1, 1, 1, 1, 0, stream, &argument};
   cuLaunchCooperativeKernelMultiDevice(&on_each_device, 1, 0);
   cuFuncSetBlockShape(advance, 1, 1, 1);
@@ -126,7 +124,6 @@ CASE(every_form_of_launch) {
   cuLaunch(advance);
   cuLaunchGrid(advance, 1, 1);
   cuLaunchGridAsync(advance, 1, 1, stream);
-  // NOLINTEND(clang-diagnostic-deprecated-declarations)
   return all_equal(word, 1, 8 * 5);
 }
 
@@ -265,6 +262,25 @@ CASE(memory_back_in_its_pool) {
   return used == 128;
 }
 
+__global__ void fill_pinned(int* values) {
+  // expect: out-of-bounds "pinned allocation"
+  values[threadIdx.x] = 1;
+}
+
+CASE(pool_of_host_memory) {
+  new_context();
+  CUmemPoolProps properties{CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0}};
+  CUmemoryPool pool = nullptr;
+  cuMemPoolCreate(&pool, &properties);
+  const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  cuMemPoolSetAccess(pool, &access, 1);
+  CUdeviceptr values = 0;
+  cuMemAllocFromPoolAsync(&values, 128, pool, nullptr);
+  fill_pinned<<<1, fixed ? 32 : 33>>>(reinterpret_cast<int*>(values));
+  cuCtxSynchronize();
+  return reinterpret_cast<int*>(values)[31] == 1 && cuMemFreeAsync(values, nullptr) == CUDA_SUCCESS;
+}
+
 __global__ void in_graph(int* values) {
   // expect: stream-race "parallel branches of a graph"
   values[threadIdx.x] += 1;
@@ -349,4 +365,3 @@ CASE(advice_is_kept) {
   };
   return preferred(kHalf) == 0 && preferred(2 * kHalf) == CU_DEVICE_INVALID;
 }
-// NOLINTEND(performance-no-int-to-ptr)

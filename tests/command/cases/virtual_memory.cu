@@ -29,9 +29,7 @@ void allow(CUdeviceptr start, CUmemAccess_flags flags = CU_MEM_ACCESS_FLAGS_PROT
   cuMemSetAccess(start, pages * kPage, &access, 1);
 }
 
-int* ints_at(CUdeviceptr address) {
-  return reinterpret_cast<int*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+int* ints_at(CUdeviceptr address) { return reinterpret_cast<int*>(address); }
 
 int* map(CUdeviceptr start, CUmemGenericAllocationHandle handle, size_t pages = 1) {
   // warning: aliasing "cuMemMap maps memory at a second address"

@@ -10,7 +10,6 @@
 
 #include "show.cuh"
 
-// NOLINTBEGIN(performance-no-int-to-ptr, clang-analyzer-optin.core.EnumCastOutOfRange)
 constexpr const char* kPtx = R"(
 .version 8.0
 .target sm_80
@@ -648,7 +647,6 @@ void entry_points() {
   SHOW(cudaGetDriverEntryPointByVersion("cuMemAlloc", &host, 99000, 0, &status));
   SHOW(cudaGetDriverEntryPointByVersion("cuMemAlloc", &host, 12000, 4, &status));
 }
-// NOLINTEND(performance-no-int-to-ptr, clang-analyzer-optin.core.EnumCastOutOfRange)
 
 int main(int /*argc*/, char** argv) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
