@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from warpcheck._device import library
+from warpcheck._device import library, refuse
 
 # What is done to an operand.
 READ, WRITE = 1, 2
@@ -56,7 +56,7 @@ class Operands:
         each element, which is 0 if the element is defined.
         """
         self._starts.append(len(self._fields))
-        self._fields.extend((name, action, pointer, size, source, origins, len(shape), *shape, *strides))
+        self._fields.fromlist([name, action, pointer, size, source, origins, len(shape), *shape, *strides])
 
     def host_addresses(self) -> list[int]:
         """After `borrow`: where the host finds each operand's first element."""
@@ -83,8 +83,15 @@ class Operands:
         return status
 
 
-def capture_function(device: int, stream: int, function: Callable[[], None]) -> None:
+def capture_function(device: int, stream: int, function: Callable[[], None], *kept: object) -> None:
     """Adds a function to the graph that the stream is capturing. It must make no CUDA call."""
-    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: function())
-    _captured.append(callback)
+
+    def run(_data: object) -> None:
+        try:
+            function()
+        except Exception as error:
+            refuse(f"a captured operator failed when its graph ran: {error}", ends_process=True)
+
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(run)
+    _captured.append((callback, kept))
     library().warpcheck_call_back(device, stream, callback)

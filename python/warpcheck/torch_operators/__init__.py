@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
 from warpcheck.torch_operators import substitutes
-from warpcheck.torch_operators.operators import Operator
+from warpcheck.torch_operators.operators import run
+from warpcheck.torch_operators.overloads import Overload
 
 # These launch no kernel.
 _NATIVE = {
@@ -18,45 +20,37 @@ _NATIVE = {
 _DIRECT = ("aten::convolution", "aten::convolution_backward")
 
 _library = torch.library.Library("aten", "IMPL")
-_set_frame_hook = torch._C._dynamo.eval_frame.set_eval_frame
+_frames = torch._C._dynamo.eval_frame
 
 
-def _hidden(make: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
-    """A kernel that is made on first use, and that neither torch.compile nor a tensor's subclass looks into."""
-    function = None
+def _kernel_for(name: str) -> Callable[..., Any]:
+    """Neither torch.compile nor a subclass of Tensor looks into it."""
+    function = substitutes.KERNELS.get(name)
 
     def kernel(*arguments: Any, **keywords: Any) -> Any:
         nonlocal function
-        hook = _set_frame_hook(None)
+        hook = _frames.set_eval_frame(None)
         try:
             with torch._C.DisableTorchFunction():
-                function = function or make()
+                function = function or partial(run, Overload(name))
                 return function(*arguments, **keywords)
         finally:
-            _set_frame_hook(hook)
+            _frames.set_eval_frame(hook)
 
-    # torch.compile sees a frame before its first line has run.
-    skip = torch._C._dynamo.eval_frame._FrameAction.SKIP
-    torch._C._dynamo.eval_frame.set_code_exec_strategy(
-        kernel.__code__, torch._C._dynamo.eval_frame._FrameExecStrategy(skip, skip)
-    )
     return kernel
 
 
 def install() -> None:
-    names = {*torch._C._dispatch_get_registrations_for_dispatch_key("CUDA"), *_DIRECT}
-    kernels: dict[str, Callable[[], Callable[..., Any]]] = {
-        name: lambda name=name: Operator(name)  # type: ignore[misc]
-        for name in names
-        if name.startswith("aten::") and name[6:].partition(".")[0] not in _NATIVE
-    }
-    for name, function in substitutes.KERNELS.items():
-        kernels[name] = lambda function=function: function  # type: ignore[misc]
+    # torch.compile sees a frame before its first line has run. All the kernels share this code.
+    skip = _frames._FrameAction.SKIP
+    _frames.set_code_exec_strategy(_kernel_for("").__code__, _frames._FrameExecStrategy(skip, skip))
+    names = {*torch._C._dispatch_get_registrations_for_dispatch_key("CUDA"), *_DIRECT, *substitutes.KERNELS}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That kernels are being overridden.
-        # Library.impl would take a second for them all, and forbid the program to override them again.
-        for name, make in kernels.items():
-            _library.m.impl(name, "CUDA", _hidden(make), False)
+        # Library.impl is slow, and would forbid the program to override them again.
+        for name in names:
+            if name.startswith("aten::") and name[6:].partition(".")[0] not in _NATIVE:
+                _library.m.impl(name, "CUDA", _kernel_for(name), False)
         for name, function in substitutes.COMPOSITES.items():
             for key in ("CUDA", "AutogradCUDA"):
                 _library.m.impl(name, key, function, False)

@@ -1,29 +1,28 @@
 """Operators that cannot simply be handed to a CPU kernel."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from warpcheck.torch_operators.operators import Operator
+from warpcheck.torch_operators.operators import run
+from warpcheck.torch_operators.overloads import Overload
 
 aten = torch.ops.aten
 
 
-@cache
-def _copy_on_device() -> Operator:
-    return Operator("aten::copy_")
+_copy_on_device = partial(run, Overload("aten::copy_"))
 
 
 def _copy(target: Tensor, source: Tensor, non_blocking: bool = False) -> Any:
     if target.device == source.device:
-        return _copy_on_device()(target, source)
+        return _copy_on_device(target, source)
     if target.is_cuda and source.is_cuda:
         source = source.to(target.dtype).expand_as(target).contiguous()
         if not target.is_contiguous():
-            return _copy_on_device()(target, source.to(target.device))
+            return _copy_on_device(target, source.to(target.device))
     # PyTorch's own code then calls cudaMemcpyAsync, and comes back here for what needs a kernel.
     return aten.copy_.default.redispatch(
         torch._C.DispatchKeySet(torch._C.DispatchKey.CPU), target, source, non_blocking
