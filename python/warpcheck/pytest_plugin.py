@@ -13,6 +13,7 @@ from warpcheck.__main__ import run
 from warpcheck.findings import Finding, Scope, settle
 
 REPORTS = ("json", "sarif", "html")
+RESTARTED = "WARPCHECK_STARTED_BY_PYTEST"
 
 
 class FindingWarning(UserWarning):
@@ -36,14 +37,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     chosen = early_config.known_args_namespace
-    if not chosen.warpcheck or _device.is_active():
-        return
-    if list(early_config.invocation_params.args) != sys.argv[1:]:
-        raise pytest.UsageError("--warpcheck cannot restart a program that calls pytest.main; run that under warpcheck")
     options = [word for text in chosen.warpcheck_options for word in shlex.split(text)]
     for report in REPORTS:
         if file := getattr(chosen, f"warpcheck_{report}"):
             options += [f"--{report}", file]
+    if _device.is_active() and options and RESTARTED not in os.environ:
+        raise pytest.UsageError("pytest is running under warpcheck already; give the options to that command")
+    if _device.is_active() or not (chosen.warpcheck or options):
+        return
+    if list(early_config.invocation_params.args) != sys.argv[1:]:
+        raise pytest.UsageError("--warpcheck cannot restart a program that calls pytest.main; run that under warpcheck")
+    os.environ[RESTARTED] = "1"
     if capturing := early_config.pluginmanager.getplugin("capturemanager"):
         capturing.stop_global_capturing()
     run([*options, "--", sys.executable, *sys.orig_argv[1:]])

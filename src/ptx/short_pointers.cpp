@@ -19,6 +19,8 @@ constexpr auto kWideForms = std::to_array<WideForm>({{"mov.", "mov.u64", 1, 1},
                                                      {"or.", "or.b64", 1, 2},
                                                      {"selp.", "selp.b64", 1, 2},
                                                      {"mad.lo.", "mad.wide.s32", 3, 3},
+                                                     {"mad.wide.s32", "mad.wide.s32", 3, 3},
+                                                     {"mad.wide.u32", "mad.wide.u32", 3, 3},
                                                      {"cvt.u32.u64", "mov.u64", 1, 1}});
 
 class Widener {
@@ -27,6 +29,10 @@ class Widener {
       : body_(body), is_widened_(body.registers.size()), is_local_(body.registers.size()) {}
 
   void run() {
+    const auto has_short_address = [&](const Instruction& instruction) {
+      return uses_short_address(instruction);
+    };
+    if (std::ranges::none_of(body_.instructions, has_short_address)) return;
     while (mark_addresses()) {
     }
     if (std::ranges::count(is_widened_, true) == 0) return;
@@ -65,7 +71,18 @@ class Widener {
     return operand.kind == Operand::Kind::variable && body_.variables[operand.index].space == Space::local;
   }
 
-  // Returns whether it found another. Wide addresses are followed only as far as a conversion that cuts them.
+  bool uses_short_address(const Instruction& instruction) const {
+    const std::vector<Operand>& operands = instruction.operands;
+    if (opcode_of(instruction) == "mov")
+      return operands.size() == 2 && is_narrow(operands[0]) && is_local_address(operands[1]);
+    return instruction.mnemonic.find(".local") != std::string::npos &&
+           std::ranges::any_of(operands, [&](const Operand& operand) {
+             return operand.kind == Operand::Kind::address && !operand.parts.empty() &&
+                    is_narrow(operand.parts[0]);
+           });
+  }
+
+  // Returns whether it found another.
   bool mark_addresses() {
     bool has_marked = false;
     for (const Instruction& instruction : body_.instructions) {
@@ -73,7 +90,7 @@ class Widener {
       const Operand& result = instruction.operands[0];
       if (result.kind != Operand::Kind::reg || is_local_[result.index]) continue;
       bool is_address = instruction.mnemonic == "cvta.to.local.u64";
-      if (const WideForm* form = is_narrow(result) ? form_of(instruction) : nullptr) {
+      if (const WideForm* form = form_of(instruction)) {
         for (size_t index = form->first_address; index <= form->last_address; ++index)
           is_address = is_address || is_local_address(instruction.operands[index]);
       }

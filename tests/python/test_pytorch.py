@@ -16,7 +16,7 @@ def bump(x, y):
 
 EXPRESSIONS = [
     "x.t() @ x + 2",
-    "x % 0.25, 2**x, x.long() & 3, torch.where(x > 0, x, 0.5)",
+    "x % 0.25, 2**x, x.long() & 3, x.ldexp(x.int()), torch.where(x > 0, x, 0.5)",
     "torch.cat([x, x.flip(0)]).sort(1), x.max(0), x.cumsum(1)",
     "x[x > 0], x[[2, 0]], x.nonzero(), x.sum().item()",
     "torch.add(x, 1, out=x.new_empty(0)), torch.add(x, 1, out=x.new_empty(4, 3).t())",

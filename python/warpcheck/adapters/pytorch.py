@@ -65,6 +65,10 @@ def _take_over(torch: Any) -> None:
     _replace_allocator(torch._C)
     torch_operators.install()
     torch.backends.cudnn.enabled = False
+    for kind in ("flash", "mem_efficient", "cudnn"):
+        getattr(torch.backends.cuda, f"enable_{kind}_sdp")(False)
+    # Tests use this kernel to provoke a race, which is found here whatever the timing.
+    replace(torch._C, "_cuda_sleep")(lambda _original, _cycles: None)
     # On the caller's thread, a finding in the backward pass can name the line that began it.
     torch.autograd.set_multithreading_enabled(False)
 

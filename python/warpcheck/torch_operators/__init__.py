@@ -17,7 +17,7 @@ _NATIVE = {
     *("as_strided", "view", "view_as_complex", "view_as_real", "unfold", "_reshape_alias", "_nested_view_from_buffer"),
 }
 # These have no CUDA kernel of their own, but go straight to one by the device of their arguments.
-_DIRECT = ("aten::convolution", "aten::convolution_backward")
+_DIRECT = ("aten::convolution", "aten::convolution_backward", "aten::ldexp.Tensor", "aten::ldexp.out", "aten::ldexp_")
 
 _library = torch.library.Library("aten", "IMPL")
 _frames = torch._C._dynamo.eval_frame
@@ -44,7 +44,10 @@ def install() -> None:
     # torch.compile sees a frame before its first line has run. All the kernels share this code.
     skip = _frames._FrameAction.SKIP
     _frames.set_code_exec_strategy(_kernel_for("").__code__, _frames._FrameExecStrategy(skip, skip))
-    names = {*torch._C._dispatch_get_registrations_for_dispatch_key("CUDA"), *_DIRECT, *substitutes.KERNELS}
+    direct = [
+        name for name in _DIRECT if torch._C._dispatch_has_kernel_for_dispatch_key(name, "CompositeExplicitAutograd")
+    ]
+    names = {*torch._C._dispatch_get_registrations_for_dispatch_key("CUDA"), *direct, *substitutes.KERNELS}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That kernels are being overridden.
         # Library.impl is slow, and would forbid the program to override them again.

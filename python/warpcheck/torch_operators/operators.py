@@ -132,7 +132,7 @@ def _capture(call: Call) -> Any:
     # The graph must not keep the tensors alive, since a use of one that has been freed is a fault.
     call.tensors = [shape.conj() if own.is_conj() else shape for shape, own in zip(shapes, call.tensors, strict=True)]
     call.outs = [(holder, key, blank_like(out, _META)) for holder, key, out in call.outs]
-    call.seed = hash((torch.cuda.initial_seed(), next(_captures))) & 0xFFFFFFFF
+    call.seed = hash((torch.initial_seed(), next(_captures))) & 0xFFFFFFFF
     outputs = Operands()
     staged = [None if number < len(call.changed) else blank_like(some, CPU) for number, some in enumerate(targets)]
     origins = [torch.zeros(target.shape, dtype=torch.int32, device=CPU) for target in targets]

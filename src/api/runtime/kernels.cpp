@@ -46,7 +46,8 @@ void set_kernel_attribute(Call& call, KernelSymbol& kernel, int attribute, int v
     case cudaFuncAttributeClusterSchedulingPolicyPreference:
       return;
     default:
-      throw CallError{Error::invalid_value};
+      // Libraries try an attribute that is newer than this driver, and do without it. That earns no warning.
+      throw CallError{Error::invalid_value, attribute > cudaFuncAttributeMax};
   }
 }
 
