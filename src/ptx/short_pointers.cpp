@@ -68,7 +68,9 @@ class Widener {
   }
   bool is_local_address(const Operand& operand) const {
     if (operand.kind == Operand::Kind::reg) return is_local_[operand.index];
-    return operand.kind == Operand::Kind::variable && body_.variables[operand.index].space == Space::local;
+    if (operand.kind != Operand::Kind::variable) return false;
+    const Space space = body_.variables[operand.index].space;
+    return space == Space::local || space == Space::param;
   }
 
   bool uses_short_address(const Instruction& instruction) const {

@@ -147,5 +147,20 @@ def test_local_arrays_of_the_math_library(dtype):
     torch.testing.assert_close(x.cpu(), expected.sin())
 
 
+@triton.jit
+def choose(flag, first, second):
+    if tl.load(flag):  # noqa: SIM108
+        value = tl.load(first)
+    else:
+        value = tl.load(second)
+    tl.store(first + 1, value)
+
+
+def test_a_choice_between_parameters():
+    flag, first, second = torch.zeros(1, device="cuda"), torch.ones(2, device="cuda"), torch.full((1,), 2.0).cuda()
+    compiled = choose[(1,)](flag, first, second)
+    assert first.tolist() == [1, 2] and "EXIT" in compiled.asm["sass"]
+
+
 def test_the_cache_is_private():
     assert Path(os.environ["TRITON_CACHE_DIR"]).parent == warpcheck._device.cache_folder("")

@@ -89,6 +89,14 @@ def _key_kernels_by_file(module: Any) -> None:
         return hashlib.sha256(os.fsencode(original(source) + source.fn.fn.__code__.co_filename)).hexdigest()
 
 
+@ADAPTER.after_import("triton.compiler.compiler")
+def _disassemble_machine_code(module: Any) -> None:
+    @replace(module, "get_sass")
+    def get_sass(original: Any, fat_binary: bytes, *rest: Any) -> Any:
+        size, start = struct.unpack_from("<Q", fat_binary, 24)[0], 80  # Of the first image.
+        return original(fat_binary[start : start + size], *rest)
+
+
 def _arrays_in(name: str, value: Any) -> Iterator[Array]:
     if isinstance(value, tuple):
         for index, part in enumerate(value):
