@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/driver/calls.hpp"
+#include "api/math/library.hpp"
 #include "machine/forms.hpp"
 
 int main() {
@@ -24,5 +25,18 @@ int main() {
       << "```\n\n## Driver calls\n\nEach also has its form for a per-thread default stream. Where a call has "
          "several versions,\nthose that are supported are listed.\n\n```\n";
   for (const auto& [symbol, entry] : warpcheck::driver::Calls::all().entries()) std::cout << symbol << '\n';
-  std::cout << "```\n";
+  std::cout
+      << "```\n\n## Math libraries\n\nA name that ends in `[_64]` also has its form with sizes of 64 bits. "
+         "Calls that need no GPU, such as\nthose for versions and error texts, are left to the library and "
+         "are not listed.\n";
+  for (const auto* library : warpcheck::math::kLibraries) {
+    std::cout << "\n### " << library->title << "\n\n```\n";
+    const auto& entries = calls_of(*library).entries();
+    for (const auto& [symbol, entry] : entries) {
+      if (symbol.ends_with("_64")) continue;
+      std::cout << warpcheck::math::Calls::public_name(symbol)
+                << (entries.contains(symbol + "_64") ? "[_64]\n" : "\n");
+    }
+    std::cout << "```\n";
+  }
 }

@@ -21,13 +21,16 @@ endfunction()
 list_names(error_names.inc WARPCHECK_ERROR driver_types.h "\n +(cudaError[A-Za-z0-9]+) += ")
 include(driver/symbols.cmake)
 
+add_subdirectory(arithmetic)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/api/arithmetic/")
 add_library(warpcheck_api OBJECT ${sources})
 warpcheck_configure(warpcheck_api)
 warpcheck_compile_by_folder(warpcheck_api)
 warpcheck_optimise_lightly(warpcheck_api)
 target_include_directories(warpcheck_api SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(warpcheck_api PUBLIC warpcheck_device PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_link_libraries(warpcheck_api PUBLIC warpcheck_arithmetic warpcheck_device PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 # What the command preloads. It passes for the driver, so that whatever gets past the runtime is refused by name.
 add_library(warpcheck_preload MODULE)

@@ -1,5 +1,6 @@
 // Where the CPU device comes into a process: before each object's constructors run.
 #include "api/compilers/compilers.hpp"
+#include "api/math/takeover.hpp"
 #include "api/python/interpreter.hpp"
 #include "api/runtime/takeover.hpp"
 
@@ -14,6 +15,7 @@ void take_over_new_objects() {
     warpcheck::runtime::take_over(object);
     warpcheck::compilers::take_over_nvrtc(object);
     warpcheck::compilers::take_over_nvjitlink(object);
+    warpcheck::math::take_over(object);
   }
 }
 

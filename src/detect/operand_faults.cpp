@@ -31,6 +31,8 @@ void report_stray_pointer(const OperandAccess& access, const machine::Memory& me
     finding.message = deed_of(access) +
                       (is_null ? " through a null pointer" : " through a pointer that is not the device's");
     finding.details["operand"] = access.operand.name;
+    if (!access.operand.shape.empty())
+      finding.notes.push_back(access.operand.name + " is " + access.operand.shape);
     if (is_null) return add_failed_allocation(finding, memory, reporter);
     finding.notes.push_back(fmt::format("{:#x} is in no memory that CUDA knows", access.operand.pointer));
     finding.help = "pass device, managed or pinned memory here";
@@ -98,6 +100,16 @@ void report_overlap(const OperandAccess& access, const Operand& input, uint64_t 
     if (const machine::Allocation* allocation = memory.find(address))
       explain_operand(finding, access.operand, address, allocation->region, reporter);
     finding.help = "this call cannot work in place; give the result memory of its own";
+  });
+}
+
+void report_batch_overlap(const OperandAccess& access, uint64_t address, const machine::Memory& memory,
+                          Reporter& reporter) {
+  note_operand_fault(access, Kind::aliasing, reporter, [&](Finding& finding) {
+    finding.message = deed_of(access) + " over the result of another entry of its batch";
+    if (const machine::Allocation* allocation = memory.find(address))
+      explain_operand(finding, access.operand, address, allocation->region, reporter);
+    finding.help = "the entries run side by side; give each result memory of its own";
   });
 }
 

@@ -22,6 +22,10 @@ bool check_operand(const OperandAccess& access, const machine::Memory& memory, R
 void report_overlap(const OperandAccess& access, const Operand& input, uint64_t address,
                     const machine::Memory& memory, Reporter& reporter);
 
+// Two entries of a batch write the byte.
+void report_batch_overlap(const OperandAccess& access, uint64_t address, const machine::Memory& memory,
+                          Reporter& reporter);
+
 // Adds the operand's name and shape, and where the address lies in its allocation.
 void explain_operand(Finding& finding, const Operand& operand, uint64_t address,
                      const machine::Region& region, const Reporter& reporter);

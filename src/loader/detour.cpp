@@ -34,7 +34,7 @@ std::optional<Bytes> end_of_movable(Bytes at) {
   if (is_branch_marker(at)) return at + 4;
   const uint8_t rex = (*at & 0xF0) == 0x40 ? *at++ : 0;
   const uint8_t opcode = *at++;
-  if ((opcode & 0xF8) == 0x50) return at;                             // push
+  if ((opcode & 0xF8) == 0x50 || opcode == 0xC3) return at;           // push, ret
   if (opcode == 0x6A) return at + 1;                                  // push of a constant
   if ((opcode & 0xF8) == 0xB8) return at + ((rex & 8) != 0 ? 8 : 4);  // mov of a constant
   const bool is_arithmetic = opcode < 0x40 && (opcode & 7) < 4;

@@ -1,11 +1,14 @@
 """Builds CUDA programs and runs them under the command."""
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -14,6 +17,8 @@ NVCC = os.environ.get("WARPCHECK_NVCC", "nvcc")
 SANITIZER = os.environ.get("WARPCHECK_SANITIZER_RUNTIME", "")
 OPTIMISED = ("-arch=compute_80", "-g", "-lineinfo")
 DEBUG = ("-arch=compute_80", "-g", "-G")
+TOOLKIT = Path(shutil.which(NVCC) or NVCC).resolve().parents[1]
+needs_libraries = pytest.mark.skipif(not list(TOOLKIT.glob("**/libcublas.so")), reason="this toolkit has no math libraries")
 PROGRAMS = tempfile.TemporaryDirectory(prefix="warpcheck-tests-")
 
 

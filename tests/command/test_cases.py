@@ -17,7 +17,7 @@ import shlex
 from dataclasses import dataclass, field
 
 import pytest
-from harness import DEBUG, HERE, OPTIMISED, build, check
+from harness import DEBUG, HERE, OPTIMISED, build, check, needs_libraries
 
 SYMMETRIC = {"data-race", "stream-race", "barrier-divergence"}
 
@@ -61,7 +61,8 @@ def variants():
             if label in header.get("builds", label):
                 for case in cases_in(source):
                     yield pytest.param(case, (*flags, *header.get("nvcc", "").split()),
-                                       id=f"{source.stem}-{case.name}-{label}")
+                                       id=f"{source.stem}-{case.name}-{label}",
+                                       marks=[needs_libraries] if re.search("-lcu(blas|fft)", header.get("nvcc", "")) else [])
 
 
 def lines_of(finding, case, role=None):

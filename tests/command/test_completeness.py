@@ -1,15 +1,12 @@
 """A run that was not fully checked never looks clean."""
 import json
 import os
-import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import NVCC, OPTIMISED, WARPCHECK, build, check, command
+from harness import OPTIMISED, WARPCHECK, build, check, command
 
-TOOLKIT = Path(shutil.which(NVCC)).resolve().parents[1]
 
 
 @pytest.fixture
@@ -100,12 +97,6 @@ def test_a_static_child_is_refused():
 def test_a_launch_after_fork(program):
     run = check(program, "fork")
     assert (run.status, run.kinds) == (1, ["invalid-launch"]) and "forked from one that had used CUDA" in run.stderr
-
-
-@pytest.mark.skipif(not list(TOOLKIT.glob("**/libcufft.so")), reason="this toolkit has no cuFFT")
-def test_a_library_that_needs_the_driver_is_refused():
-    run = check(build("programs/fft.cu", *OPTIMISED, "-lcufft"))
-    assert run.status == 125 and "cufftPlan1d is not supported" in run.stderr
 
 
 def test_no_launch():

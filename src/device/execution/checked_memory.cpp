@@ -58,6 +58,8 @@ const std::byte* CheckedMemory::read(const Operand& operand) {
     checker_.uninitialized->values().report_use(
         {work_.call, work_.issued_at}, "is computed with", origin_at(operand, *region, *offset),
         [&](report::Finding& finding) {
+          if (checker_.uninitialized->origin_at(*region, *offset) != 0)
+            finding.notes.push_back(finding.message);
           finding.message =
               std::string(work_.call) + " computes with uninitialised values in " + operand.name;
           detect::explain_operand(finding, operand, region->address + *offset, *region, checker_.reporter);
@@ -108,17 +110,58 @@ void CheckedMemory::report_use(Origin origin, std::string_view consequence) {
 }
 
 void CheckedMemory::keep_apart(const Operand& output, const Operand& input) {
-  const Region* region = region_of(output);
-  if (region == nullptr || region != region_of(input) || has_faulted_) return;
-  if (output.pointer + output.reach().end <= input.pointer + input.reach().begin ||
-      input.pointer + input.reach().end <= output.pointer + output.reach().begin)
+  if (const auto address = shared_byte(output, input))
+    report_overlap(access_to(output, Action::write), input, *address, memory_, checker_.reporter);
+}
+
+// Results of one shape can interleave, as the heads of an attention layer do. So each is compared with the
+// next in memory and with the lowest, which covers every pair if they are evenly spaced.
+void CheckedMemory::keep_results_apart(std::span<const Operand> results) {
+  std::vector<const Operand*> sorted;
+  for (const Operand& result : results) sorted.push_back(&result);
+  std::ranges::sort(sorted, {}, [](const Operand* result) {
+    return std::pair<std::string_view, uint64_t>(result->name,
+                                                 result->pointer + result->first * result->element_size);
+  });
+  for (size_t index = 1, lowest = 0; index < sorted.size(); ++index) {
+    const Operand& own = *sorted[index];
+    if (own.name != sorted[lowest]->name) {
+      lowest = index;
+      continue;
+    }
+    auto address = shared_byte(own, *sorted[index - 1]);
+    if (!address && lowest != index - 1) address = shared_byte(own, *sorted[lowest]);
+    if (address)
+      return report_batch_overlap(access_to(own, Action::write), *address, memory_, checker_.reporter);
+  }
+}
+
+void CheckedMemory::use_as_scratch(const Operand& operand) {
+  if (operand.empty() || !check_operand(access_to(operand, Action::write), memory_, checker_.reporter))
     return;
+  if (const Region* region = region_of(operand)) note_touch(operand, *region, true);
+}
+
+void CheckedMemory::abandon() const { throw Abandoned(); }
+
+std::optional<uint64_t> CheckedMemory::shared_byte(const Operand& output, const Operand& other) const {
+  const Region* region = region_of(output);
+  if (region == nullptr || region != region_of(other) || has_faulted_) return std::nullopt;
+  if (output.pointer + output.reach().end <= other.pointer + other.reach().begin ||
+      other.pointer + other.reach().end <= output.pointer + output.reach().begin)
+    return std::nullopt;
   detect::Footprint written;
   detect::Footprint taken;
   add_to(written, output, *region, true);
-  add_to(taken, input, *region, false);
-  if (const auto overlap = written.conflict_with(taken))
-    report_overlap(access_to(output, Action::write), input, overlap->address, memory_, checker_.reporter);
+  add_to(taken, other, *region, false);
+  const auto overlap = written.conflict_with(taken);
+  return overlap ? std::optional(overlap->address) : std::nullopt;
+}
+
+void CheckedMemory::note_touch(const Operand& operand, const Region& region, bool is_write) {
+  add_to(footprint_, operand, region, is_write);
+  footprint_.name_range(
+      {operand.name, operand.pointer + operand.reach().begin, operand.reach().size(), is_write});
 }
 
 detect::OperandAccess CheckedMemory::access_to(const Operand& operand, Action action) const {
@@ -139,17 +182,18 @@ std::byte* CheckedMemory::reach(const Operand& operand, Action action, bool& is_
     is_stand_in = has_faulted_ = true;
     return stand_in_for(operand);
   }
-  add_to(footprint_, operand, *region, action != Action::read);
-  footprint_.name_range({operand.name, operand.pointer + operand.reach().begin, operand.reach().size(),
-                         action != Action::read});
+  note_touch(operand, *region, action != Action::read);
   return region->data + (operand.pointer - region->address);
 }
 
 std::byte* CheckedMemory::stand_in_for(const Operand& operand) {
   constexpr uint64_t kMostMissing = 256 << 20;
+  constexpr uint64_t kMostStandIns = 1 << 14;
   const Region* region = region_of(operand);
   const Operand::Reach extent = operand.reach();
-  if (extent.size() > kMostMissing + (region != nullptr ? region->size : 0)) throw Abandoned();
+  // A long batch can ask for any number, so even the smallest counts for something.
+  bytes_stood_in_ += std::max(extent.size(), kMostMissing / kMostStandIns);
+  if (bytes_stood_in_ > kMostMissing + (region != nullptr ? 2 * region->size : 0)) abandon();
   std::byte* bytes = stand_ins_.emplace_back(extent.size()).data() - extent.begin;
   if (region == nullptr) return bytes;
   for_each_run_in(operand.simplified(), *region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {

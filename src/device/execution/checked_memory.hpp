@@ -56,6 +56,12 @@ class CheckedMemory {
   void report_use(machine::Origin origin, std::string_view consequence);
   // Reports it if the two share a byte.
   void keep_apart(const Operand& output, const Operand& input);
+  // The same for results that are written side by side. Those of one name have one shape.
+  void keep_results_apart(std::span<const Operand> results);
+  // For memory that a GPU may use for the call, and the host does not need. Its contents stay as they are.
+  void use_as_scratch(const Operand& operand);
+  // Ends the work after a finding, by throwing.
+  [[noreturn]] void abandon() const;
   // Whether an operand has been given a stand-in.
   bool has_faulted() const { return has_faulted_; }
 
@@ -71,6 +77,8 @@ class CheckedMemory {
 
   detect::OperandAccess access_to(const Operand& operand, machine::Action action) const;
   const machine::Region* region_of(const Operand& operand) const;
+  std::optional<uint64_t> shared_byte(const Operand& output, const Operand& other) const;
+  void note_touch(const Operand& operand, const machine::Region& region, bool is_write);
   std::byte* reach(const Operand& operand, machine::Action action, bool& is_stand_in);
   std::byte* stand_in_for(const Operand& operand);
   std::optional<uint64_t> first_undefined(const Operand& operand, const machine::Region& region) const;
@@ -84,6 +92,7 @@ class CheckedMemory {
   detect::Footprint footprint_;
   std::vector<Output> outputs_;
   std::vector<machine::ZeroedBuffer> stand_ins_;
+  uint64_t bytes_stood_in_ = 0;
   bool has_faulted_ = false;
 };
 
