@@ -9,7 +9,7 @@
 namespace warpcheck::api {
 
 struct Arguments {
-  std::array<uint64_t, 11> words;  // The integers and pointers, in order. Those past the last are junk.
+  std::array<uint64_t, 15> words;  // The integers and pointers, in order. Those past the last are junk.
   float real;                      // No function has more than one.
 };
 

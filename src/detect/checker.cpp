@@ -4,9 +4,9 @@ namespace warpcheck::detect {
 
 Checker::Checker(machine::Machine& machine, const report::Settings& settings, report::Sink& sink,
                  HostSymbolizer symbolize)
-    : reporter(sink, std::move(symbolize)) {
+    : reporter(sink, std::move(symbolize)), tensor_map_faults(reporter, settings.checks_races) {
   std::vector<machine::Observer*>& observers = machine.observers;
-  observers = {&reporter, &memory_faults, &texture_faults, &failures, &misuses};
+  observers = {&reporter, &memory_faults, &texture_faults, &failures, &misuses, &tensor_map_faults};
   if (settings.checks_sync) observers.push_back(&sync_faults.emplace(reporter));
   if (settings.checks_sync) observers.push_back(&uneven_loops.emplace(reporter));
   if (settings.checks_init) observers.push_back(&uninitialized.emplace(machine.memory, reporter, targets));

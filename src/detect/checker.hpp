@@ -9,6 +9,7 @@
 #include "detect/race/early_accesses.hpp"
 #include "detect/race/stream_races.hpp"
 #include "detect/sync_faults.hpp"
+#include "detect/tensor_map_faults.hpp"
 #include "detect/texture_faults.hpp"
 #include "detect/uneven_loops.hpp"
 #include "detect/uninitialized.hpp"
@@ -27,6 +28,7 @@ struct Checker {
   TextureFaults texture_faults{reporter};
   Failures failures{reporter};
   Misuses misuses{reporter};
+  TensorMapFaults tensor_map_faults;
   std::optional<SyncFaults> sync_faults;
   std::optional<UnevenLoops> uneven_loops;
   std::optional<Uninitialized> uninitialized;

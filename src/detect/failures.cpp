@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "detect/pipeline_stalls.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::detect {
@@ -40,9 +41,11 @@ std::vector<Group> groups_in(std::span<const machine::Block* const> blocks) {
 }
 
 std::string_view activity_of(State state) {
-  return state == State::at_barrier      ? "waiting at a barrier"
-         : state == State::at_collective ? "waiting for other lanes"
-                                         : "looping";
+  return state == State::at_barrier           ? "waiting at a barrier"
+         : state == State::at_collective      ? "waiting for other lanes"
+         : state == State::at_cluster_barrier ? "waiting at the cluster's barrier"
+         : state == State::at_warpgroup       ? "waiting for the rest of their warpgroup"
+                                              : "looping";
 }
 
 void describe(Finding& finding, const Place& place, Failure failure) {
@@ -124,6 +127,7 @@ void Failures::on_assertion(const Place& place, const machine::FailedAssertion& 
 }
 
 void Failures::on_failure(const Place& place, Failure failure) {
+  if (failure == Failure::illegal_instruction) return;
   reporter_.note(place, kind_of(failure), hash_of(line_of(place), failure),
                  [&](Finding& finding) { describe(finding, place, failure); });
 }
@@ -143,8 +147,10 @@ void Failures::on_hang(std::span<const machine::Block* const> blocks, Failure fa
           {fmt::format("{} {}", report::counted(group.threads, "thread"), activity_of(group.state)),
            reporter_.stack_of(group.first.stack())});
     }
+    explain_pipeline_stall(finding, blocks);
+    const bool waits_on_pipeline = !finding.notes.empty();
     const machine::LaunchConfig& config = blocks[0]->launch().config();
-    if (failure == Failure::deadlock && blocks.size() >= config.most_resident_blocks &&
+    if (failure == Failure::deadlock && !waits_on_pipeline && blocks.size() >= config.most_resident_blocks &&
         blocks.size() < config.grid.count()) {
       finding.notes.push_back(fmt::format(
           "the device holds {} of the grid's {} at once, so the rest cannot start",

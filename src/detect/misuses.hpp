@@ -1,4 +1,4 @@
-// Reports uses of bulk copies and mbarriers for which PTX defines no behaviour.
+// Reports uses of bulk copies, mbarriers, clusters and wgmma for which PTX defines no behaviour.
 #pragma once
 
 #include "detect/reporter.hpp"
@@ -10,6 +10,8 @@ class Misuses final : public machine::Observer {
   explicit Misuses(Reporter& reporter) : reporter_(reporter) {}
 
   void on_misuse(const Place& place, machine::Misuse misuse, uint32_t number) override;
+  void on_register_hazard(const Place& place, machine::RegisterHazard hazard,
+                          const machine::Site* product) override;
 
  private:
   Reporter& reporter_;

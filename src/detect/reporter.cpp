@@ -142,7 +142,7 @@ std::string shape_of(const machine::LaunchConfig& config) {
 }
 
 report::ThreadId thread_at(const Launch& launch, uint64_t block, uint32_t thread) {
-  const machine::Dim3 outer = launch.config().grid.unflatten(block);
+  const machine::Dim3 outer = launch.config().block_at(block);
   const machine::Dim3 inner = launch.config().block.unflatten(thread);
   return {{outer.x, outer.y, outer.z}, {inner.x, inner.y, inner.z}};
 }
@@ -331,6 +331,7 @@ report::Stack Reporter::stack_of(const machine::CallStack& stack) const {
 }
 
 report::Stack Reporter::launch_stack(const machine::CallStack& stack, std::string_view kernel) const {
+  if (!stack.device.empty()) return stack_of(stack);
   report::Stack frames = stack.host.empty() ? report::Stack() : symbolize_(stack.host);
   const auto stub = std::ranges::find_if(frames, [&](const report::Frame& frame) {
     return base_name(frame.function) == base_name(kernel) && !frame.file.ends_with(".py");

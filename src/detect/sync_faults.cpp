@@ -2,23 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "detect/number_sets.hpp"
 #include "detect/unawaited_copies.hpp"
 
 namespace warpcheck::detect {
 namespace {
-
-// "lanes 0-4, 7"
-std::string text_of(Lanes lanes) {
-  std::string text = std::has_single_bit(lanes) ? "lane " : "lanes ";
-  for (Lanes rest = lanes; rest != 0;) {
-    const int first = machine::first_lane(rest);
-    const int count = std::countr_one(rest >> first);
-    text += (rest != lanes ? ", " : "") +
-            (count == 1 ? std::to_string(first) : fmt::format("{}-{}", first, first + count - 1));
-    rest &= rest + machine::lane_bit(first);
-  }
-  return text;
-}
 
 // Watches only __syncthreads, since threads are allowed to reach a named or unaligned barrier from different
 // places.
@@ -102,7 +90,8 @@ void SyncFaults::on_mask_fault(const Place& place, machine::MaskFault fault, Lan
     const char* why = fault == MaskFault::lacks_own_lane ? ""
                       : fault == MaskFault::disagrees    ? ", which gave another"
                                                          : ", which went elsewhere";
-    finding.notes.push_back(fmt::format("the mask {:#010x} {} {}{}", mask, wrong, text_of(culprits), why));
+    finding.notes.push_back(
+        fmt::format("the mask {:#010x} {} {}{}", mask, wrong, text_of_set("lane", culprits), why));
     finding.details["mask"] = int64_t{mask};
     finding.help = "a mask has a bit for each lane that takes part, and all of those must give the same mask";
   });

@@ -2,10 +2,33 @@
 
 #include <fmt/format.h>
 
+#include "detect/access_names.hpp"
+#include "machine/mbarriers.hpp"
+#include "report/text.hpp"
+
 namespace warpcheck::detect {
 
 using machine::Access;
 using machine::AsyncCopy;
+
+namespace {
+
+// A phase that expects too few bytes is complete too soon, and the later copies then fall into the next one.
+bool explain_excess_bytes(Finding& finding, machine::Block& owner, const AsyncCopy& copy) {
+  if (!copy.barrier) return false;
+  const machine::Mbarriers::History& history =
+      owner.extension<machine::Mbarriers>().by_position[*copy.barrier];
+  if (history.bytes.expected != 0 || history.bytes.sent == 0 || history.phases == history.first_phase)
+    return false;
+  finding.notes.push_back(
+      fmt::format("the mbarrier's phase was complete before this copy: expect_tx gave {}, and copies sent {}",
+                  report::counted(history.earlier_bytes.expected, "byte"),
+                  report::grouped(history.earlier_bytes.sent + history.bytes.sent)));
+  finding.help = "the expect_tx counts of a phase must add up to the bytes that its copies send";
+  return true;
+}
+
+}  // namespace
 
 bool UnawaitedCopies::can_occur_in(const machine::Kernel& kernel) {
   // The last answer is cached, since a kernel may be launched very often and its text may be long.
@@ -21,7 +44,7 @@ bool UnawaitedCopies::can_occur_in(const machine::Kernel& kernel) {
 
 void UnawaitedCopies::before_access(const Access& access) {
   if (access.region->space != machine::Space::shared) return;
-  if (copies_ == nullptr) copies_ = &access.warp.block().extension<machine::AsyncCopies>();
+  if (copies_ == nullptr) copies_ = &access.owner->extension<machine::AsyncCopies>();
   if (copies_->is_landing()) return;
   const Lanes early =
       machine::lanes_where(access.lanes, [&](int lane) { return conflicting_copy(access, lane); });
@@ -46,15 +69,21 @@ void UnawaitedCopies::report(const Access& access, Lanes lanes) {
   const Place place{access.warp, access.warp.frame(), access.op, lanes};
   const int lane = machine::first_lane(lanes);
   const AsyncCopy& copy = *conflicting_copy(access, lane);
-  reporter_.note(place, Kind::data_race, line_of(place), [&](Finding& finding) {
-    const uint64_t address = access.region->address + access.offsets[lane];
-    const Target target = Targets().of(access, access.region, address);
-    finding.message = fmt::format("{} of {} before the asynchronous copy to it was awaited",
-                                  name_of(access.mode.action), target.name());
-    finding.related.push_back({"copy started", reporter_.stack_of(copy.stack)});
-    target.explain(finding, address, reporter_);
-    finding.help = "commit the copy and wait for its group, or for the barrier that it signals, first";
-  });
+  reporter_.note(
+      place, Kind::data_race,
+      copy.barrier ? hash_of(access.region->address, machine::Action::write, false) : line_of(place),
+      [&](Finding& finding) {
+        const uint64_t address = access.region->address + access.offsets[lane];
+        const Target target = Targets().of(access, access.region, address);
+        finding.message = fmt::format("{} of {} before the asynchronous copy to it was awaited",
+                                      name_of_access(access.mode, *access.op.site), target.name());
+        finding.related.push_back({"copy started", reporter_.stack_of(copy.stack)});
+        target.explain(finding, address, reporter_);
+        if (access.mode.is_bulk && access.mode.action == machine::Action::write)
+          finding.notes.emplace_back("a stage is refilled before its consumers have released it");
+        if (explain_excess_bytes(finding, *access.owner, copy)) return;
+        finding.help = "commit the copy and wait for its group, or for the barrier that it signals, first";
+      });
 }
 
 }  // namespace warpcheck::detect

@@ -53,7 +53,7 @@ class UnevenLoops::Watch final : public machine::BlockObserver {
   bool watches_accesses() const override { return true; }
 
   void before_access(machine::Access& access) override {
-    if (access.region->space != machine::Space::shared) return;
+    if (access.region->space != machine::Space::shared || access.is_remote()) return;
     for (Loop& loop : loops_) {
       if ((loop.leaving[access.warp.index()] & access.lanes) != 0) loop.later_access = access.op.site;
     }

@@ -14,6 +14,7 @@ Error error_of(machine::Failure failure) {
     case Failure::bad_call:
       return Error::invalid_program_counter;
     case Failure::bad_barrier:
+    case Failure::illegal_instruction:
       return Error::illegal_instruction;
     case Failure::deadlock:
     case Failure::timeout:

@@ -30,6 +30,7 @@ enum class Error : uint8_t {
   called_after_fork,
   called_in_callback,
   cooperative_grid_too_large,
+  invalid_cluster_size,
   peer_access_unsupported,
   peer_access_already_enabled,
   peer_access_not_enabled,

@@ -1,5 +1,6 @@
 #include "device/kernels.hpp"
 
+#include "device/clusters.hpp"
 #include "device/libraries.hpp"
 #include "loader/refusal.hpp"
 #include "report/names.hpp"
@@ -59,7 +60,9 @@ KernelFacts facts_of(Call& call, KernelSymbol& symbol) {
              .static_shared_size = kernel.code.static_shared_size(),
              .local_size = kernel.code.entry().local_size,
              .most_dynamic_shared = kernel.most_dynamic_shared(),
-             .ptx_arch = kernel.code.entry().module->arch()};
+             .ptx_arch = kernel.code.entry().module->arch(),
+             .needs_cluster = kernel.code.function().needs_cluster,
+             .cluster = required_cluster(kernel)};
   } else {
     facts = {
         .registers = symbol.module->recorded_registers(symbol.name, arch).value_or(kAssumedRegisters),

@@ -14,6 +14,8 @@ struct KernelFacts {
   uint64_t constant_size = 0;  // Of its module's variables.
   int64_t most_dynamic_shared = 0;
   int ptx_arch = 0;
+  bool needs_cluster = false;
+  std::array<uint32_t, 3> cluster{};
 };
 
 // These also serve a kernel that has no PTX, so that a program which never launches it can run.

@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "device/clusters.hpp"
 #include "device/graphs/capture.hpp"
 #include "device/kernels.hpp"
 #include "device/labels.hpp"
 #include "device/selection.hpp"
 #include "device/streams.hpp"
-#include "loader/refusal.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::device {
@@ -47,6 +47,8 @@ std::optional<Objection> objection_to(const LoadedKernel& kernel, const LaunchRe
                                       const machine::LaunchConfig& config) {
   if (const auto reason = objection_to_shape(config))
     return Objection{*reason, "", Error::invalid_launch_shape};
+  if (const auto reason = objection_to_clusters(kernel, request))
+    return Objection{*reason, "", Error::invalid_cluster_size};
   if (config.block.count() > kernel.most_threads()) {
     return Objection{fmt::format("a block has {} threads, and the kernel's launch bounds allow {}",
                                  config.block.count(), kernel.most_threads())};
@@ -128,9 +130,6 @@ std::vector<std::byte> packed_arguments(const machine::Kernel& kernel, const Lau
 
 KernelWork checked_launch(Call& call, const LaunchRequest& request) {
   const LoadedKernel kernel(call, *request.kernel);
-  if (kernel.code.function().needs_cluster || kernel.settings.needs_cluster)
-    loader::refuse("the kernel " + detect::kernel_name(kernel.code) +
-                   " runs in clusters, which are not supported");
   Context& context = call.context();
   machine::LaunchConfig config{.grid = request.grid,
                                .block = request.block,
@@ -146,6 +145,10 @@ KernelWork checked_launch(Call& call, const LaunchRequest& request) {
   config.most_resident_blocks = uint64_t{config.multiprocessors} * occupancy;
   if (const auto objection = objection_to(kernel, request, config))
     reject(call, kernel.code, config, *objection);
+  if (const std::optional<machine::Dim3> cluster = cluster_of(kernel, request)) {
+    config.cluster = *cluster;
+    config.has_explicit_clusters = true;
+  }
   // Code for older cards has no way to wait, and libraries set the attribute for it all the same.
   config.may_start_early = request.may_start_early && kernel.code.entry().module->arch() >= 90;
   config.labels = labels_for_launch();

@@ -13,6 +13,7 @@ struct LaunchRequest {
   bool is_cooperative = false;
   bool may_start_early = false;
   std::optional<std::span<const std::byte>> packed;  // All the arguments in one buffer, in place of the list.
+  std::optional<machine::Dim3> cluster;
 };
 
 // Copies the arguments. A launch that a GPU would turn down is reported.

@@ -17,7 +17,9 @@ class Module;
 struct KernelSettings {
   std::optional<int> dynamic_shared_limit;
   int shared_carveout = -1;  // In percent. It only tunes a GPU's cache.
-  bool needs_cluster = false;
+  std::array<uint32_t, 3> cluster{};
+  bool allows_large_clusters = false;
+  int cluster_scheduling = 0;  // It only tunes a GPU.
 };
 
 struct KernelSymbol {

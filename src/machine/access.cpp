@@ -39,7 +39,7 @@ const Region* find_local_region(Access& access, uint64_t address) {
 }
 
 const Region* find_region(Access& access, uint64_t address) {
-  const Block& block = access.warp.block();
+  const Block& block = *access.owner;
   switch (window_of(address)) {
     case Space::global: {
       const Allocation* allocation = block.launch().machine().memory.find(address);
@@ -205,6 +205,13 @@ std::optional<Rejection> objection_to(const Access& access, const Region* region
   return std::nullopt;
 }
 
+// An instruction needs the space of the cluster for that, or a generic address.
+bool can_reach_other_blocks(const Op& op) {
+  const std::string_view mnemonic = op.site->instruction->mnemonic;
+  return mnemonic.find("shared::cluster") != std::string_view::npos ||
+         mnemonic.find(".shared") == std::string_view::npos;
+}
+
 // What every accepted access promises to the handlers and the observers.
 [[maybe_unused]] bool is_in_bounds(const Access& access) {
   return access.lanes == lanes_where(access.lanes, [&](int lane) {
@@ -230,11 +237,40 @@ bool is_extracted(const Warp& warp, const Value& value, const UndefinedBits& und
 
 Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
   lanes = wanted;
+  owner = &warp.block();
   const Lanes rest =
-      vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_one_by_one(addresses, wanted);
+      vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_in_cluster(addresses, wanted);
   assert(rest != wanted && (lanes & rest) == 0 && "each round settles some lanes");
   assert(is_in_bounds(*this));
   return rest;
+}
+
+// Takes the lanes that name the same block of the cluster as the first lane does, if that names one.
+Lanes Access::resolve_in_cluster(const Addresses& addresses, Lanes wanted) {
+  Block& block = warp.block();
+  if (!block.launch().kernel().abilities().reaches_other_blocks) return resolve_one_by_one(addresses, wanted);
+  const auto rank_bits = [&](int lane) -> uint64_t {
+    const uint64_t address = generic_address(*this, addresses, lane);
+    return window_of(address) == Space::shared ? address - block.owner_of(address).address : 0;
+  };
+  const uint64_t named = rank_bits(first_lane(wanted));
+  const Lanes alike = lanes_where(wanted, [&](int lane) { return rank_bits(lane) == named; });
+  if (named == 0) return (wanted & ~alike) | resolve_one_by_one(addresses, alike);
+
+  const Block::Owner found = block.owner_of(generic_address(*this, addresses, first_lane(wanted)));
+  if (found.block == nullptr || (found.block != &block && !can_reach_other_blocks(op))) {
+    block.launch().notify(&Observer::on_misuse, Place{warp, warp.frame(), op, alike},
+                          found.block == nullptr ? Misuse::absent_block : Misuse::remote_address, found.rank);
+    rejected |= alike;
+    lanes = 0;
+    return wanted & ~alike;
+  }
+  owner = found.block;
+  lanes = alike;
+  const Addresses there{addresses.lanes, addresses.displacement - static_cast<int64_t>(named),
+                        addresses.undefined};
+  return (wanted & ~alike) |
+         (vectorized<fit_in_one_region>()(*this, there) ? 0 : resolve_one_by_one(there, alike));
 }
 
 // Takes the lanes that reach the same region as the first lane does, with the same verdict.

@@ -35,7 +35,7 @@ struct AccessMode {
   bool stores_back : 1 = false;    // A volatile store of something computed from the same address.
   bool is_read_only : 1 =
       false;                 // A load through the cache that assumes that the launch writes nothing there.
-  bool is_bulk : 1 = false;  // Part of a bulk copy, and so made in the asynchronous proxy.
+  bool is_bulk : 1 = false;  // Part of a bulk copy or a wgmma, and so made in the asynchronous proxy.
   // The op's last operand is a predicate, and the lanes in which it is false throw the loaded value away.
   bool has_condition_of_use : 1 = false;
   Effect effect = Effect::other;
@@ -55,6 +55,12 @@ inline Addresses addresses_of(const Op& op, Warp& warp, size_t operand) {
   const Lanes undefined =
       warp.frame().shadow.any() ? require_defined(op, warp, op.site->operands[operand], Use::address) : 0;
   return {warp.lanes<void>(op.slots[operand]), op.immediate, undefined};
+}
+
+// One address for every lane.
+inline Addresses at_address(uint64_t address) {
+  static constexpr PerLane<uint64_t> kZeros{};
+  return {kZeros.data(), static_cast<int64_t>(address)};
 }
 
 // The bytes of an access that hold no defined value. The instruction fills this in for a write, and an
@@ -84,6 +90,7 @@ struct Access {
         stride(lane_stride) {}
 
   Place place() const { return {warp, warp.frame(), op, lanes}; }
+  bool is_remote() const { return owner != &warp.block(); }
   std::byte* data(int lane) const {
     return region->data + offsets[lane] + size_t{region->lane_stride} * lane;
   }
@@ -100,10 +107,10 @@ struct Access {
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.
   template <class Perform>
   void carry_out(const Addresses& addresses, Perform perform) {
-    const std::vector<BlockObserver*>& observers = warp.block().access_observers();
     for (Lanes rest = warp.active(); rest != 0;) {
       rest = resolve(addresses, rest);
       if (lanes == 0) continue;
+      const std::vector<BlockObserver*>& observers = owner->access_observers();
       for (BlockObserver* observer : observers) observer->before_access(*this);
       perform();
       for (BlockObserver* observer : observers) observer->after_access(*this);
@@ -122,6 +129,9 @@ struct Access {
   std::byte* const values;
   const uint32_t stride;
   const Region* region = nullptr;
+  Block* owner = nullptr;  // Of the region, if that is in shared memory. Otherwise the warp's own block.
+  // For an asynchronous access to shared memory, which may take place at any time until then.
+  const Completion* completion = nullptr;
   Lanes lanes = 0;
   Lanes rejected = 0;  // The lanes that have been rejected so far.
   Pattern pattern = Pattern::scattered;
@@ -140,6 +150,7 @@ struct Access {
   // Sets up the access for some of the wanted lanes, and returns the rest.
   Lanes resolve(const Addresses& addresses, Lanes wanted);
   Lanes resolve_one_by_one(const Addresses& addresses, Lanes wanted);
+  Lanes resolve_in_cluster(const Addresses& addresses, Lanes wanted);
 };
 
 // These carry definedness between an access's bytes and the op's registers, which hold one element each.

@@ -24,6 +24,19 @@ inline constexpr uint64_t kLocalWindow = uint64_t{4} << 60;
 inline constexpr int kSharedSlotBits = 22;
 inline constexpr uint32_t kSharedSlots = 1024;
 
+// A kernel's first 31 objects leave the low five bits of the slot at zero. In an address that names a block
+// of the cluster, those bits are the block's rank plus one.
+inline constexpr uint32_t kMostSharedInCluster = 31;
+inline constexpr uint64_t kRankBits = uint64_t{kMostSharedInCluster} << kSharedSlotBits;
+constexpr uint64_t in_block(uint64_t address, uint32_t rank) {
+  return (address & ~kRankBits) |
+         (rank < kMostSharedInCluster ? (uint64_t{rank} + 1) << kSharedSlotBits : kRankBits);
+}
+
+// A matrix descriptor keeps only the low 18 bits of a shared address. In code for sm_90a, which alone has
+// descriptors, no two objects overlap in those bits.
+inline constexpr uint32_t kDescriptorReach = 1 << 18;
+
 inline constexpr int kOffsetBits = 36;
 inline constexpr uint64_t kObjectStart = uint64_t{1} << (kOffsetBits - 1);
 inline constexpr uint32_t kMostLocalObjects = 1024;

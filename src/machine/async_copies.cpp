@@ -58,6 +58,7 @@ void AsyncCopies::wait(const Op& op, Warp& warp, uint32_t spared) {
 
 void AsyncCopies::start_bulk(const Warp& warp, const Copy& copy, uint32_t barrier) {
   mark(warp, *copy);
+  copy->barrier = barrier;
   handed_[barrier].copies.emplace_back(copy, copy->in_flight);
 }
 

@@ -22,6 +22,7 @@ struct AsyncCopy {
   PerLane<uint32_t> groups;
   alignas(32) PerLane<std::array<std::byte, 16>> data;
   UndefinedBytes undefined;
+  std::optional<uint32_t> barrier;  // The position of the mbarrier that counts its bytes.
 };
 
 class AsyncCopies final : public BlockExtension {
@@ -41,7 +42,7 @@ class AsyncCopies final : public BlockExtension {
   // Ends the active lanes' copies, except those in the open group and in the `spared` groups before it.
   void wait(const Op& op, Warp& warp, uint32_t spared);
 
-  // These name an mbarrier by its shared address. A copy that is handed to one ends when a thread sees that
+  // These name an mbarrier by its position. A copy that is handed to one ends when a thread sees that
   // its phase is complete.
   void start_bulk(const Warp& warp, const Copy& copy, uint32_t barrier);
   void hand_over(const Op& op, Warp& warp, uint32_t barrier);

@@ -30,14 +30,18 @@ Block::Block(Launch& launch, PendingUpdates& pending)
   }
 }
 
-void Block::start(uint64_t linear_index) {
+void Block::start(uint64_t linear_index, std::shared_ptr<Cluster> cluster) {
   assert(linear_index < launch_.config().grid.count());
   assert(spare_frames_.size() == frames_.size() && "the previous block has left all its frames");
   linear_index_ = linear_index;
-  index_ = launch_.config().grid.unflatten(linear_index);
+  index_ = launch_.config().block_at(linear_index);
+  cluster_ = std::move(cluster);
+  rank_ = cluster_ ? cluster_->size() : 0;
+  if (cluster_) cluster_->join(*this);
   if (is_seeded_) random_.seed(mix(mix(launch_.machine().seed, linear_index), 0) >> 33);
   std::memset(shared_.data(), 0, shared_.size());
   extensions_.clear();
+  progressing_turns_ = 0;
   barriers_.reset(warps_.size());
   const uint64_t threads = launch_.config().block.count();
   for (uint32_t index = 0; index < warps_.size(); ++index) {
@@ -58,10 +62,41 @@ Block::Status Block::advance() {
       any_ran = true;
     }
   }
+  Status status = status_of_warps();
+  // Whether a block of a cluster is stuck depends on the others, so that is left to the proof of a stall.
+  if (cluster_ && status != Status::busy && !(status == Status::finished && cluster_->leave(*this)))
+    status = Status::spinning;
+  // Waiting makes the scheduler start more blocks. A pipeline that is moving needs none, unless it is part of
+  // a loop that waits for one.
+  constexpr uint32_t kTurnsBeforeWaiting = 256;
+  const bool is_moving =
+      std::exchange(has_progressed_, false) && ++progressing_turns_ % kTurnsBeforeWaiting != 0;
+  return status == Status::spinning && is_moving ? Status::busy : status;
+}
+
+Block::Status Block::status_of_warps() const {
   if (std::ranges::all_of(warps_, [](const Warp& warp) { return warp.alive() == 0; }))
     return Status::finished;
   if (std::ranges::any_of(warps_, &Warp::is_busy)) return Status::busy;
   return std::ranges::any_of(warps_, &Warp::is_spinning) ? Status::spinning : Status::stuck;
+}
+
+Block::Owner Block::owner_of(uint64_t address) {
+  const uint64_t own = address & ~kRankBits;
+  if (own == address || !launch_.kernel().abilities().reaches_other_blocks || shared_region(own) == nullptr)
+    return {this, address, rank_};
+  const auto rank = static_cast<uint32_t>((address & kRankBits) >> kSharedSlotBits) - 1;
+  if (rank == rank_) return {this, own, rank};
+  return {cluster_ && rank < cluster_->size() ? &cluster_->block(rank) : nullptr, own, rank};
+}
+
+uint32_t Block::described_address(uint32_t low_bits) const {
+  const auto beside = [&](const Region& region) {
+    return region.address / kDescriptorReach * kDescriptorReach + low_bits;
+  };
+  return beside(*std::ranges::min_element(shared_regions_, {}, [&](const Region& region) {
+    return region.variable != nullptr ? region.distance_to(beside(region)) : UINT64_MAX;
+  }));
 }
 
 uint64_t Block::fingerprint() const {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "machine/barriers.hpp"
+#include "machine/cluster.hpp"
 #include "machine/launch.hpp"
 #include "machine/pending_updates.hpp"
 
@@ -28,7 +29,13 @@ class Block {
   const std::vector<Warp>& warps() const { return warps_; }
   Barriers& barriers() { return barriers_; }
 
-  void start(uint64_t linear_index);
+  // Null if the block is alone, in a kernel with no cluster barrier.
+  Cluster* cluster() const { return cluster_.get(); }
+  uint32_t rank() const { return rank_; }
+
+  void start(uint64_t linear_index, std::shared_ptr<Cluster> cluster = nullptr);
+  // A copy or a cluster barrier has been completed, so warps that end their turn waiting may soon go on.
+  void note_progress() { has_progressed_ = true; }
   // Gives every warp a turn, and goes on for as long as barriers release any of them.
   Status advance();
   // A hash of the block's whole state, which shows whether anything has changed.
@@ -39,6 +46,15 @@ class Block {
     const uint32_t index = launch_.kernel().shared_index(address);
     return index < shared_regions_.size() ? &shared_regions_[index] : nullptr;
   }
+  // Whose memory a shared address names. `address` is the same, as that block itself has it.
+  struct Owner {
+    Block* block;  // Null if the cluster has no such rank.
+    uint64_t address;
+    uint32_t rank;
+  };
+  Owner owner_of(uint64_t address);
+  // The shared address with these low bits that is in an object, or else nearest to one.
+  uint32_t described_address(uint32_t low_bits) const;
   const std::vector<Region>& shared_regions() const { return shared_regions_; }
   uint32_t shared_storage_size() const { return shared_.size(); }
 
@@ -50,12 +66,25 @@ class Block {
   // The extension is made on first use, and dropped when the block ends.
   template <class Extension>
   Extension& extension() {
-    for (const auto& existing : extensions_) {
-      if (auto* found = dynamic_cast<Extension*>(existing.get())) return *found;
+    if (Extension* found = find_extension<Extension>()) return *found;
+    extensions_.emplace_back(&kKeyOf<Extension>, std::make_unique<Extension>());
+    return static_cast<Extension&>(*extensions_.back().second);
+  }
+  template <class Extension>
+  Extension* find_extension() const {
+    for (const auto& [key, existing] : extensions_) {
+      if (key == &kKeyOf<Extension>) return static_cast<Extension*>(existing.get());
     }
-    return static_cast<Extension&>(*extensions_.emplace_back(std::make_unique<Extension>()));
+    return nullptr;
   }
 
+  // The observer of this class, which the block must have.
+  template <class Watcher>
+  Watcher& observer() const {
+    auto some = observers_.begin();
+    while (dynamic_cast<Watcher*>(some->get()) == nullptr) ++some;
+    return static_cast<Watcher&>(**some);
+  }
   const std::vector<BlockObserver*>& access_observers() const { return access_observers_; }
   // Null if atomic updates must be applied at once. That is so while a probe is set, since it has to see
   // them.
@@ -68,7 +97,16 @@ class Block {
   }
 
  private:
+  template <class Extension>
+  static constexpr char kKeyOf = 0;
+
+  Status status_of_warps() const;
+
   Launch& launch_;
+  std::shared_ptr<Cluster> cluster_;
+  uint32_t rank_ = 0;
+  bool has_progressed_ = false;
+  uint32_t progressing_turns_ = 0;
   uint64_t linear_index_ = 0;
   Dim3 index_;
   std::vector<Warp> warps_;
@@ -78,7 +116,7 @@ class Block {
   std::vector<Region> shared_regions_;
   std::vector<std::unique_ptr<Frame>> frames_;
   std::vector<Frame*> spare_frames_;
-  std::vector<std::unique_ptr<BlockExtension>> extensions_;
+  std::vector<std::pair<const char*, std::unique_ptr<BlockExtension>>> extensions_;
   bool is_seeded_;
   std::minstd_rand random_;
   std::vector<std::unique_ptr<BlockObserver>> observers_;

@@ -11,41 +11,44 @@ const Op* op_to_show(const PendingStore& pending, const Op* wait, const Warp& wa
 }
 
 void reach_stage(const Warp& warp, PendingStore& pending, BulkStore::Stage stage) {
-  pending.store.stage = stage;
+  pending.store->stage = stage;
   warp.block().notify(&BlockObserver::on_bulk_store, pending.store);
 }
 
 void show_read_again(const Op& op, Warp& warp, const PendingStore& pending) {
-  PerLane<uint64_t> sources;
-  sources.fill(pending.source_address);
-  for (uint32_t offset = 0; offset < pending.store.size; offset += kBulkUnit) {
-    alignas(kBulkUnit) std::array<std::byte, kBulkUnit> unit;
-    Access(warp, op, bulk_mode(Action::read, Space::shared), &unit, 0).read({sources.data(), offset});
+  for (uint32_t offset = 0; offset < pending.store->source.size; offset += kBulkUnit) {
+    Access(warp, op, bulk_mode(Action::read, Space::shared), nullptr, 0)
+        .carry_out(at_address(pending.source_address + offset), [] {});
   }
 }
 
 // The source may have been refilled by now, so the write is of the bytes that are in the target already.
 void show_write_again(const Op& op, Warp& warp, const PendingStore& pending) {
-  const Allocation* allocation = warp.block().launch().machine().memory.find(pending.store.target);
-  if (allocation == nullptr || allocation->is_freed) return;
-  std::byte* data = allocation->region.data + (pending.store.target - allocation->region.address);
-  const int lane = first_lane(warp.active());
-  PerLane<uint64_t> targets;
-  targets.fill(pending.store.target);
   auto undefined = pending.undefined.begin();
-  for (uint32_t offset = 0; offset < pending.store.size; offset += kBulkUnit) {
-    Access access(warp, op, bulk_mode(Action::write, Space::global), data + offset, 0);
-    if (undefined != pending.undefined.end() && undefined->offset == offset) {
-      access.undefined.lanes = warp.active();
-      access.undefined.bytes[lane] = undefined->bytes;
-      access.undefined.origins[lane] = undefined->origin;
-      ++undefined;
+  for (const auto [start, size] : pending.store->targets) {
+    const Allocation* allocation = warp.block().launch().machine().memory.find(start);
+    if (allocation == nullptr || allocation->is_freed) return;
+    AccessMode mode = pending.store->is_reduction ? bulk_update_mode(Space::global)
+                                                  : bulk_mode(Action::write, Space::global);
+    for (uint64_t address = start; address < start + size; address += mode.size) {
+      mode.size = std::min<uint64_t>(kBulkUnit, std::bit_floor(start + size - address));
+      Access access(warp, op, mode, allocation->region.data + (address - allocation->region.address), 0);
+      if (undefined != pending.undefined.end() && undefined->target == address)
+        undefined++->give_undefined(access);
+      access.carry_out(at_address(address), [] {});
     }
-    access.carry_out({targets.data(), offset}, [] {});
   }
 }
 
 }  // namespace
+
+void BulkUnit::give_undefined(Access& access) const {
+  if (undefined == 0) return;
+  const int lane = first_lane(access.warp.active());
+  access.undefined.lanes = lane_bit(lane);
+  access.undefined.bytes[lane] = undefined;
+  access.undefined.origins[lane] = origin;
+}
 
 void BulkStores::start(const Warp& warp, Pending pending) {
   Queue& queue = queue_of(warp, first_lane(warp.active()));

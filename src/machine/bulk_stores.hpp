@@ -19,20 +19,33 @@ constexpr AccessMode bulk_mode(Action action, Space space) {
   return {.action = action, .space = space, .size = kBulkUnit, .is_bulk = true};
 }
 
-// A piece of a bulk copy that has bytes with no defined value.
-struct UndefinedUnit {
-  uint32_t offset;
-  uint32_t bytes;
-  Origin origin;
+// A reduction is atomic for each element.
+constexpr AccessMode bulk_update_mode(Space space) {
+  AccessMode mode = bulk_mode(Action::update, space);
+  mode.ordering = Ordering::relaxed;
+  mode.is_result_used = false;
+  return mode;
+}
+
+// A piece of a bulk copy.
+struct BulkUnit {
+  uint64_t target = 0;
+  uint8_t size = kBulkUnit;  // It is less only at the end of a tensor's row.
+  uint16_t undefined = 0;    // A bit for each byte that has no defined value.
+  Origin origin = 0;
+  alignas(kBulkUnit) std::array<std::byte, kBulkUnit> bytes{};
+
+  // For a write by the one active lane.
+  void give_undefined(Access& access) const;
 };
 
 class BulkStores final : public BlockExtension {
  public:
   struct Pending {
-    BulkStore store;
+    std::shared_ptr<BulkStore> store;
     const Op* op = nullptr;
-    uint64_t source_address = 0;  // In the shared space.
-    std::vector<UndefinedUnit> undefined;
+    uint64_t source_address = 0;      // In the shared space.
+    std::vector<BulkUnit> undefined;  // The units that have undefined bytes, in the order of the targets.
     uint32_t group = 0;
   };
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -130,6 +131,7 @@ struct alignas(kCacheLine) Code {
   ZeroedBuffer constants;
   std::vector<BoundArgument> bound_arguments;
   std::deque<Counter> counters;
+  std::deque<std::vector<uint32_t>> register_lists;  // For WgmmaRegisters.
   // The loops that hold a barrier, and that threads may leave on different turns. Each says which of the
   // body's instructions it contains.
   std::vector<std::vector<bool>> uneven_loops;
@@ -140,6 +142,9 @@ struct alignas(kCacheLine) Code {
   // The slots that a call fills in: the frame's address, and then the addresses of the results and the
   // arguments.
   std::vector<Slot> entry_slots;
+  // With -G, the registers that may hold the source's variables, by number. They share their slots with no
+  // other.
+  std::map<uint32_t, Value> kept_registers;
 };
 
 inline std::vector<ptx::SourceFrame> Site::source() const {

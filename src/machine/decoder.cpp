@@ -4,6 +4,7 @@
 #include "machine/isa/common_ops.hpp"
 #include "machine/lowering.hpp"
 #include "machine/warp.hpp"
+#include "machine/wgmma_registers.hpp"
 #include "ptx/analysis/cursor_steps.hpp"
 #include "ptx/analysis/uneven_loops.hpp"
 #include "ptx/error.hpp"
@@ -25,7 +26,8 @@ const Op* inherit_undefined(const Op* op, Warp& warp) {
 
 class Decoder {
  public:
-  Decoder(Kernel& kernel, Code& code) : code_(code), lowering_(kernel, code) {}
+  Decoder(Kernel& kernel, Code& code)
+      : code_(code), lowering_(kernel, code), wgmma_registers_(lowering_, code) {}
 
   void decode_body() {
     find_uneven_loops();
@@ -146,6 +148,7 @@ class Decoder {
     const std::string name = "the instruction `" + instruction.mnemonic + '`';
     if (entry->second == nullptr) return lowering_.refuse_instruction(name + " is not supported");
     try {
+      wgmma_registers_.emit_check();
       entry->second->lower(lowering_);
       lowering_.end_instruction();
     } catch (const ptx::Error& error) {
@@ -155,6 +158,7 @@ class Decoder {
 
   Code& code_;
   Lowering lowering_;
+  WgmmaRegisters wgmma_registers_;
   std::unordered_map<std::string_view, const Form*> forms_;
   // By instruction: the loop, and whether it is left when the instruction's guard passes.
   std::multimap<uint32_t, std::pair<uint32_t, bool>> loop_exits_;

@@ -13,6 +13,7 @@ constexpr uint64_t kLargestArguments = 32764;
 constexpr uint64_t kLargestShared = uint64_t{1} << 20;
 constexpr uint64_t kReservedSharedSize = 1024;
 constexpr uint64_t kSharedAlignment = 64;
+constexpr uint32_t kMostSharedOnCard = 228 << 10;
 
 // Counting with the bits reversed puts each new object as far as can be from those before it.
 uint32_t slot_for(uint32_t index) {
@@ -25,7 +26,10 @@ uint32_t slot_for(uint32_t index) {
 
 }  // namespace
 
-Kernel::Kernel(Program& program, const Definition& entry) : program_(program) {
+Kernel::Kernel(Program& program, const Definition& entry)
+    : program_(program),
+      has_descriptors_(entry.module->target().ends_with("_90a")),
+      spare_described_(kDescriptorReach - kMostSharedOnCard - kReservedSharedSize) {
   for (const ptx::Variable& parameter : entry.function->parameters) {
     const uint64_t offset = round_up(arguments_size(), parameter.alignment);
     if (offset + parameter.size > kLargestArguments)
@@ -57,6 +61,8 @@ Code& Kernel::code_of(const Definition& function) {
 
 void Kernel::decode_pending() {
   while (decoded_ < codes_.size()) decode(*this, codes_[decoded_++]);
+  if (abilities_.reaches_other_blocks && shared_regions_.size() > kMostSharedInCluster)
+    throw ptx::Error("a kernel that uses distributed shared memory has over 29 shared variables");
 }
 
 void Kernel::link_addressed_functions() {
@@ -105,15 +111,36 @@ uint32_t Kernel::reserved_shared_address() {
 void Kernel::add_shared(const ptx::Variable* variable, uint64_t size) {
   const auto index = static_cast<uint32_t>(shared_regions_.size());
   if (index + 1 == kSharedSlots) throw ptx::Error("a kernel has over 1,021 shared variables");
-  const uint64_t slot = slot_for(index);
-  const uint64_t offset =
-      (uint64_t{1} << (kSharedSlotBits - 2)) + (index * 389 + 151) % 1021 * uint64_t{1024};
+  constexpr uint64_t kMargin = uint64_t{1} << (kSharedSlotBits - 2);
+  uint64_t slot = slot_for(index);
+  uint64_t offset = kMargin + (index * 389 + 151) % 1021 * uint64_t{1024};
+  if (has_descriptors_ && index == kDynamicShared) {
+    // It lies where it does on a GPU, since some code makes descriptors without masking the address.
+    slot = 0;
+    offset = kReservedSharedSize;
+  } else if (has_descriptors_) {
+    offset = kMargin + (variable != nullptr ? place_for_descriptors(size, variable->alignment) : 0);
+  }
   Region region{.address = kSharedWindow + (slot << kSharedSlotBits) + offset,
                 .space = Space::shared,
                 .variable = variable};
   if (size != 0) place_shared(region, size);
   shared_indices_[slot] = index;
   shared_regions_.push_back(region);
+}
+
+// Static objects go downwards from the top, and the dynamic one upwards. What a card lacks of the
+// descriptors' reach goes into gaps, so that a descriptor which strays a little does not land in a neighbour.
+uint32_t Kernel::place_for_descriptors(uint64_t size, uint32_t alignment) {
+  constexpr uint32_t kLargestPattern = 1024;
+  if (size >= kLargestPattern && spare_described_ >= 2 * kLargestPattern)
+    alignment = std::max(alignment, kLargestPattern);
+  if (spare_described_ >= kLargestPattern) alignment = std::max(alignment, 128U);
+  const uint64_t gap = std::min<uint64_t>(size, spare_described_ / 4);
+  const auto start = static_cast<uint32_t>((lowest_described_ - gap - size) & (0 - uint64_t{alignment}));
+  spare_described_ -= std::min<uint32_t>(spare_described_, lowest_described_ - start - size);
+  lowest_described_ = start;
+  return start % kDescriptorReach;
 }
 
 void Kernel::place_shared(Region& region, uint64_t size) {

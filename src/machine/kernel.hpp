@@ -25,7 +25,12 @@ struct Abilities {
   bool compares_and_swaps = false;
   bool moves_parts_of_words = false;  // It has loads or stores of one or two bytes.
   bool has_read_only_loads = false;
-  bool copies_from_shared_in_bulk = false;
+  bool reads_shared_asynchronously = false;  // With a bulk copy or a wgmma.
+  bool has_completions = false;              // It has operations that end with a Completion.
+  bool has_cluster_barrier = false;
+  bool reaches_other_blocks = false;  // It makes addresses in the shared memory of its cluster.
+  bool uses_tensor_maps = false;
+  bool calls_device_runtime = false;
 };
 
 class alignas(kCacheLine) Kernel {
@@ -40,6 +45,7 @@ class alignas(kCacheLine) Kernel {
   const Code& entry() const { return codes_.front(); }
   const std::deque<Code>& codes() const { return codes_; }
   uint32_t site_count() const { return site_count_; }
+  uint32_t watched_register_count() const { return watched_register_count_; }
   const Abilities& abilities() const { return abilities_; }
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -71,12 +77,14 @@ class alignas(kCacheLine) Kernel {
   uint32_t shared_address_of(const ptx::Variable& variable);
   uint32_t reserved_shared_address();
   uint32_t next_site_index() { return site_count_++; }
+  uint32_t next_watched_register() { return watched_register_count_++; }
   Abilities& abilities() { return abilities_; }
 
  private:
   void decode_pending();
   void add_shared(const ptx::Variable* variable, uint64_t size);
   void place_shared(Region& region, uint64_t size);
+  uint32_t place_for_descriptors(uint64_t size, uint32_t alignment);
 
   Program& program_;
   std::deque<Code> codes_;
@@ -84,12 +92,17 @@ class alignas(kCacheLine) Kernel {
   std::unordered_map<const ptx::Function*, Code*> codes_by_function_;
   std::vector<const Code*> addressed_;
   uint32_t site_count_ = 0;
+  uint32_t watched_register_count_ = 0;
   Abilities abilities_;
   std::vector<Parameter> parameters_;
   std::vector<Region> shared_regions_;
   std::array<uint16_t, kSharedSlots> shared_indices_{};
   uint32_t shared_storage_size_ = 0;
   uint64_t static_shared_size_ = 0;
+  // For code with matrix descriptors: the lowest static object so far, and the room that is left for gaps.
+  bool has_descriptors_ = false;
+  uint32_t lowest_described_ = kDescriptorReach;
+  uint32_t spare_described_;
 };
 
 }  // namespace warpcheck::machine

@@ -1,5 +1,6 @@
 #include "machine/launch.hpp"
 
+#include "machine/device_runtime.hpp"
 #include "machine/scheduler.hpp"
 
 namespace warpcheck::machine {
@@ -9,6 +10,14 @@ constexpr uint64_t kMostPrintedAssertions = 256;
 
 }  // namespace
 
+Dim3 LaunchConfig::block_at(uint64_t number) const {
+  if (cluster.count() == 1) return grid.unflatten(number);
+  const Dim3 outer =
+      Dim3{grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z}.unflatten(number / cluster.count());
+  const Dim3 inner = cluster.unflatten(number % cluster.count());
+  return {outer.x * cluster.x + inner.x, outer.y * cluster.y + inner.y, outer.z * cluster.z + inner.z};
+}
+
 Launch::Launch(Machine& machine, Kernel& kernel, LaunchConfig config)
     : machine_(machine),
       kernel_(kernel),
@@ -16,6 +25,8 @@ Launch::Launch(Machine& machine, Kernel& kernel, LaunchConfig config)
       warps_per_block_(round_up(config_.block.count(), kWarpSize) / kWarpSize),
       thread_coordinates_(size_t{warps_per_block_} * 3 * kWarpSize) {
   kernel.link_addressed_functions();
+  if (kernel.abilities().calls_device_runtime)
+    device_runtime_ = std::make_unique<DeviceRuntime>(kernel.program().addressed_functions());
   for (uint32_t thread = 0; thread < config_.block.count(); ++thread) {
     const Dim3 index = config_.block.unflatten(thread);
     for (size_t axis = 0; axis < 3; ++axis) {

@@ -12,6 +12,7 @@ struct LaunchLabels;
 
 namespace warpcheck::machine {
 
+class DeviceRuntime;
 class Scheduler;
 
 struct Dim3 {
@@ -44,6 +45,11 @@ struct LaunchConfig {
   // A GPU could start it before the kernel ahead of it on its stream has ended. Here it still runs after.
   bool may_start_early = false;
   uint64_t heap_limit = uint64_t{8} << 20;
+  Dim3 cluster;  // In blocks. It divides the grid.
+  bool has_explicit_clusters = false;
+
+  // Blocks are numbered cluster by cluster, and by rank within each.
+  Dim3 block_at(uint64_t number) const;
 };
 
 class alignas(kCacheLine) Launch {
@@ -77,12 +83,19 @@ class alignas(kCacheLine) Launch {
   uint32_t warps_per_block() const { return warps_per_block_; }
   // Whether several workers may be running its blocks at once.
   bool has_rivals() const { return machine_.pool.workers() > 1 && config_.grid.count() > 1; }
+  // Whether a block may touch the shared memory of another.
+  bool shares_shared_memory() const {
+    return config_.cluster.count() > 1 && kernel_.abilities().reaches_other_blocks;
+  }
   bool watches_floats() const { return watches_floats_; }
   // One coordinate of each thread of a warp.
   const uint32_t* thread_coordinates(uint32_t warp, size_t axis) const {
     return &thread_coordinates_[(size_t{warp} * 3 + axis) * kWarpSize];
   }
   const std::vector<Region>& parameter_regions() const { return parameter_regions_; }
+
+  // Null unless the kernel calls the device runtime.
+  DeviceRuntime* device_runtime() const { return device_runtime_.get(); }
 
   // The first failure stands.
   void fail(Failure failure);
@@ -119,6 +132,7 @@ class alignas(kCacheLine) Launch {
   std::atomic<Failure> failure_ = Failure::none;
   std::atomic<uint64_t> printed_assertions_ = 0;
   std::vector<std::pair<const Observer*, std::unique_ptr<Attachment>>> attachments_;
+  std::unique_ptr<DeviceRuntime> device_runtime_;
   std::unique_ptr<Scheduler> scheduler_;
 };
 

@@ -41,6 +41,8 @@ class Lowering {
   // The parts of a vector or a pair, or else the operand alone.
   std::vector<ptx::Operand> parts(size_t index) const;
   [[noreturn]] static void refuse(const std::string& reason);
+  // For the op just emitted, if it may find only when it runs that it is not supported.
+  void set_refusal(std::string reason) { code_.sites.back().refusal = std::move(reason); }
 
   Value input(const ptx::Operand& operand, Type type, Fit fit = Fit::exact);
   Value output(const ptx::Operand& operand, Type type, Fit fit = Fit::exact);

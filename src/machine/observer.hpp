@@ -13,6 +13,7 @@ namespace warpcheck::machine {
 class Block;
 class Launch;
 struct Access;
+struct TensorFault;
 
 // Where an event happened: some lanes of a warp, at one op.
 struct Place {
@@ -31,7 +32,7 @@ struct Place {
   }
 };
 
-enum class Scope : uint8_t { block, device, system };
+enum class Scope : uint8_t { block, cluster, device, system };
 
 // Most fences both acquire and release, but one may do only either.
 struct Fence {
@@ -40,18 +41,35 @@ struct Fence {
   bool releases = true;
 };
 
-// A bulk copy from shared to global memory.
+// An asynchronous operation is over once a counter of some block has reached a count. An mbarrier counts its
+// phases, and a warpgroup its products.
+struct Completion {
+  static constexpr uint32_t kFirstOfWarpgroups = 1 << 18;  // An mbarrier's counter is its position over 8.
+
+  uint64_t block = 0;
+  uint32_t counter = 0;
+  uint32_t count = 0;
+
+  bool is_of_warpgroup() const { return counter >= kFirstOfWarpgroups; }
+  bool operator==(const Completion&) const = default;
+};
+
+// A bulk copy or reduction from shared to global memory.
 struct BulkStore {
   enum class Stage : uint8_t { started, has_read_source, complete };
+  struct Range {
+    uint64_t start = 0;
+    uint32_t size = 0;
+  };
 
   std::vector<const Site*> stack;
-  uint32_t source = 0;  // A position in the block's shared memory.
-  uint64_t target = 0;
-  uint32_t size = 0;
+  Range source;  // Its start is a position in the block's shared memory.
+  std::vector<Range> targets;
+  bool is_reduction = false;
   Stage stage = Stage::started;  // As far as the thread that started it has waited.
 };
 
-// An operand or a use of a bulk copy or an mbarrier for which PTX defines no behaviour.
+// An operand or a use of an instruction for which PTX defines no behaviour.
 enum class Misuse : uint8_t {
   bulk_size,
   expected_arrivals,
@@ -59,6 +77,21 @@ enum class Misuse : uint8_t {
   transaction_bytes,
   forbidden_completion,
   invalidated_barrier,
+  repeated_cluster_arrival,
+  absent_block,      // The cluster has no block of that rank.
+  remote_address,    // The instruction can reach only its own block's shared memory.
+  lacks_clusters,    // The instruction needs a launch in clusters.
+  distant_barrier,   // A copy's mbarrier is not in the block that it writes to.
+  uneven_warpgroup,  // Its warps run different products, or give different descriptors.
+  private_argument,  // A child kernel is given a pointer to shared or local memory. The number is its place.
+  bad_child_launch,  // The number is the error.
+};
+
+// A use of a register that a wgmma works on.
+enum class RegisterHazard : uint8_t {
+  reads_sum,
+  writes_operand,
+  lacks_fence,
 };
 
 // Why an access was not performed.
@@ -97,7 +130,8 @@ enum class Failure : uint8_t {
   stack_overflow,
   bad_call,  // A call through a pointer to no function, or to one with another signature.
   bad_barrier,
-  runaway,  // A warp went on making bad accesses.
+  illegal_instruction,  // Another event has said what was wrong with it.
+  runaway,              // A warp went on making bad accesses.
   deadlock,
   timeout,
 };
@@ -123,9 +157,12 @@ class BlockObserver {
   virtual ~BlockObserver() = default;
 
   virtual void on_start() {}
+  // Comes only for a block in a cluster, once all its threads have exited.
+  virtual void on_finish() {}
   // A new frame's local memory holds nothing yet.
   virtual void on_frame(const Frame& /*frame*/) {}
 
+  // An access to shared memory is shown to the observers of the block that owns the memory.
   virtual bool watches_accesses() const { return false; }
   virtual void before_access(Access& /*access*/) {}
   virtual void after_access(Access& /*access*/) {}
@@ -134,11 +171,26 @@ class BlockObserver {
   // A fence between ordinary accesses to shared memory and those of bulk copies.
   virtual void on_proxy_fence(const Place& /*place*/) {}
   // Comes each time that the store reaches a new stage.
-  virtual void on_bulk_store(const BulkStore& /*store*/) {}
+  virtual void on_bulk_store(const std::shared_ptr<const BulkStore>& /*store*/) {}
+  // The lanes have waited until the counter reached the count.
+  virtual void on_completion_seen(const Place& /*place*/, const Completion& /*completion*/,
+                                  bool /*acquires*/) {}
+  // A warpgroup has read the operands of a product.
+  virtual void on_product(const Completion& /*completion*/) {}
+  // These take generic addresses. A fence that releases covers all of its block's changes to tensor maps.
+  virtual void on_tensor_map_release() {}
+  virtual void on_tensor_map_acquire(uint64_t /*address*/) {}
+  virtual void on_tensor_map_use(const Place& /*place*/, uint64_t /*address*/) {}
   virtual void on_lanes_synchronized(const Warp& /*warp*/, Lanes /*lanes*/) {}
   virtual void on_barrier_arrival(const Place& /*place*/, const BarrierArrival& /*arrival*/) {}
   // The masks have a bit for each warp that arrived, and for each that waited.
   virtual void on_barrier_release(uint32_t /*id*/, uint32_t /*arrived*/, uint32_t /*released*/) {}
+  // The cluster's barrier. Every block hears that a phase is complete before any thread departs.
+  virtual void on_cluster_arrival(const Warp& /*warp*/, Lanes /*lanes*/, bool /*releases*/) {}
+  virtual void on_cluster_phase() {}
+  virtual void on_cluster_departure(const Warp& /*warp*/, Lanes /*lanes*/) {}
+  // The one active lane has given work to a stream of the device runtime. Such work is numbered from 0.
+  virtual void on_child_work(const Warp& /*warp*/, size_t /*number*/) {}
   // The lanes are leaving one of their code's `uneven_loops`.
   virtual void on_loop_exit(const Place& /*place*/, uint32_t /*loop*/) {}
 
@@ -163,6 +215,10 @@ class Observer {
   virtual void on_assertion(const Place& /*place*/, const FailedAssertion& /*assertion*/) {}
   // `number` is the size or the count that is wrong, if there is one.
   virtual void on_misuse(const Place& /*place*/, Misuse /*misuse*/, uint32_t /*number*/) {}
+  // `product` is the latest that used the register, if any has.
+  virtual void on_register_hazard(const Place& /*place*/, RegisterHazard /*hazard*/,
+                                  const Site* /*product*/) {}
+  virtual void on_tensor_fault(const Place& /*place*/, const TensorFault& /*fault*/) {}
   // For the failures that have no event of their own.
   virtual void on_failure(const Place& /*place*/, Failure /*failure*/) {}
   // The launch ends, for a deadlock or a timeout, with threads still in these blocks.

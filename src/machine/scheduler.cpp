@@ -33,11 +33,11 @@ class DefaultFloatEnvironment {
 // An odd seed gives the opposite order to the even one below it. Only as many blocks are reversed at a time
 // as the device is sure to hold, so that one which waits for a lower-numbered block does not keep that from
 // starting.
-uint64_t block_in_turn(const Launch& launch, uint64_t turn) {
+uint64_t cluster_in_turn(const Launch& launch, uint64_t turn) {
   const uint64_t seed = launch.machine().seed;
-  const uint64_t count = launch.config().grid.count();
+  const uint64_t count = launch.config().grid.count() / launch.config().cluster.count();
   if (seed % 2 != 0) {
-    const uint64_t resident = launch.config().most_resident_blocks;
+    const uint64_t resident = launch.config().most_resident_blocks / launch.config().cluster.count();
     const uint64_t window = count <= resident ? count : std::max<uint64_t>(resident / 2, 1);
     const uint64_t first = turn / window * window;
     turn = std::min(first + window, count) - 1 - (turn - first);
@@ -52,8 +52,8 @@ bool lets_others_go_on(Failure failure) { return failure == Failure::assertion |
 
 Scheduler::Scheduler(Launch& launch)
     : launch_(launch),
-      block_count_(launch.config().grid.count()),
-      batches_(block_count_, launch.machine().pool.workers()) {
+      cluster_size_(launch.config().cluster.count()),
+      batches_(launch.config().grid.count() / cluster_size_, launch.machine().pool.workers()) {
   workers_.push_back(std::make_unique<Worker>(changes_));
 }
 
@@ -165,18 +165,25 @@ Scheduler::Round Scheduler::run_round(Worker& worker) {
 
 bool Scheduler::admit(Worker& worker, uint64_t count) {
   uint64_t admitted = 0;
-  for (; admitted < count; ++admitted) {
+  for (; admitted < count; admitted += cluster_size_) {
     const bool is_extra = !worker.resident.empty();
-    if (is_extra && extra_resident_ + 1 >= launch_.config().most_resident_blocks) break;
+    if (is_extra && extra_resident_ + cluster_size_ >= launch_.config().most_resident_blocks) break;
     const std::optional<uint64_t> taken = batches_.take(worker.batch);
     if (!taken) break;
-    const uint64_t index = block_in_turn(launch_, *taken);
-    if (is_extra) ++extra_resident_;
+    const uint64_t first = cluster_in_turn(launch_, *taken) * cluster_size_;
+    if (is_extra || cluster_size_ > 1) extra_resident_ += cluster_size_ - (is_extra ? 0 : 1);
     worker.watch.reset(worker.resident);
-    if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_, worker.pending));
-    worker.resident.push_back(std::move(worker.spare.back()));
-    worker.spare.pop_back();
-    worker.resident.back()->start(index);
+    const bool needs_cluster = cluster_size_ > 1 || launch_.kernel().abilities().has_cluster_barrier;
+    const std::shared_ptr<Cluster> cluster = needs_cluster ? std::make_shared<Cluster>() : nullptr;
+    for (uint64_t index = first; index < first + cluster_size_; ++index) {
+      if (worker.spare.empty()) worker.spare.push_back(std::make_unique<Block>(launch_, worker.pending));
+      worker.resident.push_back(std::move(worker.spare.back()));
+      worker.spare.pop_back();
+      worker.resident.back()->start(index, cluster);
+    }
+    // An odd seed also reverses the turns within a cluster.
+    if (launch_.machine().seed % 2 != 0)
+      std::reverse(worker.resident.end() - static_cast<ptrdiff_t>(cluster_size_), worker.resident.end());
   }
   return admitted != 0;
 }

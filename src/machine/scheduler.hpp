@@ -1,5 +1,6 @@
 // Deals a launch's blocks to workers. A worker runs one block at a time. It starts more only while all of its
-// blocks are waiting, and never more than a GPU would hold.
+// blocks are waiting, and never more than a GPU would hold. The blocks of a cluster are dealt and
+// started together.
 #pragma once
 
 #include "machine/block_batches.hpp"
@@ -15,7 +16,7 @@ class Scheduler {
   // In order of index.
   std::vector<const Block*> resident_blocks() const;
   bool waits_on_host() const;
-  uint64_t blocks_started() const { return batches_.handed_out(); }
+  uint64_t blocks_started() const { return batches_.handed_out() * cluster_size_; }
   bool has_moved() const { return changes_ != changes_at_start_; }
 
  private:
@@ -43,7 +44,7 @@ class Scheduler {
   bool are_all_stalled() const;
 
   Launch& launch_;
-  const uint64_t block_count_;
+  const uint64_t cluster_size_;
   StallWatch::Changes changes_ = 0;
   uint64_t changes_at_start_ = 0;
   std::vector<std::unique_ptr<Worker>> workers_;

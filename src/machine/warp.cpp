@@ -232,6 +232,7 @@ void Warp::exit(Lanes leaving) {
   alive_ &= ~leaving;
   if (lanes_in(Path::State::at_collective) != 0) complete_collectives(*this, leaving);
   block_->barriers().on_exit(*this);
+  if (Cluster* cluster = block_->cluster()) cluster->complete_phase_if_due();
 }
 
 void Warp::park(const Op* op, Path::State state) {

@@ -12,7 +12,9 @@ struct Path {
     yielded,  // Until the warp's next turn.
     at_barrier,
     at_collective,
-    failed,  // They never run again. To the other threads they merely look slow.
+    at_cluster_barrier,
+    at_warpgroup,  // At a wgmma, until the other three warps come.
+    failed,        // They never run again. To the other threads they merely look slow.
   };
 
   Frame* frame = nullptr;

@@ -77,8 +77,10 @@ struct Function {
   std::vector<Variable> parameters;
   uint64_t most_threads = 0;             // From __launch_bounds__; 0 for no bound.
   std::vector<uint32_t> required_shape;  // The block dimensions that a launch must have, if any.
-  bool needs_cluster = false;
-  std::string_view body_text;  // With its braces.
+  bool needs_cluster = false;            // A launch must be in clusters.
+  std::vector<uint32_t> cluster_shape;   // The dimensions that those must have, if any.
+  uint32_t most_cluster_blocks = 0;      // 0 for no bound.
+  std::string_view body_text;            // With its braces.
 };
 
 // "ld" for "ld.global.u32".

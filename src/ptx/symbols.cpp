@@ -24,6 +24,12 @@ void apply_attribute(const tree::Attribute& attribute, Function& function) {
     function.most_threads = uint64_t{shape[0]} * shape[1] * shape[2];
     if (attribute.name == ".reqntid") function.required_shape = std::move(shape);
   }
+  if (attribute.name == ".reqnctapercluster") {
+    function.cluster_shape = attribute.numbers;
+    function.cluster_shape.resize(3, 1);
+  }
+  if (attribute.name == ".maxclusterrank" && !attribute.numbers.empty())
+    function.most_cluster_blocks = attribute.numbers[0];
   function.needs_cluster |= attribute.name == ".explicitcluster" || attribute.name == ".reqnctapercluster";
 }
 

@@ -59,9 +59,11 @@ def variants():
         header = dict(re.findall(r"^// (nvcc|builds): (.*)", source.read_text(), re.M))
         for label, flags in {"optimised": OPTIMISED, "debug": DEBUG}.items():
             if label in header.get("builds", label):
+                own = header.get("nvcc", "").split()
+                # -gencode adds to -arch, where another -arch would replace it.
+                shared = [flag for flag in flags if "-gencode" not in own or not flag.startswith("-arch")]
                 for case in cases_in(source):
-                    yield pytest.param(case, (*flags, *header.get("nvcc", "").split()),
-                                       id=f"{source.stem}-{case.name}-{label}",
+                    yield pytest.param(case, (*shared, *own), id=f"{source.stem}-{case.name}-{label}",
                                        marks=[needs_libraries] if re.search("-lcu(blas|fft)", header.get("nvcc", "")) else [])
 
 

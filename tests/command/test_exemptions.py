@@ -20,7 +20,12 @@ def test_the_detectors_refer_to_each_by_name():
 
 
 def test_each_has_a_case():
-    assert re.findall(r"^CASE\((\w+)\)", (HERE / "cases/exemptions.cu").read_text(), re.M) == list(ENTRIES)
+    """Those that need sm_90 are with the other cases for it."""
+    def cases_in(*names):
+        return re.findall(r"^CASE\((\w+)\)", "".join((HERE / f"cases/{name}.cu").read_text() for name in names), re.M)
+
+    for_sm_90 = cases_in("wgmma", "clusters")
+    assert cases_in("exemptions") == [name for name in ENTRIES if name not in for_sm_90]
 
 
 def test_the_manual_lists_each():

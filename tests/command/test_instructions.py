@@ -46,6 +46,15 @@ def test_printf_formats():
     assert (run.status, run.stdout) == (0, (results.RECORDED / "printf_formats.txt").read_text()), run.stderr
 
 
+@pytest.mark.parametrize("name, errors", [("tensor_copies", set()), ("clusters", {"invalid-launch"})])
+def test_programs_for_sm_90(name, errors):
+    """They also ask for what a GPU turns down."""
+    run = check(build(f"instructions/{name}.cu", "-gencode=arch=compute_90a,code=compute_90a"),
+                repeated_warnings=["api-error"])
+    assert set(run.kinds) == errors, run.stderr
+    assert run.stdout.splitlines() == (results.RECORDED / f"{name}.txt").read_text().splitlines()
+
+
 def test_math_library():
     """Many functions start from an approximate instruction, so the last places may differ."""
     run = check(build("instructions/math_library.cu", "-arch=compute_90"))

@@ -36,7 +36,7 @@ def test_error_codes(program, part):
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])
 
 
-@pytest.mark.parametrize("what, name", [("cluster_attribute", "runs in clusters"), ("io_memory", "cudaHostRegisterIoMemory"),
+@pytest.mark.parametrize("what, name", [("io_memory", "cudaHostRegisterIoMemory"),
                                         ("programmatic_edge", "graph edges with a port")])
 def test_an_argument_that_cannot_be_honoured_is_refused(what, name):
     run = check(build("programs/requests.cu", *OPTIMISED), what)

@@ -27,8 +27,8 @@ const Calls& Calls::all() {
     for (const auto add_family :
          {add_context_calls, add_copy_calls, add_device_calls, add_entry_point_calls, add_error_calls,
           add_graph_calls, add_kernel_calls, add_launch_calls, add_memory_calls, add_module_calls,
-          add_pointer_calls, add_stream_calls, add_stream_value_calls, add_texture_calls,
-          add_virtual_memory_calls, add_first_versions}) {
+          add_pointer_calls, add_stream_calls, add_stream_value_calls, add_tensor_map_calls,
+          add_texture_calls, add_virtual_memory_calls, add_first_versions}) {
       add_family(*table);
     }
     return table;

@@ -65,6 +65,7 @@ void add_module_calls(Calls& calls);
 void add_pointer_calls(Calls& calls);
 void add_stream_calls(Calls& calls);
 void add_stream_value_calls(Calls& calls);
+void add_tensor_map_calls(Calls& calls);
 void add_texture_calls(Calls& calls);
 void add_virtual_memory_calls(Calls& calls);
 

@@ -2,6 +2,7 @@
 
 #include "api/driver/calls.hpp"
 #include "api/runtime/registration.hpp"
+#include "device/clusters.hpp"
 #include "device/kernels.hpp"
 #include "device/memory/allocations.hpp"
 #include "loader/refusal.hpp"
@@ -10,6 +11,17 @@ namespace warpcheck::driver {
 namespace {
 
 using runtime::request_of;
+
+// The two APIs lay out an attribute alike.
+cudaLaunchConfig_t config_of(const CUlaunchConfig& config) {
+  const auto [grid_x, grid_y, grid_z, x, y, z, shared, stream, attributes, count] = config;
+  return {{grid_x, grid_y, grid_z},
+          {x, y, z},
+          shared,
+          stream,
+          reinterpret_cast<cudaLaunchAttribute*>(attributes),
+          count};
+}
 
 // The oldest form of launch is put together by several calls.
 struct StagedLaunch {
@@ -98,12 +110,8 @@ void add_launch_calls(Calls& calls) {
   calls.add(
       "cuLaunchKernelEx",
       [](Call& call, const CUlaunchConfig* config, const void* function, void** arguments, void** extra) {
-        const auto [grid_x, grid_y, grid_z, x, y, z, shared, stream, attributes, count] = given(config);
-        LaunchRequest request =
-            request_of(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared, extra);
-        for (const CUlaunchAttribute& attribute : given_array(attributes, count))
-          runtime::apply_attribute(request, std::bit_cast<cudaLaunchAttribute>(attribute));
-        launch(call, request, {address_of(stream)});
+        const LaunchRequest request = request_of(config_of(given(config)), function, arguments, extra);
+        launch(call, request, {address_of(config->hStream)});
       },
       kLaunches);
   calls.add(
@@ -117,6 +125,14 @@ void add_launch_calls(Calls& calls) {
         launch(call, request, {address_of(stream)});
       },
       kLaunches);
+  calls.add("cuOccupancyMaxPotentialClusterSize",
+            [](Call& call, int* size, const void* function, const CUlaunchConfig* config) {
+              given(size) = largest_cluster(call, request_of(config_of(given(config)), function));
+            });
+  calls.add("cuOccupancyMaxActiveClusters",
+            [](Call& call, int* count, const void* function, const CUlaunchConfig* config) {
+              given(count) = most_resident_clusters(call, request_of(config_of(given(config)), function));
+            });
   add_staged_launches(calls);
 }
 

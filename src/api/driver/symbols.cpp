@@ -7,11 +7,11 @@ namespace warpcheck::driver {
 // They have other names in C++, where cuda.h has declared them with their own parameters.
 #define WARPCHECK_DRIVER_PARAMETERS                                                               \
   uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h, \
-      uint64_t i, uint64_t j, uint64_t k, float real
+      uint64_t i, uint64_t j, uint64_t k, uint64_t l, uint64_t m, uint64_t n, uint64_t o, float real
 #define WARPCHECK_DRIVER_SYMBOL(symbol, name, version)                                                 \
   [[gnu::visibility("default")]] CUresult exported_##symbol(WARPCHECK_DRIVER_PARAMETERS) asm(#symbol); \
   CUresult exported_##symbol(WARPCHECK_DRIVER_PARAMETERS) {                                            \
-    return Calls::all().enter(#symbol, {{a, b, c, d, e, f, g, h, i, j, k}, real});                     \
+    return Calls::all().enter(#symbol, {{a, b, c, d, e, f, g, h, i, j, k, l, m, n, o}, real});         \
   }
 #include "driver_symbols.inc"
 #undef WARPCHECK_DRIVER_SYMBOL

@@ -168,6 +168,8 @@ cudaError_t code_of(Error error) {
       return cudaErrorNotPermitted;
     case Error::too_many_registers:
       return cudaErrorLaunchOutOfResources;
+    case Error::invalid_cluster_size:
+      return cudaErrorInvalidClusterSize;
     case Error::cooperative_grid_too_large:
       return cudaErrorCooperativeLaunchTooLarge;
     case Error::peer_access_unsupported:

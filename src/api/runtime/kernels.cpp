@@ -3,6 +3,7 @@
 
 #include "api/runtime/launches.hpp"
 #include "api/runtime/registration.hpp"
+#include "device/clusters.hpp"
 
 namespace warpcheck::runtime {
 namespace {
@@ -17,6 +18,14 @@ void add_occupancy_calls(Calls& calls) {
               require(flags <= cudaOccupancyDisableCachingOverride);
               given(blocks) =
                   LoadedKernel(call, kernel_at(function)).blocks_per_multiprocessor(threads, shared);
+            });
+  calls.add("cudaOccupancyMaxPotentialClusterSize",
+            [](Call& call, int* size, const void* function, const cudaLaunchConfig_t* config) {
+              given(size) = largest_cluster(call, request_of(given(config), function));
+            });
+  calls.add("cudaOccupancyMaxActiveClusters",
+            [](Call& call, int* count, const void* function, const cudaLaunchConfig_t* config) {
+              given(count) = most_resident_clusters(call, request_of(given(config), function));
             });
   calls.add("cudaOccupancyAvailableDynamicSMemPerBlock",
             [](Call& call, size_t* shared, const void* function, int blocks, int threads) {
@@ -35,15 +44,16 @@ void set_kernel_attribute(Call& call, KernelSymbol& kernel, int attribute, int v
       require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
       settings.shared_carveout = value;
       return;
-    case cudaFuncAttributeClusterDimMustBeSet:
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
-      settings.needs_cluster = settings.needs_cluster || value != 0;
-      return;
-    // These matter only to a launch with clusters.
+      return set_required_cluster(LoadedKernel(call, kernel),
+                                  attribute - cudaFuncAttributeRequiredClusterWidth, value);
     case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      settings.allows_large_clusters = value != 0;
+      return;
     case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      settings.cluster_scheduling = value;
       return;
     default:
       // Libraries try an attribute that is newer than this driver, and do without it. That earns no warning.
@@ -54,6 +64,7 @@ void set_kernel_attribute(Call& call, KernelSymbol& kernel, int attribute, int v
 void add_kernel_calls(Calls& calls) {
   calls.add("cudaFuncGetAttributes", [](Call& call, cudaFuncAttributes* attributes, const void* function) {
     const KernelFacts facts = facts_of(call, kernel_at(function));
+    const KernelSettings& settings = settings_of(call, kernel_at(function));
     given(attributes) = {.sharedSizeBytes = facts.static_shared_size,
                          .constSizeBytes = facts.constant_size,
                          .localSizeBytes = facts.local_size,
@@ -62,7 +73,13 @@ void add_kernel_calls(Calls& calls) {
                          .ptxVersion = facts.ptx_arch,
                          .binaryVersion = call.platform().card.arch,
                          .maxDynamicSharedSizeBytes = static_cast<int>(facts.most_dynamic_shared),
-                         .preferredShmemCarveout = settings_of(call, kernel_at(function)).shared_carveout};
+                         .preferredShmemCarveout = settings.shared_carveout,
+                         .clusterDimMustBeSet = facts.needs_cluster ? 1 : 0,
+                         .requiredClusterWidth = static_cast<int>(facts.cluster[0]),
+                         .requiredClusterHeight = static_cast<int>(facts.cluster[1]),
+                         .requiredClusterDepth = static_cast<int>(facts.cluster[2]),
+                         .clusterSchedulingPolicyPreference = settings.cluster_scheduling,
+                         .nonPortableClusterSizeAllowed = settings.allows_large_clusters ? 1 : 0};
   });
   calls.add("cudaFuncSetAttribute", [](Call& call, const void* function, int attribute, int value) {
     set_kernel_attribute(call, kernel_at(function), attribute, value);

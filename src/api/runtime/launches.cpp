@@ -11,10 +11,6 @@
 namespace warpcheck::runtime {
 namespace {
 
-void refuse_clusters(unsigned x, unsigned y, unsigned z) {
-  if (x > 1 || y > 1 || z > 1) loader::refuse("launches with clusters are not supported");
-}
-
 // The list has pairs of a key and a value.
 std::span<const std::byte> buffer_in(void** extra) {
   const std::byte* buffer = nullptr;
@@ -64,10 +60,8 @@ void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribut
       request.is_cooperative = value.cooperative != 0;
       return;
     case cudaLaunchAttributeClusterDimension:
-      return refuse_clusters(value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
-    case cudaLaunchAttributePreferredClusterDimension:
-      return refuse_clusters(value.preferredClusterDim.x, value.preferredClusterDim.y,
-                             value.preferredClusterDim.z);
+      request.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+      return;
     case cudaLaunchAttributeProgrammaticEvent:
     case cudaLaunchAttributeLaunchCompletionEvent:
       loader::refuse("launches that record an event of their own are not supported");
@@ -82,6 +76,7 @@ void apply_attribute(LaunchRequest& request, const cudaLaunchAttribute& attribut
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeAccessPolicyWindow:
     case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+    case cudaLaunchAttributePreferredClusterDimension:  // A GPU may always fall back on the other shape.
     case cudaLaunchAttributePriority:
     case cudaLaunchAttributeMemSyncDomainMap:
     case cudaLaunchAttributeMemSyncDomain:
@@ -101,6 +96,15 @@ LaunchRequest request_of(const void* function, dim3 grid, dim3 block, void** arg
     require(arguments == nullptr);
     request.packed = buffer_in(extra);
   }
+  return request;
+}
+
+LaunchRequest request_of(const cudaLaunchConfig_t& config, const void* function, void** arguments,
+                         void** extra) {
+  LaunchRequest request =
+      request_of(function, config.gridDim, config.blockDim, arguments, config.dynamicSmemBytes, extra);
+  for (const cudaLaunchAttribute& attribute : given_array(config.attrs, config.numAttrs))
+    apply_attribute(request, attribute);
   return request;
 }
 
@@ -133,13 +137,9 @@ void add_launch_calls(Calls& calls) {
       kLaunches);
   calls.add(
       "cudaLaunchKernelExC",
-      [](Call& call, const cudaLaunchConfig_t* given_config, const void* function, void** arguments) {
-        const cudaLaunchConfig_t& config = given(given_config);
-        LaunchRequest request =
-            request_of(function, config.gridDim, config.blockDim, arguments, config.dynamicSmemBytes);
-        for (const cudaLaunchAttribute& attribute : given_array(config.attrs, config.numAttrs))
-          apply_attribute(request, attribute);
-        launch(call, request, {address_of(config.stream)});
+      [](Call& call, const cudaLaunchConfig_t* config, const void* function, void** arguments) {
+        const LaunchRequest request = request_of(given(config), function, arguments);
+        launch(call, request, {address_of(config->stream)});
       },
       kLaunches);
 }

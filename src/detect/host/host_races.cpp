@@ -119,7 +119,15 @@ void HostRaces::renew_guards(EndedOperation& ended) const {
 }
 
 void HostRaces::note_started(const StreamPosition& position, std::shared_ptr<const HostFlags> flags) {
-  running_.push_back({position, std::move(flags)});
+  // A child grid takes the place of the grid before it in its family.
+  const auto earlier = std::ranges::find(running_, position.epoch.timeline, [](const RunningKernel& kernel) {
+    return kernel.position.epoch.timeline;
+  });
+  if (earlier != running_.end()) {
+    earlier->flags = std::move(flags);
+  } else {
+    running_.push_back({position, std::move(flags)});
+  }
 }
 
 void HostRaces::assume_acquired(const HostFlags& flags) {

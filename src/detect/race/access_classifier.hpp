@@ -40,8 +40,15 @@ class AccessClassifier {
   Strength strength_of(const machine::Access& access) const {
     using machine::Ordering;
     if (access.mode.ordering == Ordering::weak) return Strength::weak;
-    if (access.mode.ordering != Ordering::volatile_)
-      return access.mode.scope == machine::Scope::block ? Strength::block : Strength::device;
+    if (access.mode.ordering != Ordering::volatile_) {
+      // All that can reach shared memory are in its cluster. In global memory, RaceWatch looks at that scope
+      // again.
+      const bool is_wide =
+          access.mode.scope >= machine::Scope::device ||
+          (access.mode.scope == machine::Scope::cluster && access.region->space == machine::Space::shared &&
+           access.warp.block().launch().shares_shared_memory());
+      return is_wide ? Strength::device : Strength::block;
+    }
     if (is_volatile_strict_) return Strength::weak;
     // Exemption::volatile_global
     if (access.region->space == machine::Space::global) return Strength::device;

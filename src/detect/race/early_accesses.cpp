@@ -40,7 +40,7 @@ class EarlyAccesses::Watch final : public machine::BlockObserver {
   bool watches_accesses() const override { return true; }
   void before_access(machine::Access& access) override {
     const Lanes early = access.lanes & ~waited_[access.warp.index()];
-    if (early == 0) return;
+    if (early == 0 || access.is_remote()) return;
     const bool is_global = access.region->space == machine::Space::global;
     if (is_global) record(access, early);
     // A thread may also wait by reading a flag: one in global memory, or an mbarrier that a waiting thread

@@ -54,6 +54,17 @@ enum class Exemption : uint8_t {
   // Needed by: kernels that fill a tile in shared memory and pass it straight to wmma::load_matrix_sync.
   matrix_move_orders_warp,
 
+  // Accepts: what the four warps of a warpgroup did before a wgmma happens before any of them has waited for
+  // it.
+  // Reason: the product cannot end until all four have issued it.
+  // Needed by: CUTLASS's pipelines, in which one thread releases a stage for its whole warpgroup.
+  product_orders_warpgroup,
+
+  // Accepts: an operation on an mbarrier has the scope of the cluster, even if it names that of the block.
+  // Reason: the barrier and the data that it guards lie in shared memory, which has no cache to flush.
+  // Needed by: CUTLASS's pipelines, whose arrivals at a partner's barrier leave the scope at its default.
+  mbarrier_spans_cluster,
+
   // Accepts: once an atomic read has seen an atomic write, the write happens before whatever follows any
   //   atomic access to that word. So do the atomics on that word that happen before the write.
   // Reason: PTX orders the write only before what follows the read that saw it. But records do not say which

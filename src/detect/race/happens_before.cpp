@@ -18,6 +18,15 @@ uint64_t clock_key(uint64_t warp, uint32_t lane) {
   return (lane == kWholeBlock ? warp / 32 * 32 : warp) * 64 + lane;
 }
 
+uint64_t counter_key(uint64_t block, uint32_t counter) { return uint64_t{1} << 62 | block << 20 | counter; }
+
+// A block's start is the completion of a counter of its own.
+machine::Completion start_of(uint64_t block) {
+  return {block, 2 * machine::Completion::kFirstOfWarpgroups, 1};
+}
+
+}  // namespace
+
 bool is_in_clock(const Epoch& epoch, const VectorClock& clock) {
   return !clock.empty() &&
          std::ranges::any_of(std::array{kWholeBlock, kWholeWarp, epoch.lane}, [&](uint32_t part) {
@@ -25,22 +34,27 @@ bool is_in_clock(const Epoch& epoch, const VectorClock& clock) {
          });
 }
 
-// How many of the two levels, block and wider, a scope includes.
-size_t levels_in(machine::Scope scope) { return scope == machine::Scope::block ? 1 : 2; }
+bool is_in_clock(const machine::Completion& completion, const VectorClock& clock) {
+  return completion.count <= clock.at(counter_key(completion.block, completion.counter));
+}
 
-}  // namespace
+uint32_t HappensBefore::levels_in(machine::Scope scope) const {
+  return 1U << kBlock | (scope >= machine::Scope::cluster ? 1U << cluster_level() : 0) |
+         (scope >= machine::Scope::device ? 1U << kDevice : 0);
+}
 
 void HappensBefore::Clocks::join(const Clocks& other) {
   known.join(other.known);
-  for (size_t scope = 0; scope < 2; ++scope) {
+  for (size_t scope = 0; scope < kLevelCount; ++scope) {
     releasable[scope].join(other.releasable[scope]);
     acquirable[scope].join(other.acquirable[scope]);
   }
 }
 
-void HappensBefore::start(uint64_t block, uint32_t warp_count) {
+void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_size) {
   assert(warp_count <= 32);
   block_ = block;
+  cluster_size_ = cluster_size;
   floor_ = 0;
   polls_.clear();
   warps_.resize(warp_count);
@@ -54,6 +68,13 @@ void HappensBefore::start(uint64_t block, uint32_t warp_count) {
   if (!std::exchange(has_clocks_, false)) return;
   common_ = {};
   barriers_.clear();
+}
+
+void HappensBefore::announce_start() {
+  const machine::Completion start = start_of(block_);
+  has_clocks_ = true;
+  common_.known.raise(counter_key(start.block, start.counter), start.count);
+  common_.releasable[cluster_level()] = common_.known;
 }
 
 void HappensBefore::restore(uint64_t block, uint32_t warp, Floors floors) {
@@ -98,8 +119,31 @@ bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lan
 
 bool HappensBefore::precedes_next_fence(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
   return any_clocks_of(warp, lane, [&](const Clocks& clocks) {
-    return is_in_clock(epoch, clocks.acquirable[0]) || is_in_clock(epoch, clocks.acquirable[1]);
+    return std::ranges::any_of(clocks.acquirable,
+                               [&](const VectorClock& clock) { return is_in_clock(epoch, clock); });
   });
+}
+
+bool HappensBefore::knows(const machine::Completion& completion, uint32_t warp, uint32_t lane) const {
+  return any_clocks_of(warp, lane,
+                       [&](const Clocks& clocks) { return is_in_clock(completion, clocks.known); });
+}
+
+bool HappensBefore::knows_started(uint64_t block, uint32_t warp, uint32_t lane) const {
+  return any_clocks_of(warp, lane, [&](const Clocks& clocks) {
+    return is_in_clock(start_of(block), clocks.known) ||
+           is_in_clock(start_of(block), clocks.acquirable[kCluster]);
+  });
+}
+
+VectorClock HappensBefore::known_to_any_thread() const {
+  Clocks all = common_;
+  for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
+    all.join(warps_[warp].common);
+    all.join(joined_clocks(warp, kAllLanes));
+  }
+  for (const VectorClock& clock : all.acquirable) all.known.join(clock);
+  return all.known;
 }
 
 bool HappensBefore::has_acquired(uint32_t warp, uint32_t lane) const {
@@ -143,7 +187,7 @@ HappensBefore::Clocks HappensBefore::joined_clocks(uint32_t warp, Lanes lanes) c
   Clocks all;
   lanes &= own.lanes_with_clocks;
   for (const int lane : EachLane(lanes)) all.join(own.lanes->clocks[lane]);
-  for (size_t scope = 0; scope < 2 && lanes != 0; ++scope) {
+  for (size_t scope = 0; scope <= std::max(kDevice, cluster_level()) && lanes != 0; ++scope) {
     const auto fenced_at = [&](int lane) { return own.lanes->fenced_at[lane][scope]; };
     const bool are_alike =
         machine::lanes_where(lanes, [&](int lane) { return fenced_at(lane) == fenced_at(0); }) == kAllLanes;
@@ -215,12 +259,12 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
 }
 
 void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
-  const size_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
-  const size_t released_levels = fence.releases ? levels_in(fence.scope) : 0;
+  const uint32_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
+  const uint32_t released_levels = fence.releases ? levels_in(fence.scope) : 0;
   has_clocks_ = true;
   WarpState& own = warps_[warp];
   VectorClock acquired;
-  for (size_t level = 0; level < acquired_levels; ++level) {
+  for (const int level : EachLane(acquired_levels)) {
     acquired.join(common_.acquirable[level]);
     acquired.join(own.common.acquirable[level]);
   }
@@ -230,15 +274,57 @@ void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
   for (const int lane : EachLane(lanes)) {
     Clocks& clocks = clocks_of(own, lane);
     clocks.known.join(acquired);
-    for (size_t level = 0; level < acquired_levels; ++level)
+    for (const int level : EachLane(acquired_levels))
       clocks.known.join(std::exchange(clocks.acquirable[level], {}));
     VectorClock releasable = base;
     add_known_to_lane(releasable, warp, lane);
-    for (size_t level = 0; level < released_levels; ++level) {
+    for (const int level : EachLane(released_levels)) {
       clocks.releasable[level] = releasable;
       own.lanes->fenced_at[lane][level] = own.time;
     }
   }
+}
+
+VectorClock HappensBefore::release(uint32_t warp, Lanes lanes) {
+  has_clocks_ = true;
+  const uint32_t time = ++warps_[warp].time;
+  VectorClock clock = known_to_warp(warp);
+  if (lanes == kAllLanes) {
+    clock.join(joined_clocks(warp, lanes).known);
+    clock.raise(key_of(warp, kWholeWarp), time);
+    return clock;
+  }
+  for (const int lane : EachLane(lanes)) {
+    add_known_to_lane(clock, warp, lane);
+    clock.raise(key_of(warp, lane), time);
+  }
+  return clock;
+}
+
+VectorClock HappensBefore::fenced_for_cluster(uint32_t warp, Lanes lanes) const {
+  VectorClock clock = common_.releasable[cluster_level()];
+  clock.join(warps_[warp].common.releasable[cluster_level()]);
+  clock.join(joined_clocks(warp, lanes).releasable[cluster_level()]);
+  return clock;
+}
+
+template <class Change>
+void HappensBefore::change_clocks(uint32_t warp, Lanes lanes, Lanes alive, Change change) {
+  has_clocks_ = true;
+  if (lanes == alive) return change(warps_[warp].common);
+  for (const int lane : EachLane(lanes)) change(clocks_of(warps_[warp], lane));
+}
+
+void HappensBefore::acquire(uint32_t warp, Lanes lanes, Lanes alive, const VectorClock& clock) {
+  change_clocks(warp, lanes, alive, [&](Clocks& clocks) { clocks.known.join(clock); });
+}
+
+void HappensBefore::on_completion_seen(uint32_t warp, Lanes lanes, Lanes alive,
+                                       const machine::Completion& completion, bool acquires) {
+  change_clocks(warp, lanes, alive, [&](Clocks& clocks) {
+    (acquires ? clocks.known : clocks.acquirable[kBlock])
+        .raise(counter_key(completion.block, completion.counter), completion.count);
+  });
 }
 
 void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane,
@@ -247,11 +333,14 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
   Clocks& clocks = clocks_of(warps_[warp], lane);
   assert(mode.is_strong() && mode.action != machine::Action::write);
   const bool acquires = mode.ordering == Ordering::acquire || mode.ordering == Ordering::acquire_release;
-  if (const auto near = released.to_block.find(block_); near != released.to_block.end()) {
-    (acquires ? clocks.known : clocks.acquirable[0]).join(near->second);
+  for (const int level : EachLane(levels_in(mode.scope))) {
+    VectorClock& clock = acquires ? clocks.known : clocks.acquirable[level];
+    if (level == kDevice) {
+      clock.join(released.to_device);
+    } else if (const auto near = released.to_block.find(key_at(level)); near != released.to_block.end()) {
+      clock.join(near->second);
+    }
   }
-  if (mode.scope != machine::Scope::block)
-    (acquires ? clocks.known : clocks.acquirable[1]).join(released.to_device);
 }
 
 void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane,
@@ -270,7 +359,7 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
     add_known_to_lane(everything, warp, lane);
     everything.raise(writer, ++own.time);
   }
-  for (size_t level = 0; level < levels_in(mode.scope); ++level) {
+  for (const int level : EachLane(levels_in(mode.scope))) {
     VectorClock clock = everything;
     clock.join(common_.releasable[level]);
     clock.join(own.common.releasable[level]);
@@ -278,7 +367,8 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
       clock.join(own.lanes->clocks[lane].releasable[level]);
       clock.raise(writer, own.lanes->fenced_at[lane][level]);
     }
-    if (!clock.empty()) (level == 0 ? released.to_block[block_] : released.to_device).join(clock);
+    if (!clock.empty())
+      (level == kDevice ? released.to_device : released.to_block[key_at(level)]).join(clock);
   }
 }
 

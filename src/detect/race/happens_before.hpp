@@ -23,12 +23,17 @@ struct Epoch {
   uint64_t block() const { return warp / 32; }
 };
 
-// What the strong writes to one word have released: to the whole device, and to each writer's own block.
+// What the strong writes to one word have released: to the whole device, and to each writer's own block
+// and cluster.
 struct ReleaseClocks {
   VectorClock to_device;
-  std::unordered_map<uint64_t, VectorClock> to_block;
+  std::unordered_map<uint64_t, VectorClock> to_block;  // A cluster has the complement of its number.
   uint64_t last_writer = 0;
 };
+
+bool is_in_clock(const Epoch& epoch, const VectorClock& clock);
+// A clock also has an entry for each counter that asynchronous operations end with.
+bool is_in_clock(const machine::Completion& completion, const VectorClock& clock);
 
 class HappensBefore {
  public:
@@ -39,7 +44,9 @@ class HappensBefore {
     uint32_t warp = 0;
   };
 
-  void start(uint64_t block, uint32_t warp_count);
+  void start(uint64_t block, uint32_t warp_count, uint32_t cluster_size = 1);
+  // Lets the threads that learn of anything from this block know that it has started.
+  void announce_start();
 
   // Whether the warp's floors say all that happens before it. If so, `restore` can rebuild its order from
   // them.
@@ -67,6 +74,10 @@ class HappensBefore {
     return has_clocks_ && is_in_clocks(epoch, warp, lane);
   }
 
+  bool knows(const machine::Completion& completion, uint32_t warp, uint32_t lane) const;
+  bool knows_started(uint64_t block, uint32_t warp, uint32_t lane) const;
+  // All that some thread of the block has acquired, or has seen with a relaxed read.
+  VectorClock known_to_any_thread() const;
   // Whether the epoch would happen before the lane if the lane fenced now.
   bool precedes_next_fence(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
   // Whether the lane is ordered after anything by more than barriers of its whole block or warp.
@@ -87,18 +98,27 @@ class HappensBefore {
   void on_departure(uint32_t barrier, uint32_t warps);
 
   void on_fence(uint32_t warp, Lanes lanes, machine::Fence fence);
+  // These three are for synchronisation whose clocks the caller keeps. They give what the lanes release, and
+  // what their fences let a relaxed operation release to the cluster.
+  VectorClock release(uint32_t warp, Lanes lanes);
+  VectorClock fenced_for_cluster(uint32_t warp, Lanes lanes) const;
+  void acquire(uint32_t warp, Lanes lanes, Lanes alive, const VectorClock& clock);
+  void on_completion_seen(uint32_t warp, Lanes lanes, Lanes alive, const machine::Completion& completion,
+                          bool acquires);
   // These two are for strong accesses. An atomic update is a read and then a write.
   void on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
   void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
   bool has_anything_to_release() const { return has_clocks_; }
 
  private:
+  enum Level : uint8_t { kBlock, kDevice, kCluster, kLevelCount };
+
   // The vector clocks of a lane, a warp or the block. A lane's full view is the join of all three. Each array
-  // has two levels: block scope, and anything wider.
+  // has a level for each scope. That of the cluster is used only where clusters have several blocks.
   struct Clocks {
-    VectorClock known;                      // What happens before the thread's next access.
-    std::array<VectorClock, 2> releasable;  // What earlier fences let a strong write release.
-    std::array<VectorClock, 2> acquirable;  // What earlier strong reads let a fence acquire.
+    VectorClock known;                                // What happens before the thread's next access.
+    std::array<VectorClock, kLevelCount> releasable;  // What earlier fences let a strong write release.
+    std::array<VectorClock, kLevelCount> acquirable;  // What earlier strong reads let a fence acquire.
 
     void join(const Clocks& other);
   };
@@ -109,7 +129,7 @@ class HappensBefore {
     machine::PerLane<Clocks> clocks;
     // The lane's own entry in `releasable`. It is kept apart so that the lanes can share the rest of that
     // clock.
-    machine::PerLane<std::array<uint32_t, 2>> fenced_at;
+    machine::PerLane<std::array<uint32_t, kLevelCount>> fenced_at;
   };
 
   struct WarpState {
@@ -124,6 +144,12 @@ class HappensBefore {
   static LaneStates& lanes_of(WarpState& warp);
   static Clocks& clocks_of(WarpState& warp, uint32_t lane);
   static void forget_lanes(WarpState& warp);
+  // A bit for each level that the scope includes.
+  uint32_t levels_in(machine::Scope scope) const;
+  Level cluster_level() const { return cluster_size_ > 1 ? kCluster : kBlock; }
+  uint64_t key_at(size_t level) const { return level == kCluster ? ~(block_ / cluster_size_) : block_; }
+  template <class Change>
+  void change_clocks(uint32_t warp, Lanes lanes, Lanes alive, Change change);
   uint64_t key_of(uint32_t warp, uint32_t lane) const;
   template <class Test>
   bool any_clocks_of(uint32_t warp, uint32_t lane, Test test) const;
@@ -133,6 +159,7 @@ class HappensBefore {
   Clocks joined_clocks(uint32_t warp, Lanes lanes) const;
 
   uint64_t block_ = 0;
+  uint32_t cluster_size_ = 1;
   uint32_t floor_ = 0;
   bool has_clocks_ = false;
   Clocks common_;

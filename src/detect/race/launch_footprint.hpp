@@ -16,6 +16,8 @@ struct LaunchRecords {
   Places& places;
   Inputs inputs;
   HandOvers hand_overs;
+  // For each piece of work that it gave the device runtime: what happens before that.
+  std::unordered_map<size_t, VectorClock> child_clocks;
 };
 
 class FootprintMaker {

@@ -22,7 +22,7 @@ class Places {
     const machine::AccessMode& mode = access.mode;
     const std::lock_guard lock(mutex_);
     const uint64_t key = hash_of(line, mode.action, mode.ordering, mode.scope, mode.size, mode.effect,
-                                 mode.is_result_used, mode.is_read_only);
+                                 mode.is_result_used, mode.is_read_only, mode.is_bulk);
     if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
     if (places_.size() == Record::kMostPlaces) return 0;
     places_.push_back({access.place().stack(), mode, line});

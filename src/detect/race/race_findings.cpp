@@ -9,6 +9,7 @@ using machine::Action;
 using machine::Ordering;
 
 std::string name_of(const machine::AccessMode& mode) {
+  if (mode.is_bulk) return "asynchronous " + std::string(detect::name_of(mode.action));
   const bool is_plain = mode.action == Action::update || !mode.is_strong();
   return (is_plain                               ? ""
           : mode.ordering == Ordering::volatile_ ? "volatile "
@@ -22,7 +23,20 @@ uint64_t key_of(const machine::Region& region, bool is_same_value) {
                  region.allocation != nullptr ? hash_of_stack(region.allocation->made_at) : 0);
 }
 
-void explain_missing_order(Finding& finding, const machine::Access& access, const Race& race) {
+bool is_copy_into(const machine::AccessMode& mode) { return mode.is_bulk && mode.action == Action::write; }
+
+void explain_missing_order(Finding& finding, const machine::Access& access, const Race& race,
+                           const machine::AccessMode& other) {
+  const bool is_shared = access.region->space == machine::Space::shared;
+  if (is_shared && (is_copy_into(access.mode) || is_copy_into(other))) {
+    finding.notes.emplace_back(
+        "a stage is refilled before its consumers have released it, or is used before its copy has started");
+    finding.help =
+        "have the producer wait for each consumer's arrival before it refills a stage, and each consumer "
+        "wait "
+        "for the barrier that says the stage is full";
+    return;
+  }
   const Epoch& earlier = race.conflict.epoch;
   const bool is_same_block = earlier.block() == access.warp.block().linear_index();
   const auto [weaker, stronger] = std::minmax({race.record.strength(), race.conflict.earlier.strength()});
@@ -33,12 +47,21 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
     finding.help = "use an atomic operation, or order the two with a barrier or a lock";
     return;
   }
+  if (weaker == Strength::block && std::min(access.mode.scope, other.scope) == machine::Scope::cluster) {
+    finding.notes.emplace_back("cluster scope, but the threads are in different clusters");
+    finding.help = "use atomics of device scope";
+    return;
+  }
   if (weaker == Strength::block) {
     finding.notes.emplace_back("block scope, but the threads are in different blocks");
     finding.help = "use atomics of device scope";
     return;
   }
-  if (!is_same_block) {
+  if (!is_same_block && is_shared) {
+    finding.notes.emplace_back(
+        "the threads are in different blocks of a cluster, and __syncthreads orders only one");
+    finding.help = "put a cluster.sync() between the two, or use atomics";
+  } else if (!is_same_block) {
     finding.notes.emplace_back(
         race.has_block_scope_ordering
             ? "a fence, release or acquire has block scope, but the threads are in different blocks"
@@ -113,7 +136,7 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
     target.explain(finding, address, reporter_);
     finding.notes.push_back(fmt::format("the other {} is by {}", name_of(earlier.mode), text_of(other)));
     finding.details["other_thread"] = text_of(other);
-    if (!race.is_same_value) explain_missing_order(finding, access, race);
+    if (!race.is_same_value) explain_missing_order(finding, access, race, earlier.mode);
   };
   const uint64_t key = key_of(region, race.is_same_value);
   if (race.doubt)

@@ -9,6 +9,7 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
                      size_t lines_attachment, Reporter& reporter, Targets& targets)
     : block_(block),
       options_(options),
+      places_(launch.records->places),
       kernel_orders_memory_(block.launch().kernel().abilities().orders_memory),
       has_other_workers_(block.launch().has_rivals()),
       most_peers_(kernel_orders_memory_ || block.launch().kernel().abilities().orders_some_lanes
@@ -16,7 +17,9 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
                       : WordCheck::kFewPeers),
       sync_(block, launch),
       global_(block.launch(), *launch.records, lines_attachment, most_peers_,
-              options.takes_shortcuts && options.logs_inputs),
+              // FamilyRaces looks only at records.
+              options.takes_shortcuts && options.logs_inputs &&
+                  !block.launch().kernel().abilities().calls_device_runtime),
       shared_(block, most_peers_, options.takes_shortcuts),
       classifier_(launch.records->places, options.is_volatile_strict, kernel_orders_memory_),
       locks_(launch.release_mutex),
@@ -25,7 +28,9 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
   const machine::Abilities& abilities = block.launch().kernel().abilities();
   Places& places = launch.records->places;
   if (abilities.has_read_only_loads) aliasing_.emplace(sync_.order(), places, reporter, targets);
-  if (abilities.copies_from_shared_in_bulk)
+  if (abilities.has_completions) async_.emplace(block, places, reporter, targets);
+  if (block.launch().shares_shared_memory()) remote_.emplace(block, sync_.order(), places, reporter);
+  if (abilities.reads_shared_asynchronously)
     bulk_.emplace(BulkChecks{{launch.stores_in_flight, reporter, targets},
                              {block, sync_.order(), places, reporter, targets}});
 }
@@ -35,6 +40,8 @@ void RaceWatch::on_start() {
   shared_.on_start();
   excuses_.on_start();
   update_rare_checks();
+  if (async_) async_->on_start();
+  if (remote_) remote_->on_start();
   if (!bulk_) return;
   bulk_->unawaited.on_start();
   bulk_->unfenced.on_start();
@@ -44,29 +51,62 @@ void RaceWatch::before_access(Access& access) {
   assert(conflicts_.empty() && !findings_.has_unreported());
   const Space space = access.region->space;
   if (space != Space::global && space != Space::shared) return;
+  if (access.is_remote()) return access.warp.block().observer<RaceWatch>().check_remote(access, *this);
   const bool is_shared = space == Space::shared;
   const uint32_t warp = access.warp.index();
   const EpochPacking& packing = is_shared ? shared_.packing() : global_.packing();
   WarpAccess checked =
       classifier_.classify(access, packing.pack(block_.linear_index(), warp, sync_.order().time_of(warp)));
   if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
-  if (has_rare_checks_) show_to_rare_checks(access, checked.record);
-  if (!is_shared || !shared_.postpone(access, checked, sync_.order())) check(access, checked);
+  if (has_rare_checks_ && show_to_rare_checks(access, checked.record)) return;
+  if (!is_shared || !shared_.postpone(access, checked, sync_.order())) check(access, checked, *this);
 }
 
-void RaceWatch::show_to_rare_checks(const Access& access, Record record) {
+bool RaceWatch::show_to_rare_checks(const Access& access, Record record) {
   excuses_.note_access(access, record);
-  if (!bulk_) return;
   if (access.region->space == Space::global) {
-    bulk_->unawaited.check_global(access);
-  } else if (!bulk_->unawaited.check_shared(access)) {
-    bulk_->unfenced.check(access, record.place());
+    if (bulk_) bulk_->unawaited.check_global(access);
+    return false;
   }
+  if (bulk_ && !bulk_->unawaited.check_shared(access)) bulk_->unfenced.check(access, record.place());
+  return async_ && async_->check(access, record.place(), sync_.order());
 }
 
-void RaceWatch::check(const Access& access, const WarpAccess& checked) {
+void RaceWatch::check_remote(const Access& access, RaceWatch& owner) {
+  const uint32_t warp = access.warp.index();
+  WarpAccess checked = classifier_.classify(
+      access, shared_.packing().pack(block_.linear_index(), warp, sync_.order().time_of(warp)));
+  if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
+  const uint32_t place = checked.record.place();
+  owner.excuses_.note_access(access, checked.record);
+  if (owner.bulk_) owner.bulk_->unawaited.check_shared(access);
+  const bool is_early = owner.remote_ && owner.remote_->check(access, place, sync_.order());
+  const bool is_reported = is_early || (owner.async_ && owner.async_->check(access, place, sync_.order()));
+  if (!is_reported) check(access, checked, owner);
+  if (is_reported && checked.record.strength() != Strength::weak) sync_.on_strong_access(access, owner.sync_);
+  if (findings_.has_unreported()) findings_.report(access);
+}
+
+void RaceWatch::on_cluster_departure(const machine::Warp& warp, Lanes lanes) {
+  const machine::Cluster& cluster = *block_.cluster();
+  for (uint32_t rank = 0; rank < cluster.size(); ++rank)
+    sync_.on_cluster_departure(warp, lanes, cluster.block(rank).observer<RaceWatch>().sync_);
+}
+
+// A record has no room for the scope of a cluster, and counts it as that of a block.
+bool RaceWatch::are_atomic_in_cluster(const Access& access, const Conflict& conflict) const {
+  const uint64_t size = block_.launch().config().cluster.count();
+  const auto spans_cluster = [](const machine::AccessMode& mode) {
+    return mode.is_strong() && mode.scope >= machine::Scope::cluster;
+  };
+  return size > 1 && conflict.earlier.strength() >= Strength::block &&
+         conflict.epoch.block() / size == block_.linear_index() / size && spans_cluster(access.mode) &&
+         spans_cluster(places_[conflict.earlier.place()].mode);
+}
+
+void RaceWatch::check(const Access& access, const WarpAccess& checked, RaceWatch& owner) {
   const bool is_shared = access.region->space == Space::shared;
-  const Shadow shadow = is_shared ? shared_.of(*access.region) : global_.of(*access.region);
+  const Shadow shadow = is_shared ? owner.shared_.of(*access.region) : global_.of(*access.region);
   if (!is_shared && access.mode.action != machine::Action::write) excuses_.note_global_read(access);
   if (!is_shared && global_.postpone(access, checked, sync_.order(), shadow)) return;
   if (!is_shared && aliasing_) {
@@ -75,7 +115,7 @@ void RaceWatch::check(const Access& access, const WarpAccess& checked) {
   }
 
   const Strength strength = checked.record.strength();
-  const bool synchronizes = kernel_orders_memory_ && strength != Strength::weak;
+  const bool synchronizes = kernel_orders_memory_ && strength != Strength::weak && !access.mode.is_bulk;
   const bool needs_locks = has_other_workers_ && !is_shared;
   if (synchronizes && needs_locks) locks_.lock_releases();
   // A plain or volatile store keeps its lines locked until it is done. Exemption::same_value_stores compares
@@ -95,18 +135,19 @@ void RaceWatch::check(const Access& access, const WarpAccess& checked) {
   } else if (!is_shared) {
     if (checked.record.is_write()) excuses_.note_clean_global_write(access);
   } else if (has_rare_checks_ && checked.record.is_write()) {
-    excuses_.note_clean_write(access);
+    owner.excuses_.note_clean_write(access);
   }
   if (strength == Strength::weak) return;
   if (checked.observes) sync_.on_poll(access, shadow.address + shadow.start);
   if (strength == Strength::device && !is_shared && access.mode.action == machine::Action::write)
     excuses_.note_flag_store(access);
-  if (synchronizes) sync_.on_strong_access(access);
+  if (synchronizes) sync_.on_strong_access(access, owner.sync_);
 }
 
 void RaceWatch::judge_conflicts(const Access& access, Record record, uint64_t shadow_start) {
   std::erase_if(conflicts_, [&](const Conflict& conflict) {
-    return conflict.are_atomic && !excuses_.misuses_volatile(access, conflict, shadow_start);
+    return conflict.are_atomic ? !excuses_.misuses_volatile(access, conflict, shadow_start)
+                               : are_atomic_in_cluster(access, conflict);
   });
   for (auto first = conflicts_.begin(); first != conflicts_.end();) {
     const auto end = std::find_if(first, conflicts_.end(), [&](const Conflict& other) {
@@ -141,7 +182,7 @@ void RaceWatch::judge_word(const Access& access, Record record, std::span<const 
     }
   }
   if (chosen == nullptr) return;
-  const bool may_excuse = options_.excuses_unread_stores && !options_.is_strict;
+  const bool may_excuse = options_.excuses_unread_stores && !options_.is_strict && !access.is_remote();
   findings_.add(
       access, record, *chosen, is_same_value,
       may_excuse ? excuses_.doubt_about_stores(access, record, *chosen, is_same_value) : std::nullopt);
@@ -151,7 +192,7 @@ void RaceWatch::judge_word(const Access& access, Record record, std::span<const 
 void RaceWatch::after_access(Access& access) {
   locks_.unlock_all();
   if (access.mode.is_strong() && access.mode.action == machine::Action::read &&
-      access.mode.scope != machine::Scope::block && access.region->space == Space::global)
+      access.mode.scope >= machine::Scope::device && access.region->space == Space::global)
     excuses_.note_flag_load(access);
   if (findings_.has_unreported()) findings_.report(access);
 }

@@ -5,9 +5,11 @@
 #include "detect/race/access_classifier.hpp"
 #include "detect/race/access_locks.hpp"
 #include "detect/race/aliasing.hpp"
+#include "detect/race/async_operands.hpp"
 #include "detect/race/global_shadow.hpp"
 #include "detect/race/race_excuses.hpp"
 #include "detect/race/race_findings.hpp"
+#include "detect/race/remote_accesses.hpp"
 #include "detect/race/shared_shadow.hpp"
 #include "detect/race/sync_tracker.hpp"
 #include "detect/race/unfenced_stores.hpp"
@@ -20,6 +22,9 @@ class RaceWatch final : public machine::BlockObserver {
             size_t lines_attachment, Reporter& reporter, Targets& targets);
 
   void on_start() override;
+  void on_finish() override {
+    if (remote_) remote_->on_finish();
+  }
   bool watches_accesses() const override { return true; }
   void before_access(machine::Access& access) override;
   void after_access(machine::Access& access) override;
@@ -28,7 +33,7 @@ class RaceWatch final : public machine::BlockObserver {
   void on_proxy_fence(const Place& place) override {
     if (bulk_) bulk_->unfenced.on_proxy_fence(place);
   }
-  void on_bulk_store(const machine::BulkStore& store) override {
+  void on_bulk_store(const std::shared_ptr<const machine::BulkStore>& store) override {
     if (bulk_) bulk_->unawaited.on_bulk_store(store);
   }
   void on_lanes_synchronized(const machine::Warp& warp, Lanes lanes) override {
@@ -38,8 +43,18 @@ class RaceWatch final : public machine::BlockObserver {
     sync_.on_barrier_arrival(place, arrival);
   }
   void on_barrier_release(uint32_t id, uint32_t arrived, uint32_t released) override {
-    if (sync_.on_barrier_release(id, arrived, released)) shared_.clear();
+    if (sync_.on_barrier_release(id, arrived, released) && !remote_) shared_.clear();
   }
+  void on_product(const machine::Completion& completion) override { sync_.on_product(completion); }
+  void on_completion_seen(const Place& place, const machine::Completion& completion, bool acquires) override {
+    sync_.on_completion_seen(place, completion, acquires);
+  }
+  void on_cluster_arrival(const machine::Warp& warp, Lanes lanes, bool releases) override {
+    sync_.on_cluster_arrival(warp, lanes, releases);
+  }
+  void on_child_work(const machine::Warp& warp, size_t number) override { sync_.on_child_work(warp, number); }
+  void on_cluster_phase() override { sync_.on_cluster_phase(); }
+  void on_cluster_departure(const machine::Warp& warp, Lanes lanes) override;
 
  private:
   struct BulkChecks {
@@ -48,14 +63,19 @@ class RaceWatch final : public machine::BlockObserver {
   };
 
   // These stay out of line, so that the commoner paths around them stay short.
-  [[gnu::noinline]] void check(const machine::Access& access, const WarpAccess& checked);
-  [[gnu::noinline]] void show_to_rare_checks(const machine::Access& access, Record record);
+  // `owner` watches the block whose shared memory it is.
+  [[gnu::noinline]] void check(const machine::Access& access, const WarpAccess& checked, RaceWatch& owner);
+  [[gnu::noinline]] void check_remote(const machine::Access& access, RaceWatch& owner);
+  bool are_atomic_in_cluster(const machine::Access& access, const Conflict& conflict) const;
+  // Returns true if one of them has reported the access.
+  [[gnu::noinline]] bool show_to_rare_checks(const machine::Access& access, Record record);
   [[gnu::noinline]] void judge_conflicts(const machine::Access& access, Record record, uint64_t shadow_start);
   void judge_word(const machine::Access& access, Record record, std::span<const Conflict> conflicts);
-  void update_rare_checks() { has_rare_checks_ = bulk_ || excuses_.needs_accesses(); }
+  void update_rare_checks() { has_rare_checks_ = bulk_ || async_ || excuses_.needs_accesses(); }
 
   const machine::Block& block_;
   const RaceOptions& options_;
+  Places& places_;
   const bool kernel_orders_memory_;
   const bool has_other_workers_;
   const size_t most_peers_;
@@ -68,8 +88,10 @@ class RaceWatch final : public machine::BlockObserver {
   AccessLocks locks_;
   RaceExcuses excuses_;
   RaceFindings findings_;
-  std::optional<Aliasing> aliasing_;  // These two are only for kernels that have the instructions.
+  std::optional<Aliasing> aliasing_;  // These four are only for kernels that have the instructions.
   std::optional<BulkChecks> bulk_;
+  std::optional<AsyncOperands> async_;
+  std::optional<RemoteAccesses> remote_;
   std::vector<Conflict> conflicts_;  // Empty between accesses.
 };
 

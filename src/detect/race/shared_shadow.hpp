@@ -1,5 +1,6 @@
 // The shadow of one block's shared memory. It holds only the accesses since the last barrier of the whole
-// block, because earlier ones can race with nothing that follows.
+// block, because earlier ones can race with nothing that follows. Where the other blocks of a cluster can
+// reach the memory too, it holds them all.
 #pragma once
 
 #include "detect/race/postponed_reads.hpp"
@@ -11,11 +12,15 @@ class SharedShadow {
   SharedShadow(const machine::Block& block, size_t most_peers, bool postpones_reads)
       : block_(block),
         most_peers_(most_peers),
-        postpones_reads_(postpones_reads),
+        postpones_reads_(postpones_reads && !block.launch().shares_shared_memory()),
         lines_((block.shared_storage_size() / kLineSize + 1) * sizeof(ShadowLine)) {}
 
   void on_start() {
-    packing_ = EpochPacking(block_.linear_index(), 1, block_.launch().warps_per_block());
+    const machine::Launch& launch = block_.launch();
+    packing_ = launch.shares_shared_memory()
+                   ? EpochPacking(block_.linear_index() - block_.rank(), launch.config().cluster.count(),
+                                  launch.warps_per_block())
+                   : EpochPacking(block_.linear_index(), 1, launch.warps_per_block());
     clear();
   }
   void clear() {

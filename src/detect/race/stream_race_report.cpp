@@ -62,6 +62,9 @@ void report_stream_race(Reporter& reporter, const machine::Memory& memory, const
     finding.notes.push_back(
         operation.is_early_part
             ? "this kernel may start while the other is running, and has not yet waited for it"
+        : !operation.issued_at.device.empty()
+            ? fmt::format("kernels launched both: this on {}, and the other on {}", operation.stream,
+                          earlier.stream)
         : operation.stream == earlier.stream
             ? "both are on parallel branches of a graph"
             : fmt::format("this is on {}, and the other on {}", operation.stream, earlier.stream));

@@ -1,5 +1,7 @@
 #include "detect/race/sync_tracker.hpp"
 
+#include "machine/warpgroups.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -12,7 +14,11 @@ bool can_acquire(const machine::Access& access) {
 }  // namespace
 
 void SyncTracker::on_start() {
-  order_.start(block_.linear_index(), block_.launch().warps_per_block());
+  order_.start(block_.linear_index(), block_.launch().warps_per_block(),
+               block_.launch().config().cluster.count());
+  if (block_.launch().shares_shared_memory()) order_.announce_start();
+  products_.clear();
+  cluster_arrivals_ = released_to_cluster_ = {};
   if (!shared_releases_.empty()) shared_releases_.clear();
   hand_over_times_ = nullptr;
   has_read_global_flag_ = false;
@@ -49,18 +55,18 @@ void SyncTracker::note_global_read(const machine::Access& access) {
   note_global_acquire();
 }
 
-void SyncTracker::on_strong_access(const machine::Access& access) {
+void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& owner) {
   using machine::Ordering;
   const machine::AccessMode& mode = access.mode;
   assert(mode.is_strong());
   const bool is_shared = access.region->space == machine::Space::shared;
-  ReleaseTable& table = is_shared ? shared_releases_ : launch_.global_releases;
-  if (!is_shared && mode.ordering >= Ordering::acquire && mode.scope == machine::Scope::block)
+  ReleaseTable& table = is_shared ? owner.shared_releases_ : launch_.global_releases;
+  if (!is_shared && mode.ordering >= Ordering::acquire && mode.scope < machine::Scope::device)
     launch_.has_block_scope_ordering = true;
   const bool writes = mode.action != machine::Action::read;
   const bool releases = mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release;
   const bool may_release = writes && (releases || order_.has_anything_to_release());
-  const bool reaches_other_launches = !is_shared && mode.scope != machine::Scope::block;
+  const bool reaches_other_launches = !is_shared && mode.scope >= machine::Scope::device;
   if (reaches_other_launches && mode.action != machine::Action::write && mode.is_result_used)
     note_global_read(access);
   if (table.empty() && !may_release) return;
@@ -89,7 +95,7 @@ void SyncTracker::on_fence(const Place& place, machine::Fence fence) {
   if (fence.scope == machine::Scope::block && !launch_.has_block_scope_ordering)
     launch_.has_block_scope_ordering = true;
   order_.on_fence(place.warp.index(), place.lanes, fence);
-  if (has_read_global_flag_ && fence.acquires && fence.scope != machine::Scope::block) note_global_acquire();
+  if (has_read_global_flag_ && fence.acquires && fence.scope >= machine::Scope::device) note_global_acquire();
 }
 
 // The machine also sends this event on each side of a matrix move, which is
@@ -115,6 +121,46 @@ bool SyncTracker::on_barrier_release(uint32_t id, uint32_t arrived, uint32_t rel
   partial_barriers_ &= ~bit;
   if (is_whole) order_.on_block_synchronized();
   return is_whole;
+}
+
+// Exemption::product_orders_warpgroup
+void SyncTracker::on_product(const machine::Completion& completion) {
+  const uint32_t first =
+      (completion.counter - machine::Completion::kFirstOfWarpgroups) * machine::kWarpsInGroup;
+  VectorClock issued;
+  for (uint32_t warp = first; warp < first + machine::kWarpsInGroup; ++warp)
+    issued.join(order_.release(warp, machine::kAllLanes));
+  products_.resize(block_.launch().warps_per_block());
+  for (uint32_t warp = first; warp < first + machine::kWarpsInGroup; ++warp)
+    products_[warp].emplace_back(completion.count, issued);
+}
+
+void SyncTracker::on_completion_seen(const Place& place, const machine::Completion& completion,
+                                     bool acquires) {
+  const uint32_t warp = place.warp.index();
+  order_.on_completion_seen(warp, place.lanes, place.warp.alive(), completion, acquires);
+  if (!completion.is_of_warpgroup()) return;
+  VectorClock latest;
+  for (auto& own = products_[warp]; !own.empty() && own.front().first <= completion.count; own.pop_front())
+    latest = own.front().second;
+  order_.acquire(warp, place.lanes, place.warp.alive(), latest);
+}
+
+void SyncTracker::on_cluster_arrival(const machine::Warp& warp, Lanes lanes, bool releases) {
+  cluster_arrivals_.join(releases ? order_.release(warp.index(), lanes)
+                                  : order_.fenced_for_cluster(warp.index(), lanes));
+}
+
+// Exemption::exited_threads
+void SyncTracker::on_cluster_phase() {
+  const uint64_t threads = block_.launch().config().block.count();
+  for (const machine::Warp& warp : block_.warps()) {
+    const uint64_t count =
+        std::min<uint64_t>(threads - uint64_t{warp.index()} * machine::kWarpSize, machine::kWarpSize);
+    const Lanes exited = machine::kAllLanes >> (machine::kWarpSize - count) & ~warp.alive();
+    if (exited != 0) cluster_arrivals_.join(order_.release(warp.index(), exited));
+  }
+  released_to_cluster_ = cluster_arrivals_;
 }
 
 }  // namespace warpcheck::detect

@@ -22,31 +22,30 @@ Lanes harmful_among(const machine::Access& access, Lanes lanes) {
 
 }  // namespace
 
-void UnawaitedStores::on_bulk_store(const BulkStore& store) {
-  if (store.stage == BulkStore::Stage::started) {
-    reading_.push_back(store);
-  } else if (store.stage == BulkStore::Stage::has_read_source) {
-    const auto own = std::ranges::find_if(reading_, [&](const BulkStore& other) {
-      return other.source == store.source && other.target == store.target && other.size == store.size;
-    });
-    assert(own != reading_.end());
-    reading_.erase(own);
+void UnawaitedStores::on_bulk_store(const std::shared_ptr<const BulkStore>& store) {
+  if (store->stage == BulkStore::Stage::has_read_source) {
+    std::erase(reading_, store);
+    return;
   }
+  if (store->stage == BulkStore::Stage::started) reading_.push_back(store);
   const std::lock_guard lock(in_flight_.mutex);
-  if (store.stage == BulkStore::Stage::complete) {
-    in_flight_.by_target.erase(store.target);
-  } else {
-    in_flight_.by_target.insert_or_assign(store.target, store);
+  for (const auto [start, size] : store->targets) {
+    if (store->stage == BulkStore::Stage::complete) {
+      in_flight_.by_target.erase(start);
+    } else {
+      in_flight_.by_target.insert_or_assign(start, StoresInFlight::Range{size, store});
+    }
   }
 }
 
 bool UnawaitedStores::check_shared(const machine::Access& access) {
   if (access.mode.action == machine::Action::read) return false;
   bool writes_source = false;
-  for (const BulkStore& store : reading_) {
-    const Lanes lanes = lanes_within(access, uint64_t{store.source} - access.region->position, store.size);
+  for (const auto& store : reading_) {
+    const Lanes lanes =
+        lanes_within(access, store->source.start - access.region->position, store->source.size);
     writes_source = writes_source || lanes != 0;
-    if (const Lanes harmful = harmful_among(access, lanes)) report(access, harmful, store);
+    if (const Lanes harmful = harmful_among(access, lanes)) report(access, harmful, *store);
   }
   return writes_source;
 }
@@ -58,10 +57,11 @@ void UnawaitedStores::check_global(const machine::Access& access) {
     const uint64_t address = start + access.offsets[machine::first_lane(rest)];
     const auto after = in_flight_.by_target.upper_bound(address);
     if (after == in_flight_.by_target.begin()) continue;
-    const BulkStore& store = std::prev(after)->second;
-    if (address - store.target >= store.size) continue;
-    if (const Lanes lanes = harmful_among(access, lanes_within(access, store.target - start, store.size)))
-      return report(access, lanes, store);
+    const auto& [target, range] = *std::prev(after);
+    const bool both_reduce = range.store->is_reduction && access.mode.action == machine::Action::update;
+    if (address - target >= range.size || both_reduce) continue;
+    if (const Lanes lanes = harmful_among(access, lanes_within(access, target - start, range.size)))
+      return report(access, lanes, *range.store);
   }
 }
 

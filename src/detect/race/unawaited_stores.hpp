@@ -11,7 +11,11 @@ namespace warpcheck::detect {
 // A launch's bulk stores whose writes have not been awaited, by the address of their targets.
 struct StoresInFlight {
   std::mutex mutex;
-  std::map<uint64_t, machine::BulkStore> by_target;
+  struct Range {
+    uint32_t size;
+    std::shared_ptr<const machine::BulkStore> store;
+  };
+  std::map<uint64_t, Range> by_target;
 };
 
 // Watches one block at a time.
@@ -21,7 +25,7 @@ class UnawaitedStores {
       : in_flight_(in_flight), reporter_(reporter), targets_(targets) {}
 
   void on_start() { reading_.clear(); }
-  void on_bulk_store(const machine::BulkStore& store);
+  void on_bulk_store(const std::shared_ptr<const machine::BulkStore>& store);
   // Returns true if the access writes a source that is still being read.
   bool check_shared(const machine::Access& access);
   void check_global(const machine::Access& access);
@@ -32,7 +36,8 @@ class UnawaitedStores {
   StoresInFlight& in_flight_;
   Reporter& reporter_;
   Targets& targets_;
-  std::vector<machine::BulkStore> reading_;  // The block's stores whose reads have not been awaited.
+  std::vector<std::shared_ptr<const machine::BulkStore>>
+      reading_;  // The block's stores whose reads have not been awaited.
 };
 
 }  // namespace warpcheck::detect

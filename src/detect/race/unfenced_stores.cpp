@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "detect/access_names.hpp"
+
 namespace warpcheck::detect {
 
 void UnfencedStores::on_start() {
@@ -35,10 +37,16 @@ void UnfencedStores::check(const machine::Access& access, uint32_t place) {
     for (uint32_t byte = 0; byte < access.mode.size; byte += 4) {
       const uint32_t word = (access.region->position + access.offsets[lane] + byte) / 4;
       Store& store = stores_[word];
-      if (writes) {
+      if (writes && access.mode.is_bulk) {
+        store.is_unfenced = false;
+      } else if (writes) {
         if (!store.is_listed) listed_.push_back(word);
-        store = {order_.time_of(warp),       static_cast<uint16_t>(place), static_cast<uint8_t>(warp),
-                 static_cast<uint8_t>(lane), !access.mode.is_bulk,         true};
+        store = {order_.time_of(warp),
+                 static_cast<uint16_t>(place),
+                 static_cast<uint8_t>(warp),
+                 static_cast<uint8_t>(lane),
+                 true,
+                 true};
       } else if (store.is_unfenced && precedes(store, warp, lane)) {
         // A store that does not even happen before the copy is left to the race check.
         return report(access, byte, store);
@@ -55,11 +63,13 @@ void UnfencedStores::report(const machine::Access& access, uint32_t byte, const 
             access.region->address + access.offsets[machine::first_lane(access.lanes)] + byte;
         const Target target = targets_.of(access, access.region, address);
         finding.message =
-            fmt::format("a bulk copy reads {} with no proxy fence after the store to it", target.name());
+            fmt::format("{} reads {} with no proxy fence after the store to it",
+                        is_instruction(*access.op.site, "wgmma") ? "a wgmma" : "a bulk copy", target.name());
         finding.related.push_back({"conflicting access", reporter_.stack_of(places_[store.place].stack)});
         target.explain(finding, address, reporter_);
         finding.notes.emplace_back(
-            "bulk copies reach memory by another path than ordinary stores, and a barrier alone does not "
+            "bulk copies and wgmma reach memory by another path than ordinary stores, and a barrier alone "
+            "does not "
             "order the two");
         finding.help = "have each writer run fence.proxy.async after its stores, and before the barrier";
       });

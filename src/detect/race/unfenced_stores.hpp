@@ -1,5 +1,5 @@
-// Finds bulk copies that read what ordinary stores put in shared memory, with no proxy fence between the two.
-// The fence may be the writer's, or that of any thread which the store happens before.
+// Finds bulk copies and wgmmas that read what ordinary stores put in shared memory, with no proxy fence
+// between the two. The fence may be the writer's, or that of any thread which the store happens before.
 #pragma once
 
 #include "detect/race/places.hpp"

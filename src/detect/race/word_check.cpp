@@ -17,7 +17,7 @@ bool WordCheck::are_atomic(Record earlier, Record access) const {
   if (weaker == Strength::weak || weaker == Strength::device) return weaker == Strength::device;
   const int distance = packing_.distance(earlier, access);
   if (weaker == Strength::block) return distance < 2;
-  return distance == 1 || earlier.strength() != access.strength();
+  return distance != 0 || earlier.strength() != access.strength();
 }
 
 // Whether an earlier access that happens before this one can be forgotten, because whatever would race with

@@ -11,6 +11,7 @@ namespace warpcheck::device {
 using Lock = std::unique_lock<std::mutex>;
 using WallClock = machine::Launch::Clock;
 
+class Family;
 struct Operation;
 using OperationPtr = std::shared_ptr<Operation>;
 
@@ -37,6 +38,8 @@ struct Operation {
 
   // Kept by Runner.
   std::unique_ptr<machine::Launch> launch;
+  // Set once a grid that launched others has ended. `launch` is then one of those.
+  std::shared_ptr<Family> family;
   bool has_polled = false;  // For a wait.
   uint64_t workspace = 0;
   WallClock::duration time_run{};

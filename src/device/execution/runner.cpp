@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstring>
 
+#include "device/execution/family.hpp"
 #include "device/execution/host_memory.hpp"
 #include "device/execution/progress.hpp"
 #include "device/execution/transfers.hpp"
@@ -73,10 +74,7 @@ Runner::Outcome Runner::advance_kernel(Lock& lock, Operation& operation, WallClo
   operation.time_run += WallClock::now() - start;
   if (settings_.counts_executions) count_instructions(launch.kernel());
   if (settings_.shows_progress) show_progress(launch, operation.time_run, progress == Progress::finished);
-  if (progress == Progress::finished) {
-    end_kernel(operation);
-    return Outcome::ended;
-  }
+  if (progress == Progress::finished) return end_kernel(operation) ? Outcome::ended : Outcome::paused;
   if (settings_.timeout_seconds > 0 &&
       operation.time_run > std::chrono::duration<double>(settings_.timeout_seconds)) {
     give_up(operation, Failure::timeout);
@@ -127,7 +125,23 @@ void Runner::check_early_start(Operation& operation) {
                 std::back_inserter(operation.overlappable));
 }
 
-void Runner::end_kernel(Operation& operation) {
+bool Runner::start_descendant(Operation& operation) {
+  machine::Launch& ended = *operation.launch;
+  const machine::DeviceRuntime* runtime = ended.device_runtime();
+  if (!operation.family && (runtime == nullptr || runtime->work.empty())) return false;
+  if (!operation.family) operation.family = std::make_shared<Family>(machine_, checker_, settings_.is_strict);
+  operation.family->note_ended(ended);
+  std::unique_ptr<machine::Launch> next =
+      ended.failure() == Failure::none ? operation.family->start_next() : nullptr;
+  if (next == nullptr) return false;
+  journal_.add(Counter::launches);
+  if (!next->config().is_checked) journal_.add(Counter::unselected_launches);
+  operation.launch = std::move(next);
+  host_watch_.note_started(operation);
+  return true;
+}
+
+bool Runner::end_kernel(Operation& operation) {
   assert(kernels_in_flight_ > 0);
   const machine::Launch& launch = *operation.launch;
   const Failure failure = launch.failure();
@@ -135,12 +149,15 @@ void Runner::end_kernel(Operation& operation) {
   // A GPU would have gone on with these.
   if (failure == Failure::timeout || failure == Failure::runaway) journal_.add(Counter::launches_cut_short);
   if (failure_on(operation.device) == Failure::none) failure_on(operation.device) = failure;
-  check_early_start(operation);
-  auto records = checker_.data_races ? checker_.data_races->records_of(launch) : nullptr;
+  if (!operation.family) check_early_start(operation);
+  if (start_descendant(operation)) return false;
+  const std::shared_ptr<Family> family = std::exchange(operation.family, nullptr);
+  auto records = checker_.data_races && !family ? checker_.data_races->records_of(launch) : nullptr;
   if (operation.workspace != 0) machine_.memory.free(*machine_.memory.find(operation.workspace), {});
   operation.launch.reset();
   --kernels_in_flight_;
-  retire(operation, {}, std::move(records));
+  retire(operation, family ? family->take_footprint() : detect::Footprint(), std::move(records));
+  return true;
 }
 
 void Runner::retire(Operation& operation, detect::Footprint footprint,

@@ -48,7 +48,9 @@ class Runner {
   void start_kernel(Operation& operation, KernelWork& work);
   Outcome advance_kernel(Lock& lock, Operation& operation, WallClock::duration slice);
   void check_early_start(Operation& operation);
-  void end_kernel(Operation& operation);
+  // Returns false if a grid that descends from it has been started in its place.
+  bool end_kernel(Operation& operation);
+  bool start_descendant(Operation& operation);
   void retire(Operation& operation, detect::Footprint footprint,
               std::shared_ptr<const detect::LaunchRecords> records);
   void count_instructions(const machine::Kernel& kernel);

@@ -90,6 +90,17 @@ void set_parameters(Node& node, Node fresh) {
             Error::cooperative_grid_too_large);
     kernel->is_cooperative = true;
   }
+  // So are its clusters.
+  if (auto* kernel = std::get_if<KernelWork>(&fresh.work.what);
+      kernel != nullptr && !kernel->config.has_explicit_clusters) {
+    const KernelWork& old = std::get<KernelWork>(node.work.what);
+    if (old.kernel->function().cluster_shape.empty()) {
+      for (size_t axis = 0; axis < 3; ++axis)
+        require(kernel->config.grid[axis] % old.config.cluster[axis] == 0, Error::invalid_cluster_size);
+      kernel->config.cluster = old.config.cluster;
+      kernel->config.has_explicit_clusters = old.config.has_explicit_clusters;
+    }
+  }
   node.work = std::move(fresh.work);
   node.child = std::move(fresh.child);
   node.event = fresh.event;

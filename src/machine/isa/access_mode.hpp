@@ -8,9 +8,9 @@ namespace warpcheck::machine::isa {
 
 inline constexpr const char* kScopes = ".cta|.cluster|.gpu|.sys";
 
-// A launch has one block in each cluster.
 inline Scope scope_of(const Lowering& l) {
-  if (l.has(".cta") || l.has(".cluster")) return Scope::block;
+  if (l.has(".cta")) return Scope::block;
+  if (l.has(".cluster")) return Scope::cluster;
   return l.has(".sys") ? Scope::system : Scope::device;
 }
 
@@ -20,6 +20,9 @@ inline Ordering ordering_of(const Lowering& l, Ordering otherwise) {
   if (ordering >= Ordering::acquire) l.kernel().abilities().orders_memory = true;
   return ordering;
 }
+
+// How many operands at the instruction's end are only hints.
+inline size_t hint_count(const Lowering& l) { return l.has(".L2::cache_hint") ? 1 : 0; }
 
 inline AccessMode access_mode(Action action, Space space, const Address& address, uint32_t size) {
   if (size > 32) Lowering::refuse("it moves over 32 bytes a thread");

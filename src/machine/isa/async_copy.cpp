@@ -1,12 +1,11 @@
-// cp.async, and bulk copies that need no tensor map.
+// cp.async.
 #include "machine/async_copies.hpp"
-#include "machine/bulk_stores.hpp"
 #include "machine/isa/mbarrier.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
 
-enum Operands { kTarget, kSource, kSize, kBarrier };
+enum Operands { kTarget, kSource, kSize };
 
 AsyncCopies& copies_of(const Warp& warp) { return warp.block().extension<AsyncCopies>(); }
 
@@ -75,84 +74,10 @@ const Op* wait(const Op* op, Warp& warp) {
   return op + 1;
 }
 
-struct BulkMove {
-  uint32_t size = 0;  // The bytes that were moved before any fault.
-  std::vector<UndefinedUnit> undefined;
-};
-
-// For the one active lane.
-BulkMove move_in_bulk(const Op& op, Warp& warp, Space to, Space from) {
-  const int lane = first_lane(warp.active());
-  const uint32_t size = warp.lanes<uint32_t>(op.slots[kSize])[lane];
-  if (size % kBulkUnit != 0)
-    warp.block().launch().notify(&Observer::on_misuse, warp.place(op), Misuse::bulk_size, size);
-  Addresses targets = addresses_of(op, warp, kTarget);
-  Addresses sources = addresses_of(op, warp, kSource);
-  BulkMove move;
-  for (; move.size < size; move.size += kBulkUnit) {
-    alignas(kBulkUnit) std::array<std::byte, kBulkUnit> unit;
-    targets.displacement = sources.displacement = move.size;
-    Access reading(warp, op, bulk_mode(Action::read, from), &unit, 0);
-    reading.read(sources);
-    if (reading.rejected != 0) break;
-    Access writing(warp, op, bulk_mode(Action::write, to), &unit, 0);
-    if (reading.undefined.lanes != 0) {
-      writing.undefined = reading.undefined;
-      move.undefined.push_back({move.size, reading.undefined.bytes[lane], reading.undefined.origins[lane]});
-    }
-    writing.write(targets);
-    if (writing.rejected != 0) break;
-  }
-  return move;
-}
-
-uint32_t position_of(const Warp& warp, uint64_t shared_address) {
-  const Region& region = *warp.block().shared_region(shared_address + kSharedWindow);
-  return region.position + (shared_address + kSharedWindow - region.address);
-}
-
-template <Space To, Space From>
-const Op* copy_in_bulk(const Op* op, Warp& warp) {
-  if (warp.frame().shadow.any()) require_defined(*op, warp, op->site->operands[kSize], Use::branch);
-  for (const int lane : EachLane(warp.active())) {
-    const Warp::View view(warp, warp.frame(), lane_bit(lane));
-    BulkMove move = move_in_bulk(*op, warp, To, From);
-    if (move.size == 0) continue;
-    const uint64_t target = warp.lanes<uint64_t>(op->slots[kTarget])[lane];
-    if constexpr (To == Space::shared) {
-      const AsyncCopies::Copy copy = new_copy(*op, warp, move.size);
-      copy->positions[lane] = position_of(warp, target);
-      copy->in_flight = lane_bit(lane);
-      copies_of(warp).start_bulk(warp, copy, warp.lanes<uint64_t>(op->slots[kBarrier])[lane]);
-    } else {
-      const uint64_t source = warp.lanes<uint64_t>(op->slots[kSource])[lane];
-      warp.block().extension<BulkStores>().start(
-          warp, {.store = {warp.place(*op).stack(), position_of(warp, source), target, move.size},
-                 .op = op,
-                 .source_address = source,
-                 .undefined = std::move(move.undefined)});
-    }
-  }
-  return op + 1;
-}
-
-const Op* commit_bulk_stores(const Op* op, Warp& warp) {
-  warp.block().extension<BulkStores>().commit(warp);
-  return op + 1;
-}
-
-const Op* wait_for_bulk_stores(const Op* op, Warp& warp) {
-  const uint32_t spared = warp.lanes<uint32_t>(op->slots[0])[first_lane(warp.active())];
-  warp.block().extension<BulkStores>().wait(*op, warp, spared, op->mode<BulkStore::Stage>());
-  return op + 1;
-}
-
 int64_t constant_at(const Lowering& l, size_t index) {
   if (l.operand(index).kind != ptx::Operand::Kind::integer) Lowering::refuse("it needs a constant");
   return l.operand(index).value;
 }
-
-size_t hint_count(const Lowering& l) { return l.has(".L2::cache_hint") ? 1 : 0; }
 
 void lower_copy(Lowering& l) {
   const int64_t size = constant_at(l, 2);
@@ -170,19 +95,6 @@ void lower_copy(Lowering& l) {
       .with_mode(static_cast<uint8_t>(size));
 }
 
-void lower_bulk_to_shared(Lowering& l) {
-  l.expect_operands(4 + hint_count(l));
-  const Value size = l.input(2, Type::u32);
-  const Value barrier = emit_shared_address(l, 3, false);
-  const bool is_from_global = l.has(".global");
-  if (!is_from_global) l.kernel().abilities().copies_from_shared_in_bulk = true;
-  const Value source = is_from_global ? emit_flat_address(l, 1) : emit_shared_address(l, 1, false);
-  l.emit(is_from_global ? copy_in_bulk<Space::shared, Space::global>
-                        : copy_in_bulk<Space::shared, Space::shared>,
-         {}, {emit_shared_address(l, 0, false), source, size, barrier}, {Flow::own});
-  emit_complete_transaction(l, barrier, size);
-}
-
 }  // namespace
 
 void add_async_copy_forms(Forms& forms) {
@@ -194,22 +106,6 @@ void add_async_copy_forms(Forms& forms) {
     l.emit(commit, {}, {});
     l.emit(wait, {}, {l.constant(0, Type::u32)});
   });
-  forms.add(
-      "cp .async .bulk .shared::cluster|.shared::cta .global|.shared::cta .mbarrier::complete_tx::bytes "
-      "[.L2::cache_hint]",
-      lower_bulk_to_shared);
-  forms.add("cp .async .bulk .global .shared::cta .bulk_group [.L2::cache_hint]", [](Lowering& l) {
-    l.expect_operands(3 + hint_count(l));
-    l.kernel().abilities().copies_from_shared_in_bulk = true;
-    l.emit(copy_in_bulk<Space::global, Space::shared>, {},
-           {emit_flat_address(l, 0), emit_shared_address(l, 1, false), l.input(2, Type::u32)}, {Flow::own});
-  });
-  forms.add("cp .async .bulk .commit_group", [](Lowering& l) { l.emit(commit_bulk_stores, {}, {}); });
-  forms.add("cp .async .bulk .wait_group [.read]", [](Lowering& l) {
-    l.emit(wait_for_bulk_stores, {}, {l.input(0, Type::u32)})
-        .with_mode(l.has(".read") ? BulkStore::Stage::has_read_source : BulkStore::Stage::complete);
-  });
-  forms.add("cp .async .bulk .prefetch .L2 .global [.L2::cache_hint]", [](Lowering& /*l*/) {});
 }
 
 }  // namespace warpcheck::machine::isa

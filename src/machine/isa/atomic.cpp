@@ -218,7 +218,7 @@ void lower_update(Lowering& l) {
 }
 
 const Op* fence(const Op* op, Warp& warp) {
-  if (op->mode<Fence>().scope != Scope::block) std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (op->mode<Fence>().scope >= Scope::device) std::atomic_thread_fence(std::memory_order_seq_cst);
   warp.block().notify(&BlockObserver::on_fence, warp.place(*op), op->mode<Fence>());
   return op + 1;
 }
@@ -239,7 +239,7 @@ void lower_fence(Lowering& l) {
 
 void add_atomic_forms(Forms& forms) {
   const std::string where =
-      std::string(" [") + kScopes + "] [.global|.shared|.shared::cta] [.L2::cache_hint] ";
+      std::string(" [") + kScopes + "] [.global|.shared|.shared::cta|.shared::cluster] [.L2::cache_hint] ";
   const std::string atom = "atom [.relaxed|.acquire|.release|.acq_rel]" + where;
   for (const std::string& head : {atom, "red [.relaxed|.release]" + where}) {
     for (const char* tail :
@@ -252,8 +252,12 @@ void add_atomic_forms(Forms& forms) {
   forms.add(atom + ".exch .b32|.b64|.b128", lower_update);
   forms.add("membar .cta|.gl|.sys", lower_fence);
   forms.add(std::string("fence [.sc|.acq_rel|.acquire|.release] ") + kScopes, lower_fence);
+  // These order only some operations, but are taken to order all.
+  forms.add("fence .mbarrier_init .release .cluster", lower_fence);
+  forms.add("fence .acquire .sync_restrict::shared::cluster .cluster", lower_fence);
+  forms.add("fence .release .sync_restrict::shared::cta .cluster", lower_fence);
   // This device has one view of memory, whichever way it is reached, so only observers heed a proxy fence.
-  forms.add("fence .proxy .alias|.async [.global|.shared::cta]", [](Lowering& l) {
+  forms.add("fence .proxy .alias|.async [.global|.shared::cta|.shared::cluster]", [](Lowering& l) {
     if (l.has(".async") && !l.has(".global")) l.emit(proxy_fence, {}, {});
   });
   forms.add("membar .proxy .alias", [](Lowering& /*l*/) {});

@@ -2,6 +2,7 @@
 // given their addresses.
 #include "machine/block.hpp"
 #include "machine/isa/adapters.hpp"
+#include "machine/isa/device_runtime.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -45,6 +46,7 @@ void lower_call(Lowering& l) {
   Definition callee;
   std::vector<Value> inputs;
   if (target.kind == Kind::symbol) {
+    if (emit_device_runtime_call(l, target.name, results, arguments)) return;
     callee = l.kernel().program().resolve(target.name, l.code().module);
     if (callee.function == nullptr && emit_system_call(l, target.name, results, arguments)) return;
     if (callee.function == nullptr || callee.function->is_kernel) {

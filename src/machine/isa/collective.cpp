@@ -1,6 +1,7 @@
 // Instructions in which the lanes of a warp exchange values.
 #include "machine/block.hpp"
 #include "machine/isa/adapters.hpp"
+#include "machine/isa/float_mode.hpp"
 #include "machine/rendezvous.hpp"
 
 namespace warpcheck::machine::isa {
@@ -174,6 +175,26 @@ Finisher reduction(const Lowering& l) {
   return l.has(".or") ? reduce<uint32_t, std::bit_or<>> : reduce<uint32_t, std::bit_xor<>>;
 }
 
+template <bool IsMax, bool KeepsNan>
+struct FloatExtremum {
+  uint32_t operator()(uint32_t a, uint32_t b) const {
+    constexpr FloatMode kMode{.is_max = IsMax, .keeps_nan = KeepsNan};
+    return std::bit_cast<uint32_t>(canonical(kMode.pick(std::bit_cast<float>(a), std::bit_cast<float>(b))));
+  }
+};
+
+void lower_float_reduction(Lowering& l) {
+  static constexpr std::array kFinishers{
+      reduce<uint32_t, FloatExtremum<false, false>>, reduce<uint32_t, FloatExtremum<false, true>>,
+      reduce<uint32_t, FloatExtremum<true, false>>, reduce<uint32_t, FloatExtremum<true, true>>};
+  l.expect_operands(3);
+  const Value offered = l.temporary(Type::f32);
+  const Operation prepare = l.has(".abs") ? sparse([](float a) { return canonical(std::abs(a)); })
+                                          : sparse([](float a) { return canonical(a); });
+  l.emit(prepare.run, {offered}, {l.input(1, Type::f32)});
+  emit_collective(l, kFinishers.at((l.has(".max") ? 2 : 0) + (l.has(".NaN") ? 1 : 0)), {offered});
+}
+
 const Op* active_mask(const Op* op, Warp& warp) {
   return produce<Lanes>(op, warp, [&](Lanes* results) { std::fill_n(results, kWarpSize, warp.active()); });
 }
@@ -203,6 +224,7 @@ void add_collective_forms(Forms& forms) {
       lower_simple(l, l.has(".s32") ? reduction<int32_t>(l) : reduction<uint32_t>(l), l.type());
     });
   }
+  forms.add("redux .sync .min|.max [.abs] [.NaN] .f32", lower_float_reduction);
   forms.add("elect .sync", [](Lowering& l) {
     l.expect_operands(2);
     emit_collective(l, elect, {l.constant(0, Type::b32)});

@@ -234,6 +234,88 @@ void add_eight_bit_floats(Forms& forms) {
       Type::f16x2, Type::b16);
 }
 
+// A float of 4 or 6 bits, which has no infinity and no NaN. A pair of the first takes one byte, and of the
+// second two.
+struct TinyFloat {
+  uint8_t exponent_bits;
+  uint8_t fraction_bits;
+  bool has_relu;
+
+  static TinyFloat of(const Lowering& l) {
+    if (l.has(".e2m1x2")) return {2, 1, l.has(".relu")};
+    return l.has(".e2m3x2") ? TinyFloat{2, 3, l.has(".relu")} : TinyFloat{3, 2, l.has(".relu")};
+  }
+
+  uint32_t spacing() const { return fraction_bits == 1 ? 4 : 8; }
+  uint32_t sign() const { return 1U << (exponent_bits + fraction_bits); }
+  // A format with one more bit of exponent has the same numbers among its finite ones, scaled by this.
+  FloatFormat wider() const { return {exponent_bits + 1, fraction_bits}; }
+  double scale() const { return 1.0 / (1 << (1 << (exponent_bits - 1))); }
+
+  uint32_t bits_of(double value) const {
+    if (std::isnan(value)) return sign() - 1;
+    if (has_relu && value <= 0) return 0;
+    return (std::signbit(value) ? sign() : 0) |
+           std::min(encode(wider(), std::abs(value) * scale()), sign() - 1);
+  }
+  uint32_t half_of(uint32_t bits) const {
+    if ((bits & sign()) != 0 && has_relu) return 0;
+    return ((bits & sign()) != 0 ? kF16.sign() : 0) |
+           encode(kF16, decode(wider(), bits & (sign() - 1)) / scale());
+  }
+};
+
+// A power of two, held as the exponent of a single-precision float.
+struct Scale {
+  bool rounds_up;
+  bool stays_finite;
+
+  uint32_t bits_of(uint32_t single) const {
+    constexpr uint32_t kNan = 0xFF;
+    constexpr uint32_t kLeast = 1 << 22;  // It is subnormal as a float.
+    const uint32_t size = single & kF32.nan();
+    if (size > kF32.infinity()) return kNan;
+    const bool is_above = rounds_up && size > kLeast && size % (1 << kF32.fraction_bits) != 0;
+    return std::min((size >> kF32.fraction_bits) + (is_above ? 1 : 0), stays_finite ? kNan - 1 : kNan);
+  }
+  static uint32_t bf16_of(uint32_t bits) {
+    return bits == 0xFF ? kBf16.nan()
+                        : std::max(bits << kBf16.fraction_bits, 1U << (kBf16.fraction_bits - 1));
+  }
+};
+
+// These are for sm_100 and later.
+void add_tiny_floats(Forms& forms) {
+  const auto pair_type = [](const Lowering& l) { return l.has(".e2m1x2") ? Type::b8 : Type::b16; };
+  forms.add("cvt .rn .satfinite [.relu] .e2m1x2|.e2m3x2|.e3m2x2 .f32", [=](Lowering& l) {
+    lower(l, sparse([](float a, float b, TinyFloat to) {
+            return to.bits_of(a) << to.spacing() | to.bits_of(b);
+          }),
+          {pair_type(l), Type::f32})
+        .with_mode(TinyFloat::of(l));
+  });
+  forms.add("cvt .rn [.relu] .f16x2 .e2m1x2|.e2m3x2|.e3m2x2", [=](Lowering& l) {
+    lower(l, sparse([](uint32_t a, TinyFloat from) {
+            return from.half_of(a >> from.spacing()) << 16 | from.half_of(a);
+          }),
+          {Type::f16x2, pair_type(l)})
+        .with_mode(TinyFloat::of(l));
+  });
+  forms.add("cvt .rz|.rp [.satfinite] .ue8m0x2 .f32|.bf16x2", [](Lowering& l) {
+    const Operation convert =
+        l.has(".f32")
+            ? sparse([](uint32_t a, uint32_t b, Scale to) { return to.bits_of(a) << 8 | to.bits_of(b); })
+            : sparse(
+                  [](uint32_t a, Scale to) { return to.bits_of(a & 0xFFFF0000) << 8 | to.bits_of(a << 16); });
+    lower(l, convert, {Type::b16, l.type()}).with_mode(Scale{l.has(".rp"), l.has(".satfinite")});
+  });
+  forms.add("cvt .rn .bf16x2 .ue8m0x2", [](Lowering& l) {
+    lower(l,
+          sparse([](uint32_t a) { return Scale::bf16_of(a >> 8 & 0xFF) << 16 | Scale::bf16_of(a & 0xFF); }),
+          {Type::bf16x2, Type::b16});
+  });
+}
+
 struct Packing {
   uint8_t bits;
   bool is_signed;
@@ -287,6 +369,7 @@ void add_conversion_forms(Forms& forms) {
   forms.add("cvt .pack .sat .u16|.s16 .s32", lower_saturating_pack);
   forms.add("cvt .pack .sat .u2|.s2|.u4|.s4|.u8|.s8 .s32 .b32", lower_saturating_pack);
   add_eight_bit_floats(forms);
+  add_tiny_floats(forms);
 }
 
 }  // namespace warpcheck::machine::isa

@@ -76,7 +76,54 @@ std::function<void(Lowering&)> arithmetic(Function /*function*/) {
   };
 }
 
+// These two are for sm_100 and later, and are made of the operation on single precision.
+template <class Function, size_t... Places>
+Value emit_single(Lowering& l, Value to, const std::vector<Value>& inputs) {
+  const Operation operation = dense(typename Variants<Function, float, Places...>::Modified());
+  round_as_asked(
+      l.emit(operation.run, {to}, inputs)
+          .with_mode(FloatMode{
+              .rounding = FloatMode::rounding_of(l), .flushes = l.has(".ftz"), .saturates = l.has(".sat")}));
+  return to;
+}
+
+template <class Function, size_t... Places>
+void lower_pair(Lowering& l) {
+  l.expect_operands(sizeof...(Places) + 1);
+  const auto half = [&](uint32_t first_bit) {
+    return emit_single<Function, Places...>(
+        l, l.temporary(Type::f32),
+        {emit_extract(l, l.temporary(Type::f32), l.input(Places + 1, Type::b64), first_bit)...});
+  };
+  emit_pack(l, l.output(0, Type::b64), half(0), half(32));
+}
+
+// All but the last input have half precision.
+template <class Function, size_t... Places>
+void lower_mixed(Lowering& l) {
+  constexpr size_t kCount = sizeof...(Places);
+  l.expect_operands(kCount + 1);
+  emit_single<Function, Places...>(
+      l, l.output(0, Type::f32),
+      {emit_as_f32(l, l.input(Places + 1, l.type(Places + 1 < kCount ? 1 : 0)), false)...});
+}
+
+void lower_extremum_of_three(Lowering& l) {
+  FloatMode mode = FloatMode::of(l);
+  mode.xors_sign = l.has(".abs");
+  lower(l, sparse([](float a, float b, float c, FloatMode how) {
+          const bool takes_sizes = std::exchange(how.xors_sign, false);
+          for (float* input : {&a, &b, &c}) {
+            if (how.flushes) *input = flushed(*input);
+            if (takes_sizes) *input = std::abs(*input);
+          }
+          return canonical(how.pick(how.pick(a, b), c));
+        }))
+      .with_mode(mode);
+}
+
 void lower_extremum(Lowering& l) {
+  if (l.operand_count() == 4 && l.type() == Type::f32) return lower_extremum_of_three(l);
   const FloatMode mode = FloatMode::of(l);
   const Operation operation = by_float(l.type(), [&]<class T>(T) {
     if (!mode.flushes && !mode.keeps_nan && !mode.xors_sign) {
@@ -186,6 +233,7 @@ void add_float_forms(Forms& forms) {
   for (const std::string opcode : {"min", "max"}) {
     add_both(opcode, " [.ftz] [.NaN]", lower_extremum);
     forms.add(opcode + " [.ftz] [.NaN] .xorsign .abs .f32", lower_extremum);
+    forms.add(opcode + " [.ftz] [.NaN] .abs .f32", lower_extremum_of_three);
   }
   forms.add("copysign .f32|.f64", [](Lowering& l) {
     lower(l, by_float(l.type(), []<class T>(T) {
@@ -193,6 +241,13 @@ void add_float_forms(Forms& forms) {
           }));
   });
   forms.add("testp .finite|.infinite|.number|.notanumber|.normal|.subnormal .f32|.f64", lower_class_test);
+  forms.add("add [.rn|.rz|.rm|.rp] [.ftz] .f32x2", lower_pair<std::plus<>, 0, 1>);
+  forms.add("sub [.rn|.rz|.rm|.rp] [.ftz] .f32x2", lower_pair<std::minus<>, 0, 1>);
+  forms.add("mul [.rn|.rz|.rm|.rp] [.ftz] .f32x2", lower_pair<std::multiplies<>, 0, 1>);
+  forms.add("fma .rn|.rz|.rm|.rp [.ftz] .f32x2", lower_pair<Fused, 0, 1, 2>);
+  forms.add("add [.rn|.rz|.rm|.rp] [.sat] .f32 .f16|.bf16", lower_mixed<std::plus<>, 0, 1>);
+  forms.add("sub [.rn|.rz|.rm|.rp] [.sat] .f32 .f16|.bf16", lower_mixed<std::minus<>, 0, 1>);
+  forms.add("fma .rn|.rz|.rm|.rp [.sat] .f32 .f16|.bf16", lower_mixed<Fused, 0, 1, 2>);
   add_approximations(forms);
 }
 

@@ -155,6 +155,32 @@ void lower_store(Lowering& l) {
   emit_store(l, address, elements, mode);
 }
 
+// An op has room for the slots of only eight operands, so eight words are moved as four pairs.
+void lower_load_of_eight(Lowering& l) {
+  l.expect_operands(2 + hint_count(l));
+  const Address address = l.address(l.operand(1));
+  const std::vector<Value> words = elements_to_load(l, 0, l.type());
+  std::vector<Value> pairs(words.size() / 2);
+  std::ranges::generate(pairs, [&] { return l.temporary(Type::b64); });
+  AccessMode mode = mode_of(l, Action::read, address, pairs);
+  mode.is_widened = l.instruction().used_bytes != 0;
+  mode.is_read_only = l.has(".nc");
+  if (mode.is_read_only) l.kernel().abilities().has_read_only_loads = true;
+  emit_load(l, pairs, address, mode);
+  for (size_t index = 0; index < words.size(); ++index)
+    emit_extract(l, words[index], pairs[index / 2], index % 2 * 32);
+}
+
+void lower_store_of_eight(Lowering& l) {
+  l.expect_operands(2 + hint_count(l));
+  const Address address = l.address(l.operand(0));
+  const std::vector<Value> words = elements_to_store(l, 1, l.type());
+  std::vector<Value> pairs;
+  for (size_t index = 0; index < words.size(); index += 2)
+    pairs.push_back(emit_pack(l, l.temporary(Type::b64), words[index], words[index + 1]));
+  emit_store(l, address, pairs, mode_of(l, Action::write, address, pairs));
+}
+
 template <class Take>
 std::vector<Value> elements_of(Lowering& l, size_t operand, Type type, Take take) {
   const std::vector<ptx::Operand> parts = l.parts(operand);
@@ -233,10 +259,9 @@ void emit_store_result(Lowering& l, const ptx::Operand& variable, Value value) {
 
 std::optional<uint64_t> read_for_lane(const Op& op, Warp& warp, int lane, uint64_t address, uint32_t size) {
   const Warp::View view(warp, warp.frame(), lane_bit(lane));
-  static constexpr PerLane<uint64_t> kZeros{};
   uint64_t value = 0;
   Access access(warp, op, {.size = static_cast<uint8_t>(size)}, &value, 0);
-  access.read({kZeros.data(), static_cast<int64_t>(address)});
+  access.read(at_address(address));
   if (access.undefined.lanes != 0) {
     warp.block().launch().notify(&Observer::on_undefined_use, warp.place(op), Use::argument,
                                  access.undefined.origins[lane]);
@@ -246,7 +271,7 @@ std::optional<uint64_t> read_for_lane(const Op& op, Warp& warp, int lane, uint64
 
 void add_load_store_forms(Forms& forms) {
   const std::string spaces =
-      " [.global|.shared|.shared::cta|.local|.const|.param|.param::entry|.param::func]";
+      " [.global|.shared|.shared::cta|.shared::cluster|.local|.const|.param|.param::entry|.param::func]";
   const std::string hints =
       " [.L1::evict_normal|.L1::evict_unchanged|.L1::evict_first|.L1::evict_last|.L1::no_allocate] "
       "[.L2::cache_hint]";
@@ -260,6 +285,16 @@ void add_load_store_forms(Forms& forms) {
   forms.add("ldu [.global]" + data, lower_load);
   forms.add("st [.weak|.volatile]" + spaces + " [.wb|.cg|.cs|.wt]" + hints + data, lower_store);
   forms.add("st [.mmio] .relaxed|.release " + scopes + spaces + hints + data, lower_store);
+  // These move 256 bits, on sm_100 and later.
+  const std::string wide = " [.global]" + hints + " [.L2::evict_normal|.L2::evict_first|.L2::evict_last]";
+  const std::string load = "ld [.weak|.volatile|.relaxed|.acquire] [" + scopes +
+                           "] [.ca|.cg|.cs|.lu|.cv] [.nc]" + wide + prefetches;
+  const std::string store =
+      "st [.weak|.volatile|.relaxed|.release] [" + scopes + "] [.wb|.cg|.cs|.wt]" + wide;
+  forms.add(load + " .v8 .b32|.u32|.s32|.f32", lower_load_of_eight);
+  forms.add(load + " .v4 .b64|.u64|.s64|.f64", lower_load);
+  forms.add(store + " .v8 .b32|.u32|.s32|.f32", lower_store_of_eight);
+  forms.add(store + " .v4 .b64|.u64|.s64|.f64", lower_store);
   add_hints(forms);
 }
 

@@ -8,13 +8,7 @@
 namespace warpcheck::machine::isa {
 namespace {
 
-// The token that an arrival returns is the barrier's state before that arrival.
-struct State {
-  uint64_t pending : 20;
-  uint64_t expected : 20;
-  int64_t bytes : 23;
-  uint64_t parity : 1;
-};
+using State = MbarrierState;
 
 constexpr uint32_t kLargestCount = (1 << 20) - 1;
 // No barrier in use is in this state, since none may expect so many bytes.
@@ -38,8 +32,7 @@ void note_misuse(const Op& op, const Warp& warp, Lanes lanes, Misuse misuse, uin
   warp.block().launch().notify(&Observer::on_misuse, Place{warp, warp.frame(), op, lanes}, misuse, number);
 }
 
-// Calls `use` for each barrier, with just its lanes active. The state is null where the address is bad, or
-// the barrier has been invalidated.
+// Calls `use` for each barrier, with just its lanes active. It is empty where there is no valid one.
 template <class Visit>
 void for_each_barrier(const Op& op, Warp& warp, Visit use) {
   if (warp.frame().shadow.any()) {
@@ -54,73 +47,89 @@ void for_each_barrier(const Op& op, Warp& warp, Visit use) {
     const Lanes lanes = lanes_where(rest, [&](int lane) { return addresses[lane] == address; });
     rest &= ~lanes;
     const Warp::View view(warp, warp.frame(), lanes);
-    const uint64_t generic = address + kSharedWindow;
-    const Region* region = warp.block().shared_region(generic);
-    if (region != nullptr && region->contains(generic, sizeof(State)) && address % sizeof(State) == 0) {
-      auto* state = reinterpret_cast<State*>(region->data + (generic - region->address));
-      if (is_invalidated(*state)) note_misuse(op, warp, lanes, Misuse::invalidated_barrier);
-      use(static_cast<uint32_t>(address), is_invalidated(*state) ? nullptr : state);
-      continue;
-    }
-    uint64_t ignored = 0;
-    Access(warp, op, {.space = Space::shared, .size = sizeof(State)}, &ignored, 0).read({addresses});
-    use(0, nullptr);
+    use(find_mbarrier(op, warp, address));
   }
 }
 
 // Shows the observers an access to one half of the barrier. If that half is undefined, returns its origin.
-Origin touch(const Op& op, Warp& warp, Action action, Ordering ordering, uint32_t parity) {
+// The scope is always the cluster's, which is Exemption::mbarrier_spans_cluster.
+Origin touch(const Op& op, Warp& warp, const Mbarrier& barrier, Action action, Ordering ordering,
+             uint32_t parity) {
   uint32_t ignored = 0;
   Access access(warp, op,
                 {.action = action,
                  .space = Space::shared,
                  .ordering = ordering,
-                 .scope = Scope::block,
+                 .scope = Scope::cluster,
                  .size = sizeof ignored,
                  .is_result_used = action == Action::read},
                 &ignored, 0);
-  access.carry_out({warp.lanes<void>(op.slots[kBarrier]), int64_t{4} * parity}, [] {});
+  const Completion phase = barrier.current_phase();
+  if (action == Action::update) access.completion = &phase;
+  access.carry_out(at_address(barrier.address + uint64_t{4} * parity), [] {});
   return access.undefined.lanes != 0 ? access.undefined.origins[first_lane(access.undefined.lanes)] : 0;
+}
+
+// Applies one lane's change, and returns whether that completes the phase.
+bool apply(const Op& op, const Warp& warp, int lane, const Mbarrier& barrier, Change how, uint32_t count,
+           uint32_t bytes) {
+  State& state = barrier.state;
+  if (count > state.pending) note_misuse(op, warp, lane_bit(lane), Misuse::excess_arrivals, count);
+  if (bytes > kLargestCount) note_misuse(op, warp, lane_bit(lane), Misuse::transaction_bytes, bytes);
+  (how.completes_bytes ? barrier.history.bytes.sent : barrier.history.bytes.expected) += bytes;
+  state.bytes += static_cast<int32_t>(how.completes_bytes ? -bytes : bytes);
+  state.pending -= count;
+  state.expected -= how.drops ? count : 0;
+  return state.pending == 0 && state.bytes == 0 && (count != 0 || bytes != 0);
+}
+
+void begin_next_phase(const Mbarrier& barrier) {
+  barrier.state.pending = barrier.state.expected;
+  barrier.state.parity ^= 1;
+  ++barrier.history.phases;
+  barrier.history.waiting = 0;
+  barrier.history.earlier_bytes = std::exchange(barrier.history.bytes, {});
+  barrier.owner.extension<AsyncCopies>().on_phase_complete(barrier.position);
 }
 
 const Op* change(const Op* op, Warp& warp) {
   const auto how = op->mode<Change>();
-  auto& copies = warp.block().extension<AsyncCopies>();
-  for_each_barrier(*op, warp, [&](uint32_t barrier, State* state) {
-    if (state == nullptr) return;
-    if (how.takes_copies) copies.hand_over(*op, warp, barrier);
+  for_each_barrier(*op, warp, [&](const std::optional<Mbarrier>& barrier) {
+    if (!barrier) return;
+    if (how.takes_copies) warp.block().extension<AsyncCopies>().hand_over(*op, warp, barrier->position);
     Lanes in_phase = 0;
     for (const int lane : EachLane(warp.active())) {
-      const uint32_t count = warp.lanes<uint32_t>(op->slots[kCount])[lane];
-      const int32_t bytes = warp.lanes<int32_t>(op->slots[kBytes])[lane];
-      warp.lanes<State>(op->slots[kResult])[lane] = *state;
-      if (count > state->pending) note_misuse(*op, warp, lane_bit(lane), Misuse::excess_arrivals, count);
-      if (static_cast<uint32_t>(bytes) > kLargestCount)
-        note_misuse(*op, warp, lane_bit(lane), Misuse::transaction_bytes, bytes);
-      state->bytes += how.completes_bytes ? -bytes : bytes;
-      state->pending -= count;
-      state->expected -= how.drops ? count : 0;
+      warp.lanes<State>(op->slots[kResult])[lane] = barrier->state;
+      const bool completes =
+          apply(*op, warp, lane, *barrier, how, warp.lanes<uint32_t>(op->slots[kCount])[lane],
+                warp.lanes<uint32_t>(op->slots[kBytes])[lane]);
       in_phase |= lane_bit(lane);
-      const bool completes = state->pending == 0 && state->bytes == 0 && (count != 0 || bytes != 0);
       if (!completes && warp.active() >> lane != 1) continue;
       const Warp::View view(warp, warp.frame(), std::exchange(in_phase, 0));
-      touch(*op, warp, Action::update, how.ordering, state->parity);
+      touch(*op, warp, *barrier, Action::update, how.ordering, barrier->state.parity);
       if (!completes) continue;
       if (!how.may_complete) note_misuse(*op, warp, lane_bit(lane), Misuse::forbidden_completion);
-      state->pending = state->expected;
-      state->parity ^= 1;
-      copies.on_phase_complete(barrier);
+      begin_next_phase(*barrier);
     }
-    if (how.invalidates) *state = kInvalidated;
+    if (how.invalidates) barrier->state = kInvalidated;
   });
   return op + 1;
 }
 
-const Op* check_expected_arrivals(const Op* op, Warp& warp) {
+// Operands: the count and the barrier, which a store sets up next.
+const Op* prepare(const Op* op, Warp& warp) {
   const auto* counts = warp.lanes<uint32_t>(op->slots[0]);
   const Lanes wrong =
       lanes_where(warp.active(), [&](int lane) { return counts[lane] == 0 || counts[lane] > kLargestCount; });
   if (wrong != 0) note_misuse(*op, warp, wrong, Misuse::expected_arrivals, counts[first_lane(wrong)]);
+  for (const int lane : EachLane(warp.active())) {
+    const uint64_t address = warp.lanes<uint64_t>(op->slots[1])[lane] + kSharedWindow;
+    const Region* region = warp.block().shared_region(address);
+    if (region == nullptr || !region->contains(address, sizeof(State))) continue;
+    auto& history =
+        warp.block().extension<Mbarriers>().by_position[region->position + (address - region->address)];
+    history = {region, history.phases, history.phases};
+  }
   return op + 1;
 }
 
@@ -128,20 +137,33 @@ const Op* check_expected_arrivals(const Op* op, Warp& warp) {
 const Op* test(const Op* op, Warp& warp) {
   const auto* parities = warp.lanes<uint32_t>(op->slots[kCount]);
   Lanes passed = 0;
-  for_each_barrier(*op, warp, [&](uint32_t barrier, const State* state) {
+  for_each_barrier(*op, warp, [&](const std::optional<Mbarrier>& barrier) {
     const Lanes lanes = warp.active();
-    const Lanes done =
-        lanes_where(lanes, [&](int lane) { return state == nullptr || parities[lane] % 2 != state->parity; });
+    if (!barrier || &barrier->owner != &warp.block()) {
+      if (barrier) note_misuse(*op, warp, lanes, Misuse::remote_address, barrier->owner.rank());
+      passed |= lanes;
+      return;
+    }
+    const State state = barrier->state;
+    const Lanes done = lanes_where(lanes, [&](int lane) { return parities[lane] % 2 != state.parity; });
     passed |= done;
-    if (state == nullptr) return;
-    if (done != lanes) warp.poll(mix(mix(barrier, std::bit_cast<uint64_t>(*state)), lanes));
+    if (done != lanes) {
+      warp.poll(mix(mix(barrier->address, std::bit_cast<uint64_t>(state)), lanes));
+      barrier->history.waiting |= 1U << warp.index();
+    }
     const Warp::View view(warp, warp.frame(), done != 0 ? done : lane_bit(first_lane(lanes)));
     const Ordering ordering = done != 0 ? op->mode<Ordering>() : Ordering::relaxed;
-    if (const Origin origin = touch(*op, warp, Action::read, ordering, state->parity ^ 1); origin != 0) {
+    if (const Origin origin = touch(*op, warp, *barrier, Action::read, ordering, state.parity ^ 1);
+        origin != 0) {
       warp.block().launch().notify(&Observer::on_undefined_use, warp.place(*op), Use::branch, origin);
       passed |= lanes;
     }
-    if (done != 0) warp.block().extension<AsyncCopies>().on_phase_seen(barrier);
+    if (done == 0) return;
+    warp.block().extension<AsyncCopies>().on_phase_seen(barrier->position);
+    Completion seen = barrier->current_phase();
+    --seen.count;
+    warp.block().notify(&BlockObserver::on_completion_seen, warp.place(*op), seen,
+                        ordering == Ordering::acquire);
   });
   warp.set_predicate(op->slots[kResult], passed);
   return op + 1;
@@ -163,9 +185,9 @@ void lower_init(Lowering& l) {
   const Value state = l.temporary(Type::b64);
   const Operation fresh =
       sparse([](uint32_t count) { return std::bit_cast<uint64_t>(State{count, count, 0, 0}); });
-  l.emit(check_expected_arrivals, {}, {l.input(1, Type::u32)});
   l.emit(fresh.run, {state}, {l.input(1, Type::u32)});
   const Address address{emit_barrier_address(l, 0)};
+  l.emit(prepare, {}, {l.input(1, Type::u32), address.base});
   emit_store(l, address, {state}, access_mode(Action::write, Space::shared, address, sizeof(State)));
 }
 
@@ -215,9 +237,31 @@ Value emit_shared_address(Lowering& l, size_t operand, bool is_generic) {
   return shared;
 }
 
-void emit_complete_transaction(Lowering& l, Value barrier, Value bytes) {
-  l.kernel().abilities().orders_memory = true;
-  emit_change(l, l.temporary(Type::b64), {barrier, number(l, 0), bytes}, {.completes_bytes = true});
+std::optional<Mbarrier> find_mbarrier(const Op& op, Warp& warp, uint64_t address) {
+  const auto [owner, generic, rank] = warp.block().owner_of(address + kSharedWindow);
+  const Region* region = owner != nullptr ? owner->shared_region(generic) : nullptr;
+  if (region == nullptr || !region->contains(generic, sizeof(State)) || address % sizeof(State) != 0) {
+    uint64_t ignored = 0;
+    Access(warp, op, {.space = Space::shared, .size = sizeof(State)}, &ignored, 0).read(at_address(address));
+    return std::nullopt;
+  }
+  auto& state = *reinterpret_cast<State*>(region->data + (generic - region->address));
+  if (is_invalidated(state)) {
+    note_misuse(op, warp, warp.active(), Misuse::invalidated_barrier);
+    return std::nullopt;
+  }
+  const auto position = static_cast<uint32_t>(region->position + (generic - region->address));
+  Mbarriers::History& history = owner->extension<Mbarriers>().by_position[position];
+  history.region = region;
+  return Mbarrier{address, *owner, position, state, history};
+}
+
+void complete_transaction(const Op& op, Warp& warp, const Mbarrier& barrier, uint32_t bytes) {
+  const bool completes =
+      apply(op, warp, first_lane(warp.active()), barrier, {.completes_bytes = true}, 0, bytes);
+  touch(op, warp, barrier, Action::update, Ordering::release, barrier.state.parity);
+  if (completes) begin_next_phase(barrier);
+  barrier.owner.note_progress();
 }
 
 void add_mbarrier_forms(Forms& forms) {
@@ -248,8 +292,6 @@ void add_mbarrier_forms(Forms& forms) {
                 {emit_barrier_address(l, 0), number(l, l.has(".noinc") ? 1 : 0), number(l, 0)},
                 {.takes_copies = true});
   });
-  // This matters only to the other blocks of a cluster.
-  forms.add("fence .mbarrier_init .release .cluster", [](Lowering& /*l*/) {});
 }
 
 }  // namespace warpcheck::machine::isa

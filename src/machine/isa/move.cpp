@@ -101,6 +101,16 @@ void lower_address_conversion(Lowering& l) {
   l.emit(convert.run, {l.output(0, Type::u64)}, {from}, {Flow::bitwise});
 }
 
+const Op* test_own_shared(const Op* op, Warp& warp) {
+  const auto* addresses = warp.lanes<uint64_t>(op->slots[1]);
+  const auto is_own = [&](int lane) {
+    return window_of(addresses[lane]) == Space::shared &&
+           warp.block().owner_of(addresses[lane]).block == &warp.block();
+  };
+  warp.set_predicate(op->slots[0], lanes_where(warp.active(), is_own));
+  return op + 1;
+}
+
 const Op* test_space(const Op* op, Warp& warp) {
   const auto* addresses = warp.lanes<uint64_t>(op->slots[1]);
   const auto wanted = op->mode<Space>();
@@ -144,13 +154,16 @@ Value emit_pack(Lowering& l, Value to, Value low, Value high) {
 
 void add_move_forms(Forms& forms) {
   const std::string scalars = ".b16|.b32|.b64|.u16|.u32|.u64|.s16|.s32|.s64|.f32|.f64";
-  const std::string spaces = ".global|.shared|.shared::cta|.local|.const|.param|.param::entry";
+  const std::string spaces =
+      ".global|.shared|.shared::cta|.shared::cluster|.local|.const|.param|.param::entry";
   forms.add("mov .pred|" + scalars, lower_move);
   forms.add("mov .b128", lower_move_of_128_bits);
   forms.add("mov .v2|.v4 " + scalars, lower_vector_move);
   forms.add("cvta [.to] " + spaces + " .u64", lower_address_conversion);
-  forms.add("isspacep " + spaces,
-            [](Lowering& l) { lower(l, {test_space, 1}, {Type::pred, Type::u64}).with_mode(l.space()); });
+  forms.add("isspacep " + spaces, [](Lowering& l) {
+    const bool is_own = l.space() == Space::shared && !l.has(".shared::cluster");
+    lower(l, {is_own ? test_own_shared : test_space, 1}, {Type::pred, Type::u64}).with_mode(l.space());
+  });
 }
 
 }  // namespace warpcheck::machine::isa

@@ -41,6 +41,11 @@ Handler varying(Function /*function*/) {
 
 const LaunchConfig& config_of(const Warp& warp) { return warp.block().launch().config(); }
 
+const Op* is_explicit_cluster(const Op* op, Warp& warp) {
+  warp.set_predicate(op->slots[0], config_of(warp).has_explicit_clusters ? kAllLanes : 0);
+  return op + 1;
+}
+
 struct Clock {
   uint64_t operator()(const Warp& warp, int64_t shift) const {
     return (warp.block().launch().machine().clock += kCyclesPerClockRead) >> shift;
@@ -68,13 +73,26 @@ const std::map<std::string_view, Special>& specials() {
        {uniform([](const Warp& warp, int64_t axis) { return config_of(warp).block[axis]; }), 0, true}},
       {"%ctaid", {block_index, 0, true}},
       {"%nctaid", {grid_shape, 0, true}},
-      // A launch without clusters has one block in each.
-      {"%clusterid", {block_index, 0, true}},
-      {"%nclusterid", {grid_shape, 0, true}},
-      {"%cluster_ctaid", {uniform([](const Warp&, int64_t) { return 0; }), 0, true}},
-      {"%cluster_nctaid", {uniform([](const Warp&, int64_t) { return 1; }), 0, true}},
-      {"%cluster_ctarank", {fixed, 0}},
-      {"%cluster_nctarank", {fixed, 1}},
+      {"%clusterid",
+       {uniform([](const Warp& warp, int64_t axis) {
+          return warp.block().index()[axis] / config_of(warp).cluster[axis];
+        }),
+        0, true}},
+      {"%nclusterid",
+       {uniform([](const Warp& warp, int64_t axis) {
+          return config_of(warp).grid[axis] / config_of(warp).cluster[axis];
+        }),
+        0, true}},
+      {"%cluster_ctaid",
+       {uniform([](const Warp& warp, int64_t axis) {
+          return warp.block().index()[axis] % config_of(warp).cluster[axis];
+        }),
+        0, true}},
+      {"%cluster_nctaid",
+       {uniform([](const Warp& warp, int64_t axis) { return config_of(warp).cluster[axis]; }), 0, true}},
+      {"%cluster_ctarank", {uniform([](const Warp& warp, int64_t) { return warp.block().rank(); })}},
+      {"%cluster_nctarank",
+       {uniform([](const Warp& warp, int64_t) { return config_of(warp).cluster.count(); })}},
       {"%laneid", {varying([](int lane) { return lane; })}},
       {"%lanemask_eq", {varying([](int lane) { return lane_bit(lane); })}},
       {"%lanemask_lt", {varying([](int lane) { return lane_bit(lane) - 1; })}},
@@ -110,7 +128,10 @@ Value emit_special(Lowering& l, Value to, const ptx::Operand& special) {
   const std::string name = std::string(special.name) + std::string(special.selector);
   if (name == "%reserved_smem_offset_1")
     return emit_move(l, to, l.constant(l.kernel().reserved_shared_address(), to.type));
-  if (name == "%is_explicit_cluster") return emit_move(l, to, l.constant(0, to.type));
+  if (name == "%is_explicit_cluster" && to.type == Type::pred) {
+    l.emit(is_explicit_cluster, {to}, {});
+    return to;
+  }
   const auto found = specials().find(special.name);
   const size_t axis = special.selector.size() == 2 ? std::string_view("xyz").find(special.selector[1])
                                                    : std::string_view::npos;

@@ -145,9 +145,9 @@ bool emit_system_call(Lowering& l, std::string_view name, std::span<const ptx::O
   }};
   const auto* call = std::ranges::find(calls, name, &SystemCall::name);
   if (call == calls.end()) {
-    if (name.starts_with("__cudaCDP") || name.starts_with("cudaLaunchDevice") ||
-        name.starts_with("cudaGetParameterBuffer")) {
-      Lowering::refuse("dynamic parallelism (" + std::string(name) + ") is not supported");
+    if (name.starts_with("cudaLaunchDevice") || name.starts_with("cudaGetParameterBuffer")) {
+      Lowering::refuse("the first version of dynamic parallelism (" + std::string(name) +
+                       ") is not supported");
     }
     return false;
   }

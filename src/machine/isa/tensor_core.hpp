@@ -13,6 +13,9 @@ using Strip = std::array<T, kStrip>;
 // The exponent given to a zero. It is so low that the other terms are never aligned to it.
 inline constexpr int32_t kNoExponent = -4096;
 
+inline constexpr int32_t kKeptBits = 25;
+inline constexpr int32_t kLowestAlignment = -133;
+
 // A subnormal number counts as having its format's least exponent.
 inline int32_t exponent_of(float value, int32_t least) {
   const auto biased = static_cast<int32_t>(std::bit_cast<uint32_t>(value) >> 23 & 0xFF);
@@ -32,8 +35,6 @@ struct Factors {
 // them. A product's exponent is the sum of its factors'. The term `k` takes B's strip from `starts[k]`.
 inline Strip<double> aligned_sums(Factors a, Factors b, const uint16_t* starts, uint32_t count,
                                   const Strip<float>& sums, int32_t least_of_sums) {
-  constexpr int32_t kKeptBits = 25;
-  constexpr int32_t kLowestAlignment = -133;
   Strip<int32_t> largest;
   for (uint32_t column = 0; column < kStrip; ++column)
     largest[column] = std::max(exponent_of(sums[column], least_of_sums), kLowestAlignment);

@@ -7,6 +7,7 @@ import re
 from matrices import matrix_probe
 from operands import Dice, bits_in
 from sequences import SEQUENCES
+from warpgroups import warpgroup_probe
 
 TYPE = re.compile(r"pred|[bus]\d+(x2)?|b?f\d+(x2)?|tf32|e\dm\dx2")
 ARITIES = {1: "abs neg not cnot brev rcp sqrt rsqrt sin cos lg2 ex2 tanh mov",
@@ -24,7 +25,9 @@ SIGNATURES = {
 }
 VIDEO = re.compile(r"v(add|sub|absdiff|min|max|shl|shr|mad|set|avrg)([24]?)")
 MEMORY = {"ld", "ldu", "st", "atom", "red"}
-MATRIX = {"mma", "wmma", "ldmatrix", "stmatrix"}
+MATRIX = {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix"}
+# sm_90 lacks these, and cases/newer_cards.cu tries them.
+NEWER_TYPES = {"f32x2", "e2m1x2", "e2m3x2", "e3m2x2", "ue8m0x2"}
 
 
 def variants_of(mnemonic: str) -> list[str]:
@@ -60,7 +63,7 @@ def memory_probe(mnemonic: str, opcode: str, modifiers: list[str], kind: str) ->
     """Each thread fills 32 bytes of its own, applies the instruction to them, and reads them back."""
     spaces = [name.split(":")[0] for name in modifiers]
     space = next((name for name in spaces if name in ("global", "shared", "local", "const", "param")), None)
-    if space in ("const", "param"):
+    if space in ("const", "param") or "async" in modifiers:  # clusters.cu has the asynchronous forms.
         return None
     count = next((int(name[1:]) for name in modifiers if re.fullmatch(r"v\d", name)), 1)
     wide = kind == "b128"
@@ -119,6 +122,10 @@ def probe_for(name: str) -> str | None:
     mnemonic, _, variant = name.partition("/")
     opcode, *modifiers = mnemonic.split(".")
     types = [modifier for modifier in modifiers if TYPE.fullmatch(modifier)]
+    if NEWER_TYPES & set(modifiers):
+        return None
+    if opcode == "wgmma":
+        return warpgroup_probe(name)
     if opcode in MATRIX:
         return matrix_probe(mnemonic, int(variant or 0))
     if opcode in MEMORY:

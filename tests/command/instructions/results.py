@@ -76,9 +76,9 @@ def agrees(name: str, results: bytes, recorded: str | list[int]) -> bool:
     return summary(name, results) == recorded
 
 
-def save(results: dict[str, bytes]) -> None:
-    summaries = {name: summary(name, results[name]) for name in sorted(results)}
-    INSTRUCTIONS.write_bytes(lzma.compress(json.dumps(summaries, indent=0).encode()))
+def save(results: dict[str, bytes], known: dict[str, str | list[int]]) -> None:
+    summaries = known | {name: summary(name, result) for name, result in results.items()}
+    INSTRUCTIONS.write_bytes(lzma.compress(json.dumps(summaries, indent=0, sort_keys=True).encode()))
 
 
 def load() -> dict[str, str | list[int]]:

@@ -11,8 +11,9 @@ from probes import MATRIX, probe_for
 
 HERE = Path(__file__).resolve().parent
 NVCC = os.environ.get("WARPCHECK_NVCC", "nvcc")
-HEADER = (".version 8.7\n.target sm_90\n.address_size 64\n"
-          ".global .align 32 .b8 scratch[32768];\n.shared .align 128 .b8 tile[32768];\n")
+HEADER = (".version 8.7\n.target sm_90a\n.address_size 64\n"
+          ".global .align 32 .b8 scratch[32768];\n.shared .align 1024 .b8 tile[32768];\n"
+          ".shared .align 1024 .b8 left[8192];\n")
 PROLOGUE = (".reg .b64 %operands, %results, %in, %out, %own, %at, %policy, %noise;"
             ".reg .b32 %thread, %word; .reg .pred %flag;"
             "ld.param.u64 %operands, [operands]; ld.param.u64 %results, [results]; mov.u32 %thread, %tid.x;"
@@ -72,8 +73,8 @@ class Module:
         (folder / "probes.ptx").write_text(self.text)
         (folder / "operands").write_bytes(b"".join(column(*key) for key in self.columns))
         if for_gpu:
-            subprocess.run([tool("ptxas"), "-w", "-arch=sm_90", "probes.ptx", "-o", "probes.cubin"], cwd=folder, check=True)
-        image = "kind=elf,sm=90,file=probes.cubin" if for_gpu else "kind=ptx,sm=90,file=probes.ptx"
+            subprocess.run([tool("ptxas"), "-w", "-arch=sm_90a", "probes.ptx", "-o", "probes.cubin"], cwd=folder, check=True)
+        image = "kind=elf,sm=90a,file=probes.cubin" if for_gpu else "kind=ptx,sm=90a,file=probes.ptx"
         subprocess.run([tool("fatbinary"), "-64", "--create=probes.fatbin", f"--image3={image}"], cwd=folder, check=True)
 
     def run(self, folder: Path, command: list, environment: dict[str, str] | None = None) -> dict[str, bytes]:
@@ -88,7 +89,7 @@ def accepted(names: list[str], folder: Path) -> list[str]:
     """Drops the forms that ptxas rejects."""
     while True:
         (folder / "trial.ptx").write_text(Module(names).text)
-        trial = subprocess.run([tool("ptxas"), "-w", "-arch=compute_90", "trial.ptx", "-o", os.devnull], cwd=folder,
+        trial = subprocess.run([tool("ptxas"), "-w", "-arch=compute_90a", "trial.ptx", "-o", os.devnull], cwd=folder,
                                capture_output=True, text=True)
         if trial.returncode == 0:
             return names

@@ -6,7 +6,6 @@ __global__ void idle() {}
 
 int main(int /*argc*/, char** argv) {
   const std::string what = argv[1];
-  if (what == "cluster_attribute") cudaFuncSetAttribute(idle, cudaFuncAttributeRequiredClusterWidth, 2);
   if (what == "io_memory") cudaHostRegister(argv, 8, cudaHostRegisterIoMemory);
   if (what == "programmatic_edge") {
     cudaGraph_t graph = nullptr;
