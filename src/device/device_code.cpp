@@ -33,7 +33,8 @@ constexpr std::string_view kNameLead = "// warpcheck has no PTX for ";
 
 // The image may be a shorter text than the magic number.
 bool begins_with(const void* image, std::string_view magic) {
-  return std::strncmp(static_cast<const char*>(image), magic.data(), 4) == 0;
+  const auto* characters = static_cast<const char*>(image);
+  return std::string_view(characters, strnlen(characters, 4)) == magic.substr(0, 4);
 }
 
 Elf64_Ehdr elf_header_of(std::string_view image) {

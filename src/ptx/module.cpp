@@ -86,6 +86,8 @@ class Module::Reader {
 };
 
 Module::Module(std::string text) : text_(std::move(text)) {
+  // Old and handwritten PTX may not say, and a 64-bit driver then takes it for its own.
+  has_64_bit_addresses_ = true;
   tree::for_each_directive(
       text_, [this](const tree::Directive& directive) { std::visit(Reader(*this), directive); });
   if (arch_ == 0) throw Error("the PTX has no .target");

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numba import cuda, float32
+from numba import cuda, float32, types
 from support import finds, related, text_at
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Grid size|Host array)")
@@ -50,6 +50,54 @@ def test_missing_barrier():
         reverse[1, 64](cuda.to_device(values), False)
     assert "cuda.syncthreads()" in found.finding.text and "`tile`" in found.finding.message
     assert found.finding.kernel == "test_numba::reverse"
+
+
+def test_a_function_in_cuda_c_is_linked_with_its_lines():
+    source = """extern "C" __device__ int peek(float* result, const float* values) {
+      *result = values[4];
+      return 0;
+    }"""
+    peek = cuda.declare_device("peek", float32(types.CPointer(float32)), link=cuda.CUSource(source))
+
+    @cuda.jit((types.CPointer(float32), float32[::1]))
+    def kernel(pointer, out):
+        out[0] = peek(pointer)
+
+    values, out = cuda.to_device(np.arange(5, dtype=np.float32)), np.zeros(1, np.float32)
+    kernel[1, 1](values.__cuda_array_interface__["data"][0], out)
+    assert out[0] == 4
+    with finds("out-of-bounds") as found:
+        kernel[1, 1](values[1:].__cuda_array_interface__["data"][0], out)
+    assert text_at(found.finding.stack) == "*result = values[4];"
+
+
+def test_half_floats_link_with_numbas_own_cuda_c():
+    @cuda.jit("void(f2[:], f2, f2)")
+    def add(out, a, b):
+        out[0] = a + b
+
+    out = np.zeros(1, np.float16)
+    add[1, 1](out, 1.5, 2)
+    assert out[0] == 3.5
+
+
+@cuda.jit
+def rotate(values, out, waits):
+    i = cuda.grid(1)
+    for turn in range(2):
+        values[i] = i + turn
+        if waits:
+            cuda.cg.this_grid().sync()
+        out[i] = values[(i + 32) % 96]
+        cuda.cg.this_grid().sync()
+
+
+def test_barrier_of_a_whole_grid():
+    values, out = cuda.to_device(np.zeros(96, np.int32)), np.zeros(96, np.int32)
+    rotate[3, 32](values, out, True)
+    assert (out == np.roll(np.arange(1, 97), -32)).all()
+    with finds("data-race"):
+        rotate[3, 32](values, out, False)
 
 
 def count(total):

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -30,6 +31,51 @@ DIALECT = Dialect(
         ("as its third parameter", "as its fourth subscript"),
     )
 )
+
+# Numba takes these two functions from the device runtime, where they call into a GPU's driver. The handle is the
+# address of a cooperative launch's workspace. Each barrier adds 2^31 in all to its second word.
+_GRID_BARRIER = b"""
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .func (.param .b64 handle) cudaCGGetIntrinsicHandle(.param .b32 scope) {
+  .reg .b32 low, high;
+  .reg .b64 address;
+  mov.b32 high, %envreg1;
+  mov.b32 low, %envreg2;
+  mov.b64 address, {low, high};
+  st.param.b64 [handle], address;
+  ret;
+}
+.visible .func (.param .b32 error) cudaCGSynchronize(.param .b64 handle, .param .b32 flags) {
+  .reg .b32 x, y, z, step, before, now;
+  .reg .b64 address;
+  .reg .pred is_so;
+  ld.param.b64 address, [handle];
+  barrier.sync 0;
+  mov.b32 x, %tid.x; mov.b32 y, %tid.y; mov.b32 z, %tid.z;
+  or.b32 x, x, y; or.b32 x, x, z;
+  setp.ne.u32 is_so, x, 0;
+  @is_so bra DONE;
+  mov.b32 x, %nctaid.x; mov.b32 y, %nctaid.y; mov.b32 z, %nctaid.z;
+  mul.lo.u32 x, x, y; mul.lo.u32 x, x, z;
+  sub.u32 step, 0x80000001, x;
+  mov.b32 x, %ctaid.x; mov.b32 y, %ctaid.y; mov.b32 z, %ctaid.z;
+  or.b32 x, x, y; or.b32 x, x, z;
+  setp.eq.u32 is_so, x, 0;
+  selp.b32 step, step, 1, is_so;
+  atom.add.release.gpu.u32 before, [address + 4], step;
+WAIT:
+  ld.acquire.gpu.u32 now, [address + 4];
+  xor.b32 now, now, before;
+  setp.ge.s32 is_so, now, 0;
+  @is_so bra WAIT;
+DONE:
+  barrier.sync 0;
+  st.param.b32 [error], 0;
+  ret;
+}
+"""
 
 
 @dataclass
@@ -64,6 +110,30 @@ def _compile_with_lines(module: Any) -> None:
         with ADAPTER.fitting():
             key = hashlib.sha256(os.fsencode(cache.locator.get_cache_path())).hexdigest()[:16]
             cache.locator.get_cache_path = lambda: str(cache_folder("numba") / key)
+
+
+@ADAPTER.after_import("numba.cuda.codegen")
+def _link_as_ptx(module: Any) -> None:
+    # Link-time optimisation fails where Numba's lines meet those of code that NVRTC has compiled.
+    @replace(module.CUDACodeLibrary, "get_cubin")
+    def get_cubin(original: Any, code: Any, *arguments: Any, **keywords: Any) -> Any:
+        asked, code._lto = code._lto, False
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The CUDA driver version is older")  # It loads any PTX.
+                return original(code, *arguments, **keywords)
+        finally:
+            code._lto = asked
+
+    @replace(module.CUDACodeLibrary, "_link_all")
+    def link_all(original: Any, code: Any, linker: Any, *arguments: Any, **keywords: Any) -> None:
+        if needs_runtime := code.needs_cudadevrt:
+            linker.add_ptx(_GRID_BARRIER)
+        code.needs_cudadevrt = False
+        try:
+            original(code, linker, *arguments, **keywords)
+        finally:
+            code.needs_cudadevrt = needs_runtime
 
 
 @ADAPTER.after_import("numba.cuda.lowering")

@@ -14,7 +14,6 @@
 constexpr const char* kAdder = R"(
 .version 8.0
 .target sm_80
-.address_size 64
 .visible .global .align 4 .u32 step = 5;
 .visible .func (.param .u32 sum) add_step(.param .u32 value) {
   .reg .u32 a, b;
@@ -334,10 +333,7 @@ CASE(texture_over_an_array) {
   CUarray array = nullptr;
   cuArrayCreate(&array, &shape);
   const std::array<float, 6> texels{2, 4, 6, 8};
-  CUDA_MEMCPY2D copy{};
-  copy.srcMemoryType = CU_MEMORYTYPE_HOST;
-  copy.srcHost = texels.data();
-  copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+  CUDA_MEMCPY2D copy{0, 0, CU_MEMORYTYPE_HOST, texels.data(), 0, nullptr, 0, 0, 0, CU_MEMORYTYPE_ARRAY};
   copy.dstArray = array;
   copy.WidthInBytes = 2 * sizeof(float);
   copy.Height = fixed ? 2 : 3;

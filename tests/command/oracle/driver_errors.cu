@@ -395,7 +395,7 @@ void allocations() {
   SHOW_RESULT(cuMemsetD2D32(memory, 10, 0, 2, 2));
   SHOW_RESULT(cuMemsetD2D16(memory, 8, 0x1234, 2, 2));
   SHOW_VALUE(word_at(memory + 8));
-  CUDA_MEMCPY2D rows{};
+  CUDA_MEMCPY2D rows{};  // NOLINT(bugprone-invalid-enum-default-initialization): that is the first misuse.
   rows.WidthInBytes = 8;
   rows.Height = 2;
   SHOW_RESULT(cuMemcpy2D(&rows));
