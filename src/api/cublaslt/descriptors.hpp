@@ -36,7 +36,7 @@ struct Operation {
   static constexpr size_t kRoom = 256;
 
   uint32_t mark = kMark;
-  Compute compute{};
+  Compute compute = Compute::f32;
   Type scale_type{};
   PointerMode pointer_mode = PointerMode::host;
   Op transa = Op::none;

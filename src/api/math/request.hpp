@@ -63,7 +63,7 @@ class Request {
   void require_given(std::string_view argument, const void* pointer);
   template <class T>
   T& given(std::string_view argument, T* pointer) {
-    require_given(argument, pointer);
+    require_given(argument, static_cast<const void*>(pointer));
     return *pointer;
   }
 

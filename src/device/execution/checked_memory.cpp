@@ -27,6 +27,13 @@ void for_each_run_in(const Operand& operand, const Region& region, Visit visit) 
   });
 }
 
+// For a caller that has found an undefined value.
+detect::Uninitialized& definedness_in(detect::Checker& checker) {
+  if (!checker.uninitialized)
+    throw std::logic_error("a value is undefined, though definedness is not checked");
+  return *checker.uninitialized;
+}
+
 void add_to(detect::Footprint& footprint, const Operand& operand, const Region& region, bool is_write) {
   for_each_run_in(operand.simplified(), region, [&](uint64_t /*index*/, uint64_t offset, uint64_t size) {
     footprint.add_range(region.address + offset, size, is_write);
@@ -55,10 +62,10 @@ const std::byte* CheckedMemory::read(const Operand& operand) {
   const std::byte* bytes = reach(operand, Action::read, is_stand_in);
   const Region* region = is_stand_in ? nullptr : region_of(operand);
   if (const auto offset = region != nullptr ? first_undefined(operand, *region) : std::nullopt) {
-    checker_.uninitialized->values().report_use(
+    definedness_in(checker_).values().report_use(
         {work_.call, work_.issued_at}, "is computed with", origin_at(operand, *region, *offset),
         [&](report::Finding& finding) {
-          if (checker_.uninitialized->origin_at(*region, *offset) != 0)
+          if (definedness_in(checker_).origin_at(*region, *offset) != 0)
             finding.notes.push_back(finding.message);
           finding.message =
               std::string(work_.call) + " computes with uninitialised values in " + operand.name;
@@ -106,7 +113,7 @@ Origin CheckedMemory::new_origin(const Operand& operand) {
 
 void CheckedMemory::report_use(Origin origin, std::string_view consequence) {
   if (origin != 0)
-    checker_.uninitialized->values().report_use({work_.call, work_.issued_at}, consequence, origin);
+    definedness_in(checker_).values().report_use({work_.call, work_.issued_at}, consequence, origin);
 }
 
 void CheckedMemory::keep_apart(const Operand& output, const Operand& input) {
@@ -215,10 +222,9 @@ std::optional<uint64_t> CheckedMemory::first_undefined(const Operand& operand, c
 }
 
 Origin CheckedMemory::origin_at(const Operand& operand, const Region& region, uint64_t offset) {
-  const Origin known = checker_.uninitialized->origin_at(region, offset);
-  return known != 0
-             ? known
-             : checker_.uninitialized->values().taken({work_.call, work_.issued_at}, operand.name, region);
+  detect::Uninitialized& definedness = definedness_in(checker_);
+  const Origin known = definedness.origin_at(region, offset);
+  return known != 0 ? known : definedness.values().taken({work_.call, work_.issued_at}, operand.name, region);
 }
 
 void CheckedMemory::finish(const Output& output) {
