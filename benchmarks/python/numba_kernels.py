@@ -15,6 +15,7 @@ from numba import cuda, float32
 
 SIDE = 64
 TILE = 16
+THREADS = TILE * TILE
 
 
 @cuda.jit
@@ -51,12 +52,12 @@ def tiled_product(a: Any, b: Any, out: Any) -> None:
 
 @cuda.jit
 def block_sums(a: Any, b: Any, out: Any) -> None:
-    partial = cuda.shared.array(TILE * TILE, float32)
+    partial = cuda.shared.array(THREADS, float32)
     row, column = cuda.grid(2)
     own = cuda.threadIdx.y * TILE + cuda.threadIdx.x
     partial[own] = a[row, column]
     cuda.syncthreads()
-    half = TILE * TILE // 2
+    half = THREADS // 2
     while half > 0:
         if own < half:
             partial[own] += partial[own + half]
