@@ -10,7 +10,7 @@ void once_work_has_ended(Body body) {
   Process& process = Process::instance();
   if (const Lock lock = process.lock(); process.is_forked() || !process.has_platform()) return;
   process.drain();
-  Call::run({.name = "the end of a scope"}, body);
+  Call::run({.name = "the end of a scope"}, [&](Call& call) { body(call); });
 }
 
 void forget_findings(Call& call) {

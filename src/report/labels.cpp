@@ -22,7 +22,7 @@ std::vector<int64_t> index_of(const ArrayLabel& array, int64_t element) {
   std::erase_if(axes, [&](size_t axis) {
     return array.strides[axis] == 0 || (has_long_axis && array.shape[axis] <= 1);
   });
-  std::ranges::stable_sort(axes, std::greater(), [&](size_t axis) { return std::abs(array.strides[axis]); });
+  std::ranges::sort(axes, std::greater(), [&](size_t axis) { return std::abs(array.strides[axis]); });
   std::vector<int64_t> index(array.shape.size());
   // A reversed axis is counted from its lowest address.
   for (const size_t axis : axes)
