@@ -10,9 +10,9 @@ ptx::ValueUsers users_of_line(const machine::Site& site) {
   ptx::ValueUsers all;
   for (const ptx::Instruction& load : body.instructions) {
     if (load.location != site.instruction->location) continue;
-    if (&load != site.instruction &&
-        !(load.mnemonic.starts_with("ld.") && load.mnemonic.find(".global") != std::string::npos))
-      continue;
+    const bool is_global_load =
+        load.mnemonic.starts_with("ld.") && load.mnemonic.find(".global") != std::string::npos;
+    if (&load != site.instruction && !is_global_load) continue;
     const ptx::ValueUsers own = ptx::users_of(load, body, def_use);
     all.threads |= own.threads;
     all.through_shuffles |= own.through_shuffles;
