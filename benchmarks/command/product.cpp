@@ -1,11 +1,10 @@
-// Prints the seconds that a product of floats takes through cuBLAS, with every check, and then in Eigen
-// alone.
+// Prints the processor time of a product of floats through cuBLAS, with every check, and in Eigen alone.
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <vector>
 
 #include "api/arithmetic/eigen/kernels.hpp"
@@ -16,9 +15,9 @@ constexpr int kOrder = 1024;
 
 template <class Work>
 double seconds_for(Work work) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 float* upload(const std::vector<float>& values) {
