@@ -113,6 +113,29 @@ def test_an_adapter_that_does_not_fit_is_refused(run, version, cause):
     assert "the adapter for PyTorch does not fit" in done.stderr and cause in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("module", "version", "cause"),
+    [
+        ("cupy", "13.6.0", "CuPy does not fit the installed version: 13.6.0 is too old"),
+        ("cupy", "99.0", "CuPy does not fit the installed version: AttributeError"),
+        ("warp", "1.0.2", "Warp does not fit the installed version: 1.0.2 is too old"),
+        ("cuda.core", "0.3.2", "cuda.core does not fit the installed version: 0.3.2 is too old"),
+    ],
+)
+def test_other_adapters_that_do_not_fit_are_refused(run, module, version, cause):
+    for depth in range(module.count(".") + 1):
+        folder = run.folder.joinpath(*module.split(".")[: depth + 1])
+        folder.mkdir()
+        (folder / "__init__.py").write_text(f"__version__ = {version!r}")
+    done = run(COMMAND, sys.executable, "-c", f"import {module}")
+    assert done.returncode == 125 and cause in done.stderr
+
+
+def test_numbas_simulator_is_not_used(run):
+    done = run(COMMAND, sys.executable, "-c", "from numba import cuda; cuda.detect()", NUMBA_ENABLE_CUDASIM="1")
+    assert "warpcheck CPU device" in done.stdout
+
+
 def test_the_wheel_is_self_contained():
     package = Path(warpcheck.__file__).parent
     for program in ("bin/warpcheck", "lib/warpcheck/libwarpcheck_device.so"):
