@@ -64,7 +64,7 @@ Block::Status Block::advance() {
   }
   Status status = status_of_warps();
   // Whether a block of a cluster is stuck depends on the others, so that is left to the proof of a stall.
-  if (cluster_ && status != Status::busy && !(status == Status::finished && cluster_->leave(*this)))
+  if (cluster_ && status != Status::busy && (status != Status::finished || !cluster_->leave(*this)))
     status = Status::spinning;
   // Waiting makes the scheduler start more blocks. A pipeline that is moving needs none, unless it is part of
   // a loop that waits for one.

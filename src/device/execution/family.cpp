@@ -21,7 +21,7 @@ void Family::note_ended(machine::Launch& launch) {
     program_ = &launch.kernel().program();
     root_ = launch.config();
   }
-  if (races_) {
+  if (races_ && checker_.data_races) {
     races_->note_ended({.stream = stream_,
                         .kernel = &launch.kernel(),
                         .issued_at = launch.config().launched_at,

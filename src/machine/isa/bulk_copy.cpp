@@ -13,7 +13,8 @@ template <Space To, Space From>
 const Op* copy_in_bulk(const Op* op, Warp& warp) {
   const Launch& launch = warp.block().launch();
   const BulkTransfer transfer(*op, warp, op->mode<Reduction>());
-  return for_each_sender(op, warp, [&](const auto& operand) {
+  const bool is_plain_store = To == Space::global && op->mode<Reduction>().kind == Reduction::none;
+  return for_each_sender(op, warp, is_plain_store, [&](const auto& operand) {
     const uint32_t size = operand(kSize);
     if (size % kBulkUnit != 0) launch.notify(&Observer::on_misuse, warp.place(*op), Misuse::bulk_size, size);
     std::optional<Completion> reading;

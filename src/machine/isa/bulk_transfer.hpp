@@ -37,12 +37,18 @@ class BulkTransfer {
   Reduction reduction_;
 };
 
-// Reports the op's undefined inputs, and calls `transfer` with each lane active alone.
+// Reports the op's undefined inputs, and calls `transfer` with each lane active alone. Some code has a
+// whole warp make one store. That has the effect of one, so with `is_plain_store` the repeats are left out.
 template <class Transfer>
-const Op* for_each_sender(const Op* op, Warp& warp, Transfer transfer) {
+const Op* for_each_sender(const Op* op, Warp& warp, bool is_plain_store, Transfer transfer) {
   for (size_t index = 0; warp.frame().shadow.any() && index < op->site->operands.size(); ++index)
     require_defined(*op, warp, op->site->operands[index], Use::address);
+  const int first = first_lane(warp.active());
   for (const int lane : EachLane(warp.active())) {
+    const auto is_as_first = [&](const Value& value) {
+      return warp.bits_of(value, lane) == warp.bits_of(value, first);
+    };
+    if (is_plain_store && lane != first && std::ranges::all_of(op->site->operands, is_as_first)) continue;
     const Warp::View view(warp, warp.frame(), lane_bit(lane));
     transfer([&](size_t operand) { return warp.bits_of(op->site->operands[operand], lane); });
   }

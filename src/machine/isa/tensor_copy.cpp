@@ -165,7 +165,7 @@ class TensorCopy {
 const Op* copy_tensor(const Op* op, Warp& warp) {
   const auto mode = op->mode<CopyMode>();
   Failure failure = Failure::none;
-  for_each_sender(op, warp, [&](const auto& operand) {
+  for_each_sender(op, warp, !mode.is_load && mode.reduction == Reduction::none, [&](const auto& operand) {
     BoxStart start;
     for (size_t index = 0; kFirstCoordinate + index < op->site->operands.size(); ++index) {
       (index < mode.rank ? start.coordinates.at(index) : start.offsets.at(index - mode.rank)) =

@@ -2,6 +2,9 @@
 // nvcc: -rdc=true -arch=sm_80
 #include "case.cuh"
 
+// clang, which lints the cases, does not have the device runtime.
+#ifndef __clang__
+
 constexpr int kThreads = 64;
 
 __global__ void add(int* data, int amount) { data[threadIdx.x] += amount; }
@@ -113,3 +116,5 @@ CASE(host_stream_overlaps_a_child) {
   clear<<<1, kThreads, 0, streams[fixed ? 0 : 1]>>>(data);
   return all_equal(data, kThreads, 0);
 }
+
+#endif

@@ -29,11 +29,19 @@ CASE(eight_words) {
   return download(out, 8) == std::vector<float>{7, 6, 5, 4, 3, 2, 1, 0};
 }
 
+__device__ uint64_t pair_of(float low, float high) {
+  return uint64_t{__float_as_uint(high)} << 32 | __float_as_uint(low);
+}
+
 __global__ void compute(float* out, float one, float tiny) {
-  const float2 pair = __ffma2_rn({2 * one, 3 * one}, {5, 7}, {one, -one});
-  const float2 up = __fadd2_ru({one, -one}, {tiny, tiny});
-  const float2 product = __fmul2_rz({3 * one, one}, {-2, tiny});
-  float results[12] = {pair.x, pair.y, up.x, up.y, product.x, product.y};
+  uint64_t pairs[3];
+  asm("fma.rn.f32x2 %0, %1, %2, %3;"
+      : "=l"(pairs[0])
+      : "l"(pair_of(2 * one, 3 * one)), "l"(pair_of(5, 7)), "l"(pair_of(one, -one)));
+  asm("add.rp.f32x2 %0, %1, %2;" : "=l"(pairs[1]) : "l"(pair_of(one, -one)), "l"(pair_of(tiny, tiny)));
+  asm("mul.rz.f32x2 %0, %1, %2;" : "=l"(pairs[2]) : "l"(pair_of(3 * one, one)), "l"(pair_of(-2, tiny)));
+  float results[12];
+  memcpy(results, pairs, sizeof pairs);
   const uint16_t three = 0x4200;  // As a half. As a bfloat16 it is 32.
   asm("sub.f32.f16 %0, %1, %2;" : "=f"(results[6]) : "h"(three), "f"(one));
   asm("fma.rn.f32.bf16 %0, %1, %1, %2;" : "=f"(results[7]) : "h"(three), "f"(one));
@@ -42,7 +50,7 @@ __global__ void compute(float* out, float one, float tiny) {
   const float own = threadIdx.x == 3 ? NAN : threadIdx.x - 20.0F;
   asm("redux.sync.min.f32 %0, %1, -1;" : "=f"(results[10]) : "f"(own));
   asm("redux.sync.max.abs.f32 %0, %1, -1;" : "=f"(results[11]) : "f"(own));
-  if (threadIdx.x == 0) std::memcpy(out, results, sizeof results);
+  if (threadIdx.x == 0) memcpy(out, results, sizeof results);
 }
 CASE(pairs_mixed_precision_and_extremes) {
   auto* out = allocate<float>(12);

@@ -172,7 +172,7 @@ __global__ void reuse_tile(const __grid_constant__ CUtensorMap map, bool fixed) 
   fence_proxy();
   __syncthreads();
   // related: copy started
-  if (threadIdx.x == 0) store(&map, tile);
+  if (threadIdx.x < 32) store(&map, tile);  // A warp that makes one store together does not race with itself.
   if (fixed) await_stores();
   __syncthreads();
   // expect: data-race "before the bulk store from it was awaited"
