@@ -76,6 +76,8 @@ class Checks:
             if file := getattr(sys.modules.get(package), "__file__", None):
                 _device.fold_frames_under(os.path.dirname(file))
         _device.fold_frames_under(os.path.dirname(sys.executable))
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            _device.library().warpcheck_fold_frames_under(b"<string>")  # A worker is started from a string.
 
     def pytest_report_header(self) -> str:
         return "warpcheck: kernels run on the checking CPU device"

@@ -49,7 +49,7 @@ def test_a_finding_fails_only_its_own_test(run, workers):
     }
     assert done.returncode == 1 and "5 passed, 1 skipped" in done.stdout
     assert "expected data-race, and found none" in done.stdout
-    assert re.search(r"launched at kernels.py:\d+, from suite.py:15\b", done.stdout)
+    assert re.search(r"launched at kernels.py:\d+, from suite.py:15\n", done.stdout)
     assert sorted(finding["kind"] for finding in done.findings) == ["out-of-bounds", "trap"]
     assert "error[" not in done.stderr
 
