@@ -73,12 +73,21 @@ template <class Actual, class Expected>
                                               tolerance allowed = {},
                                               detail::source_place place = detail::source_place::current()) {
   using T = std::remove_cv_t<detail::range_element<const Actual>>;
-  static_assert(std::is_same_v<T, std::remove_cv_t<detail::range_element<const Expected>>>,
-                "both arrays must have the same element type: convert the reference");
-  detail::array_pair pair{
-      detail::format_of<T>(), detail::source_of(actual), detail::source_of(expected), allowed, place, {}, 0};
+  using Reference = std::remove_cv_t<detail::range_element<const Expected>>;
+  static_assert(
+      std::is_same_v<T, Reference> ||
+          (detail::format_of<T>().fraction_bits != 0 && detail::format_of<Reference>().fraction_bits != 0),
+      "both arrays must have the same element type, unless both hold floats: convert the reference");
+  detail::array_pair pair{detail::format_of<T>(),
+                          detail::source_of(actual),
+                          detail::source_of(expected),
+                          allowed,
+                          place,
+                          {},
+                          0,
+                          detail::format_of<Reference>()};
 #if defined(__CUDACC__) || defined(CUDART_VERSION)
-  detail::prepare_on_device<T>(pair, detail::comparable_size(pair));
+  detail::prepare_on_device<T, Reference>(pair, detail::comparable_size(pair));
 #endif
   return detail::compare_pair(pair);
 }

@@ -8,7 +8,9 @@
 #include "cli/program.hpp"
 #include "cli/watchdog.hpp"
 #include "report/journal.hpp"
+#include "report/printed_by_tests.hpp"
 #include "report/processes.hpp"
+#include "report/races.hpp"
 #include "report/text.hpp"
 
 namespace warpcheck::cli {
@@ -50,6 +52,7 @@ class CheckedRun {
     if (options_.settings.counts_executions) report_counts();
     report_.findings = journal_.collection().findings();
     for (size_t index = 0; index < seeds_.size(); ++index) add_replay(report_.findings[index], seeds_[index]);
+    show_the_rest();
     report_.launches = journal_.count(Counter::launches);
     report_.unselected_launches = journal_.count(Counter::unselected_launches);
     report_.excused_races = journal_.count(Counter::excused_races);
@@ -91,8 +94,26 @@ class CheckedRun {
   void take(report::Finding finding) {
     seeds_.push_back(seed_);
     add_replay(finding, seed_);
-    // A test has shown its own findings.
-    finding.details.contains("test") ? Output::annotate(finding) : output_.show(finding);
+    // A later launch may show that a race is wider, and so needs another remedy.
+    const bool waits = report::width_of(finding) == report::RaceWidth::lanes ||
+                       (finding.severity == report::Severity::error && printed_by_tests_.are_expected());
+    shown_widths_.push_back(waits ? std::nullopt : std::optional(report::width_of(finding)));
+    if (!waits) show(finding);
+  }
+
+  // A test has shown its own findings.
+  void show(const report::Finding& finding) {
+    const bool is_printed = finding.details.contains("test") ||
+                            (options_.files.log.empty() && printed_by_tests_.contains(finding));
+    is_printed ? output_.annotate(finding) : output_.show(finding);
+  }
+
+  void show_the_rest() {
+    printed_by_tests_.load();
+    for (size_t index = 0; index < shown_widths_.size(); ++index) {
+      const report::Finding& finding = report_.findings[index];
+      if (shown_widths_[index] != report::width_of(finding)) show(finding);
+    }
   }
 
   void add_replay(report::Finding& finding, uint64_t seed) const {
@@ -174,10 +195,13 @@ class CheckedRun {
   Output output_;
   const Scratch scratch_;
   report::JournalReader journal_;
+  report::PrintedByTests printed_by_tests_{scratch_.path()};
   report::Report report_;
   Circumstances circumstances_;
   uint64_t seed_ = 0;
   std::vector<uint64_t> seeds_;  // For each finding, that of the schedule which first gave it.
+  std::vector<std::optional<report::RaceWidth>>
+      shown_widths_;  // For each finding, unless it has not been shown.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "report/journal.hpp"
+#include "report/names.hpp"
 #include "report/pattern.hpp"
 #include "selftest/categories.hpp"
 
@@ -46,7 +47,7 @@ void add_checks(CLI::App& app, report::Settings& settings) {
       ->check(CLI::IsMember({"memory", "init", "race", "sync"}).description(""));
   app.add_flag("--leak-check", settings.checks_leaks, "Report allocations that are never freed");
   app.add_flag("--nan-check", settings.checks_floats,
-               "Report instructions that make a NaN or an infinity from finite operands");
+               "Report the instructions that first make a NaN or an infinity");
   app.add_flag("--strict", settings.is_strict, "Report the races that are otherwise excused");
   app.add_flag("--strict-volatile", settings.is_volatile_strict,
                "Count volatile accesses as plain ones, not as relaxed atomics");
@@ -132,6 +133,13 @@ void add_reports(CLI::App& app, Options& options) {
       ->type_name("FILE");
   app.add_option("--print-limit", options.print_limit, "Print only the first findings; 0 for all")
       ->type_name("N");
+  app.add_flag_callback(
+      "--full-stacks",
+      [&] {
+        options.settings.shows_all = true;
+        report::show_all();
+      },
+      "Show the frames in libraries' code too, and names in full");
   app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run");
   app.add_flag("--require-launch", options.requires_launch, "End with status 125 if no launch was checked");
   app.add_option("--error-exitcode", options.error_status,

@@ -89,8 +89,9 @@ void Output::show(const Finding& finding) {
   annotate(finding);
 }
 
-void Output::annotate(const Finding& finding) {
-  if (variable("GITHUB_ACTIONS") == "true") std::cerr << report::render_annotation(finding);
+void Output::annotate(const Finding& finding) const {
+  if (!is_hidden(finding) && variable("GITHUB_ACTIONS") == "true")
+    std::cerr << report::render_annotation(finding);
 }
 
 void Output::note_unwritten(const std::exception& error) {

@@ -18,7 +18,7 @@ class Output {
   bool is_terminal() const { return is_terminal_; }
   void show(const report::Finding& finding);
   // Only for a CI service that puts findings beside the source.
-  static void annotate(const report::Finding& finding);
+  void annotate(const report::Finding& finding) const;
   // On a terminal's last line, until anything else is shown. Empty to clear it.
   void show_progress(const std::string& text);
   void print(const std::string& text);

@@ -1,5 +1,6 @@
 #include "detect/nonfinite.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -11,9 +12,15 @@ void Nonfinite::on_nonfinite(const Place& place, double result, std::span<const 
   reporter_.note(place, Kind::non_finite, line_of(place), [&](Finding& finding) {
     const std::string& mnemonic = place.op.site->instruction->mnemonic;
     finding.subject = "non-finite";
-    finding.message = fmt::format("`{}` makes {} from finite operands", mnemonic,
-                                  std::isnan(result) ? "a NaN" : "an infinity");
-    finding.notes.push_back(fmt::format("operands: {:g}", fmt::join(operands, ", ")));
+    const bool are_finite =
+        std::ranges::all_of(operands, [](double operand) { return std::isfinite(operand); });
+    finding.message =
+        fmt::format("`{}` makes {} from {}", mnemonic, std::isnan(result) ? "a NaN" : "an infinity",
+                    are_finite ? "finite operands" : "an infinity");
+    const bool is_product = mnemonic.find("mma.") != std::string::npos;
+    finding.notes.push_back(
+        fmt::format("{}: {:g}", is_product ? "the largest operand" : "operands", fmt::join(operands, ", ")));
+    if (is_product && are_finite) finding.help = "scale the inputs down, or accumulate in a wider type";
     finding.details["instruction"] = mnemonic;
   });
 }

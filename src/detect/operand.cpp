@@ -4,10 +4,10 @@ namespace warpcheck::detect {
 namespace {
 
 // The first and the last column that have an element in the band.
-std::pair<int64_t, int64_t> columns_in_band(const Operand& operand) {
+std::pair<int64_t, int64_t> columns_in_band(const Operand& operand, const Operand::Band& band) {
   const auto rows = static_cast<int64_t>(operand.steps[0].count);
   const auto columns = static_cast<int64_t>(operand.steps[1].count);
-  return {std::max<int64_t>(0, -operand.band->below), std::min(columns - 1, rows - 1 + operand.band->above)};
+  return {std::max<int64_t>(0, -band.below), std::min(columns - 1, rows - 1 + band.above)};
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ uint64_t Operand::count() const {
 
 bool Operand::empty() const {
   if (count() == 0 || !band) return count() == 0;
-  const auto [left, right] = columns_in_band(*this);
+  const auto [left, right] = columns_in_band(*this, *band);
   return left > right || band->below < -band->above;
 }
 
@@ -33,7 +33,7 @@ Operand::Reach Operand::reach() const {
   Wide low = first;
   Wide high = first;
   if (band) {
-    const auto [left, right] = columns_in_band(*this);
+    const auto [left, right] = columns_in_band(*this, *band);
     const Wide top = std::max<int64_t>(0, left - band->above);
     const Wide bottom = std::min<Wide>(steps[0].count - 1, right + band->below);
     low += cut(top * steps[0].stride + Wide{left} * steps[1].stride);

@@ -5,6 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "detect/contributing_variables.hpp"
+#include "detect/launch_arguments.hpp"
+#include "detect/tally.hpp"
 #include "report/labels.hpp"
 #include "report/names.hpp"
 
@@ -12,6 +15,7 @@ namespace warpcheck::detect {
 namespace {
 
 using machine::kWarpSize;
+using report::RaceWidth;
 
 // Deeper recursion adds nothing to what tells faults apart.
 constexpr int kCallsThatMatter = 8;
@@ -36,83 +40,12 @@ bool ends_a_launch(Kind kind) {
 
 }  // namespace
 
-struct Reporter::Tally {
-  struct Counted {
-    uint64_t block = UINT64_MAX;
-    Lanes lanes = 0;
-  };
-
-  void extend(const Place& place, Lanes fresh, const machine::Access* access) {
-    const auto block = static_cast<int64_t>(place.warp.block().linear_index());
-    if (fresh != 0) blocks.add(block, block);
-    lanes.at(place.warp.index()) |= fresh;
-    if (access == nullptr || access->region == nullptr) return;
-    if (region == 0) region = access->region->address;
-    if (region != access->region->address) return;
-    elements.size = static_cast<int64_t>(access->region->size / access->mode.size);
-    std::optional<std::array<int64_t, 2>> run;
-    for (const int lane : machine::EachLane(place.lanes)) {
-      const int64_t element =
-          static_cast<int64_t>(access->offsets[lane]) >> std::countr_zero(access->mode.size);
-      if (run && (element < (*run)[0] || element - 1 > (*run)[1])) {
-        elements.add((*run)[0], (*run)[1]);
-        run.reset();
-      }
-      run = {run ? (*run)[0] : element, run ? std::max((*run)[1], element) : element};
-    }
-    if (run) elements.add((*run)[0], (*run)[1]);
-  }
-
-  void add_other(std::string_view role, report::Stack stack) {
-    if (finding && stack != finding->stack &&
-        std::ranges::count(finding->related, stack, &report::Related::stack) == 0 &&
-        std::ranges::count(others, stack, &report::Related::stack) == 0) {
-      others.push_back({std::string(role), std::move(stack)});
-    }
-  }
-
-  std::map<std::string, report::Reach> reach(const machine::LaunchConfig& config) const {
-    std::map<std::string, report::Reach> all{
-        {"blocks", {static_cast<int64_t>(config.grid.count()), blocks.ranges}},
-        {"threads", {static_cast<int64_t>(config.block.count())}}};
-    for (size_t warp = 0; warp < lanes.size(); ++warp) {
-      for (const int lane : machine::EachLane(lanes[warp]))
-        all["threads"].add(warp * kWarpSize + lane, warp * kWarpSize + lane);
-    }
-    if (region != 0) all["elements"] = elements;
-    return all;
-  }
-
-  Finding complete(const Launch& launch) const {
-    Finding whole = finding.value();
-    whole.count = threads;
-    whole.related.insert(whole.related.begin() + 1, others.begin(), others.end());
-    whole.reach = reach(launch.config());
-    return whole;
-  }
-
-  report::Reach blocks;
-  report::Reach elements;  // Of the access's own size.
-  uint64_t region = 0;     // The address of the first that the fault touched.
-  std::array<Lanes, 32> lanes{};
-  std::optional<Finding> finding;                      // Absent for a fault that an earlier launch recorded.
-  std::pair<uint64_t, uint32_t> first{UINT64_MAX, 0};  // Block and thread.
-  uint64_t threads = 0;
-  std::vector<report::Related> others;
-  std::unordered_map<const machine::Warp*, Counted> counted;  // Warps are reused, so this stays small.
-};
-
 struct Reporter::Tallies : machine::Attachment {
-  struct Doubt {
-    uint64_t key;  // Of the finding that it joins if it stands.
-    uint64_t id;
-    std::function<Verdict()> judge;
-  };
-
   std::mutex mutex;
   std::unordered_map<uint64_t, Tally> by_key;
-  std::unordered_map<uint64_t, Doubt> doubts;  // By the key of its own tally.
-  std::vector<uint64_t> keys;                  // In order of appearance.
+  std::vector<uint64_t> keys;  // In order of appearance.
+  // By the key of its own tally, and with that of the finding which it joins if it stands.
+  std::unordered_map<uint64_t, std::pair<uint64_t, Doubt>> doubts;
 };
 
 uint64_t hash_of_stack(const machine::CallStack& stack) {
@@ -161,22 +94,22 @@ void Reporter::on_launch_start(Launch& launch) { launch.attach(this, std::make_u
 
 void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
                     const machine::Access* access) {
-  const machine::Block& block = place.warp.block();
-  if (!block.launch().config().is_checked && !ends_a_launch(kind)) return;
-  key = hash_of(key, kind, hash_of_pointer(&block.launch().kernel()));
-  auto& tallies = block.launch().attachment<Tallies>(this);
-  const std::lock_guard tally_lock(tallies.mutex);
-  note_in(tallies, place, kind, key, describe, access);
-}
-
-void Reporter::note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt,
-                                  std::function<Verdict()> judge, const Describe& describe) {
   const Launch& launch = place.warp.block().launch();
-  key = hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel()));
+  if (!launch.config().is_checked && !ends_a_launch(kind)) return;
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard tally_lock(tallies.mutex);
-  tallies.doubts.try_emplace(hash_of(key, doubt), Tallies::Doubt{key, doubt, std::move(judge)});
-  note_in(tallies, place, Kind::data_race, hash_of(key, doubt), describe, nullptr);
+  note_in(tallies, place, {kind, hash_of(key, kind, hash_of_pointer(&launch.kernel()))}, describe, access);
+}
+
+void Reporter::note_race(const Place& place, uint64_t key, RaceWidth width, const std::optional<Doubt>& doubt,
+                         const Describe& describe) {
+  const Launch& launch = place.warp.block().launch();
+  key = hash_of(key, Kind::data_race, hash_of_pointer(&launch.kernel()));
+  const uint64_t own_key = doubt ? hash_of(key, doubt->id) : key;
+  auto& tallies = launch.attachment<Tallies>(this);
+  const std::lock_guard tally_lock(tallies.mutex);
+  if (doubt) tallies.doubts.try_emplace(own_key, key, *doubt);
+  note_in(tallies, place, {Kind::data_race, own_key, width}, describe, nullptr);
 }
 
 void Reporter::note_excused_race(uint64_t key) {
@@ -186,73 +119,84 @@ void Reporter::note_excused_race(uint64_t key) {
 
 void Reporter::settle_open_race(uint64_t doubt, bool stands) {
   std::unique_lock lock(mutex_);
-  const auto open = open_races_.extract(doubt);
+  auto open = open_races_.extract(doubt);
   if (open.empty()) return;
-  const auto& [key, finding] = open.mapped();
+  auto& [key, finding] = open.mapped();
+  const auto known = tickets_.find(key);
   if (!stands) {
     lock.unlock();
     note_excused_race(key);
-  } else if (const auto known = tickets_.find(key); known != tickets_.end()) {
-    sink_.repeat(known->second, finding.count);
+  } else if (known != tickets_.end() && report::width_of(finding) <= known->second.width) {
+    sink_.repeat(known->second.ticket, finding.count);
   } else {
+    if (known != tickets_.end()) report::mark_as_widening(finding, known->second.identity);
     record(key, finding);
   }
 }
 
+void Reporter::keep_open(uint64_t doubt, uint64_t key, const Tally& tally, const Launch& launch) {
+  const std::lock_guard lock(mutex_);
+  Finding& kept = open_races_.try_emplace(doubt, key, Finding{.count = 0}).first->second.finding;
+  const uint64_t count = kept.count + tally.threads();
+  if (kept.count == 0 || tally.width() > report::width_of(kept)) kept = complete(tally, launch);
+  report::remove_widening_mark(kept);
+  kept.count = count;
+}
+
 void Reporter::settle_doubts(Tallies& tallies, const Launch& launch) {
   for (const uint64_t own_key : std::exchange(tallies.keys, {})) {
-    const auto doubt = tallies.doubts.find(own_key);
-    if (doubt == tallies.doubts.end()) {
+    const auto found = tallies.doubts.find(own_key);
+    if (found == tallies.doubts.end()) {
       tallies.keys.push_back(own_key);
       continue;
     }
-    const uint64_t key = doubt->second.key;
+    const auto& [key, doubt] = found->second;
     Tally& own = tallies.by_key[own_key];
-    const Verdict verdict = doubt->second.judge();
-    if (verdict == Verdict::excused) {
-      note_excused_race(key);
-    } else if (verdict == Verdict::open) {
-      const std::lock_guard lock(mutex_);
-      const auto [open, is_first] = open_races_.try_emplace(doubt->second.id, key, own.complete(launch));
-      if (!is_first) open->second.finding.count += own.threads;
-    } else if (const auto [entry, is_new] = tallies.by_key.try_emplace(key, own); is_new) {
-      tallies.keys.push_back(key);
-      const std::lock_guard lock(mutex_);
-      if (tickets_.contains(key)) entry->second.finding.reset();
-    } else if (own.finding) {
-      entry->second.add_other("also racing", own.finding->stack);
-      entry->second.add_other("also racing", own.finding->related.front().stack);
+    switch (doubt.judge()) {
+      case Verdict::excused:
+        note_excused_race(key);
+        break;
+      case Verdict::open:
+        keep_open(doubt.id, key, own, launch);
+        break;
+      case Verdict::stands:
+        tally_for(tallies, key).join(std::move(own));
+        break;
     }
   }
 }
 
-void Reporter::note_in(Tallies& tallies, const Place& place, Kind kind, uint64_t key,
-                       const Describe& describe, const machine::Access* access) {
-  const machine::Block& block = place.warp.block();
+Tally& Reporter::tally_for(Tallies& tallies, uint64_t key) {
   const auto [entry, is_new] = tallies.by_key.try_emplace(key);
-  Tally& tally = entry->second;
+  if (!is_new) return entry->second;
+  tallies.keys.push_back(key);
+  const std::lock_guard lock(mutex_);
+  if (const auto known = tickets_.find(key); known != tickets_.end())
+    entry->second.follow(known->second.identity, known->second.width);
+  return entry->second;
+}
 
-  Tally::Counted& counted = tally.counted[&place.warp];
-  if (counted.block != block.linear_index()) counted = {block.linear_index(), 0};
-  tally.threads += std::popcount(place.lanes & ~counted.lanes);
-  if (is_new || tally.finding) tally.extend(place, place.lanes & ~counted.lanes, access);
-  counted.lanes |= place.lanes;
+void Reporter::note_in(Tallies& tallies, const Place& place, Fault fault, const Describe& describe,
+                       const machine::Access* access) {
+  Tally& tally = tally_for(tallies, fault.key);
+  const bool is_first = tally.threads() == 0 && tally.width() == RaceWidth::none;
+  tally.count(place, access);
+  if (!tally.prefers(place, fault.width)) return;
+  Finding finding = describe_at(place, fault.kind, describe);
+  report::set_width(finding, fault.width);
+  if (is_first && !tallies.doubts.contains(fault.key)) sink_.record_provisional(finding);
+  tally.offer(std::move(finding), place, fault.width);
+}
 
-  if (is_new) {
-    tallies.keys.push_back(key);
-    const std::lock_guard lock(mutex_);
-    if (tickets_.contains(key)) tally.first = {0, 0};
+Finding Reporter::complete(const Tally& tally, const Launch& launch) {
+  Finding finding = tally.complete(launch);
+  // A launcher in another language has its own words for arguments and threads.
+  if (launch.config().labels) {
+    finding.details.erase("pattern");
+  } else if (finding.kind != Kind::unsupported) {
+    add_arguments(finding, launch);
   }
-  // The lowest thread is named, whichever the schedule ran first.
-  const std::pair<uint64_t, uint32_t> thread{
-      block.linear_index(), place.warp.index() * kWarpSize + machine::first_lane(place.lanes)};
-  if (thread >= tally.first) return;
-  tally.first = thread;
-  Finding finding = describe_at(place, kind, describe);
-  const bool is_same_fault =
-      tally.finding && report::identity_of(*tally.finding) == report::identity_of(finding);
-  if (is_new && !tallies.doubts.contains(key)) sink_.record_provisional(finding);
-  if (is_new || is_same_fault) tally.finding = std::move(finding);
+  return finding;
 }
 
 void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::string_view role,
@@ -260,7 +204,8 @@ void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::str
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard lock(tallies.mutex);
   const auto tally = tallies.by_key.find(hash_of(key, kind, hash_of_pointer(&launch.kernel())));
-  if (tally != tallies.by_key.end() && tally->second.finding) tally->second.add_other(role, stack_of(sites));
+  if (tally != tallies.by_key.end() && tally->second.is_described())
+    tally->second.add_other(role, stack_of(sites));
 }
 
 Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& describe) const {
@@ -275,6 +220,7 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
       .first_thread = thread_at(launch, block.linear_index(),
                                 place.warp.index() * kWarpSize + machine::first_lane(place.lanes))};
   describe(finding);
+  if (!launch.config().labels) add_contributing_variables(finding, place);
   finding.related.push_back({"launched", launch_stack(launch.config().launched_at, finding.kernel)});
   if (std::ranges::all_of(finding.stack, [](const report::Frame& frame) { return frame.line == 0; })) {
     finding.help += finding.help.empty() ? "" : "; ";
@@ -290,10 +236,10 @@ void Reporter::on_launch_end(Launch& launch) {
   const std::lock_guard lock(mutex_);
   for (const uint64_t key : tallies.keys) {
     Tally& tally = tallies.by_key[key];
-    if (tally.finding) {
-      record(key, tally.complete(launch));
+    if (tally.is_described()) {
+      record(key, complete(tally, launch));
     } else if (tickets_.contains(key)) {
-      sink_.repeat(tickets_[key], tally.threads);
+      sink_.repeat(tickets_[key].ticket, tally.threads());
     }
   }
 }
@@ -301,14 +247,15 @@ void Reporter::on_launch_end(Launch& launch) {
 void Reporter::note_host(const machine::CallStack& stack, Kind kind, uint64_t key, const Describe& describe) {
   key = hash_of(key, kind, hash_of_stack(stack));
   const std::lock_guard lock(mutex_);
-  if (const auto known = tickets_.find(key); known != tickets_.end()) return sink_.repeat(known->second, 1);
+  if (const auto known = tickets_.find(key); known != tickets_.end())
+    return sink_.repeat(known->second.ticket, 1);
   Finding finding{.kind = kind, .stack = stack_of(stack)};
   describe(finding);
   record(key, finding);
 }
 
 void Reporter::record(uint64_t key, const Finding& finding) {
-  tickets_[key] = sink_.record(finding);
+  tickets_[key] = {sink_.record(finding), report::identity_of(finding), report::width_of(finding)};
   if (finding.severity == report::Severity::error) has_recorded_error_ = true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "machine/access.hpp"
 #include "report/journal.hpp"
+#include "report/races.hpp"
 
 namespace warpcheck::detect {
 
@@ -44,6 +45,14 @@ enum class Verdict : uint8_t {
   open,  // Only later work can tell.
 };
 
+// An exemption that only the rest of the run can grant or refuse.
+struct Doubt {
+  uint64_t id = 0;                 // Conflicts that share it share their fate.
+  std::function<Verdict()> judge;  // It is asked when the launch ends.
+};
+
+class Tally;
+
 // Every method may be called from any thread.
 class Reporter final : public machine::Observer {
  public:
@@ -56,10 +65,9 @@ class Reporter final : public machine::Observer {
   // With an access, its lanes' offsets are kept for the picture of what the fault touched.
   void note(const Place& place, Kind kind, uint64_t key, const Describe& describe,
             const machine::Access* access = nullptr);
-  // For a race that only the rest of the run can confirm or excuse. `judge` is asked when the launch ends,
-  // once for each `doubt`. A race that stands joins any finding of the same key.
-  void note_doubtful_race(const Place& place, uint64_t key, uint64_t doubt, std::function<Verdict()> judge,
-                          const Describe& describe);
+  // A race with a doubt joins the finding of its key only if it stands.
+  void note_race(const Place& place, uint64_t key, report::RaceWidth width, const std::optional<Doubt>& doubt,
+                 const Describe& describe);
   // Does nothing unless a launch has left the doubt open.
   void settle_open_race(uint64_t doubt, bool stands);
   // Races of one key are counted once.
@@ -87,15 +95,27 @@ class Reporter final : public machine::Observer {
   void on_launch_end(Launch& launch) override;
 
  private:
-  struct Tally;
+  struct Fault {
+    Kind kind;
+    uint64_t key;
+    report::RaceWidth width = report::RaceWidth::none;
+  };
+  struct Recorded {
+    report::Sink::Ticket ticket = 0;
+    std::string identity;
+    report::RaceWidth width = report::RaceWidth::none;
+  };
   struct Tallies;
   struct OpenRace {
     uint64_t key;
     Finding finding;
   };
 
-  void note_in(Tallies& tallies, const Place& place, Kind kind, uint64_t key, const Describe& describe,
+  Tally& tally_for(Tallies& tallies, uint64_t key);
+  void note_in(Tallies& tallies, const Place& place, Fault fault, const Describe& describe,
                const machine::Access* access);
+  static Finding complete(const Tally& tally, const Launch& launch);
+  void keep_open(uint64_t doubt, uint64_t key, const Tally& tally, const Launch& launch);
   void settle_doubts(Tallies& tallies, const Launch& launch);
   // Needs the lock.
   void record(uint64_t key, const Finding& finding);
@@ -105,7 +125,7 @@ class Reporter final : public machine::Observer {
   HostSymbolizer symbolize_;
   std::atomic<bool> has_recorded_error_ = false;
   std::mutex mutex_;
-  std::unordered_map<uint64_t, report::Sink::Ticket> tickets_;
+  std::unordered_map<uint64_t, Recorded> tickets_;
   std::unordered_set<uint64_t> excused_;
   std::unordered_map<uint64_t, OpenRace> open_races_;  // By doubt.
 };

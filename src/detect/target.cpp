@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "detect/device_info.hpp"
 #include "report/names.hpp"
 #include "report/text.hpp"
 
@@ -25,10 +26,12 @@ bool is_depot(const ptx::Variable& variable) { return variable.name.starts_with(
 
 std::optional<Region> region_of(const machine::Access& access, const ptx::Variable& variable) {
   const machine::Block& block = access.warp.block();
-  for (const Region& region : block.shared_regions()) {
+  for (Region region : block.shared_regions()) {
     const bool is_dynamic = variable.space == Space::shared && variable.size == 0 &&
-                            &region == &block.shared_regions()[machine::Kernel::kDynamicShared];
-    if (region.variable == &variable || is_dynamic) return region;
+                            region.address == block.shared_regions()[machine::Kernel::kDynamicShared].address;
+    // Dynamic shared memory may have several names, and this is the one that the access goes by.
+    if (is_dynamic) region.variable = &variable;
+    if (region.variable == &variable) return region;
   }
   if (variable.space != Space::global && variable.space != Space::constant) return std::nullopt;
   for (const machine::Allocation* allocation : block.launch().machine().memory.live_allocations()) {
@@ -105,6 +108,18 @@ const Target* likeliest(const std::vector<Target>& targets, uint64_t address) {
                       distance);
   };
   return targets.empty() ? nullptr : &*std::ranges::min_element(targets, {}, remoteness);
+}
+
+// 0 for an instruction that does not move shared memory's elements.
+uint32_t size_of_moved_type(const ptx::Instruction& instruction) {
+  constexpr auto kMoves =
+      std::to_array<std::string_view>({"ld", "st", "atom", "red", "ldmatrix", "stmatrix", "wmma"});
+  const std::string_view mnemonic = instruction.mnemonic;
+  if (std::ranges::count(kMoves, opcode_of(instruction)) == 0 ||
+      mnemonic.find(".shared") == std::string_view::npos)
+    return 0;
+  const std::optional<ptx::Type> type = ptx::type_named(mnemonic.substr(mnemonic.rfind('.')));
+  return type ? ptx::size_of(*type) : 0;
 }
 
 bool is_inside_piece(const machine::Allocation& pool, uint64_t address) {
@@ -216,7 +231,7 @@ std::string Target::name() const {
   return fmt::format("{} `{}`", kind, report::variable_name(region->variable->name));
 }
 
-void Target::explain(Finding& finding, uint64_t address, const Reporter& reporter) const {
+void Target::locate(Finding& finding, uint64_t address) const {
   if (argument) finding.details["argument"] = int64_t{argument->index} + 1;
   if (!region) return;
   const uint64_t start = argument ? pointer : region->address;
@@ -243,10 +258,14 @@ void Target::explain(Finding& finding, uint64_t address, const Reporter& reporte
   finding.details["allocation_size"] = static_cast<int64_t>(region->size);
   if (region->variable != nullptr && !is_depot(*region->variable))
     finding.details["variable"] = report::variable_name(region->variable->name);
+}
+
+void Target::explain(Finding& finding, uint64_t address, const Reporter& reporter) const {
+  locate(finding, address);
   if (piece != nullptr) {
     finding.related.push_back({"allocated", reporter.stack_of(piece->made_at)});
     if (piece->is_freed) finding.related.push_back({"freed", reporter.stack_of(piece->freed_at)});
-  } else if (region->allocation != nullptr) {
+  } else if (region && region->allocation != nullptr) {
     add_history(finding, *region->allocation, reporter);
   }
 }
@@ -305,16 +324,45 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
     target.piece = is_traced ? own : pool.piece_near(address);
     if (target.piece != nullptr) target.region = *target.piece;
   }
-  if (target.element_size == 0 && target.region && !target.argument_type.ends_with('*')) {
-    const ptx::Variable* variable = target.region->variable;
-    target.is_element_guessed = variable == nullptr || !variable->element;
-    const std::vector<machine::Value>& operands = access.op.site->operands;
-    const uint32_t accessed = ptx::size_of(
-        (access.mode.action == machine::Action::write ? operands.back() : operands.front()).type);
-    target.element_size = target.is_element_guessed ? std::min<uint32_t>(accessed, access.mode.size)
-                                                    : ptx::size_of(*variable->element);
-  }
+  if (target.element_size == 0 && target.region && !target.argument_type.ends_with('*'))
+    find_element_size(target, access);
   return target;
+}
+
+// PTX declares most arrays as plain bytes.
+void Targets::find_element_size(Target& target, const machine::Access& access) {
+  if (const ptx::Variable* variable = target.region ? target.region->variable : nullptr) {
+    const auto& described = device_info_of(*access.op.site->code->module).variables;
+    if (const auto found = described.find(variable->name); found != described.end())
+      target.element_size = found->second.element_size;
+    if (target.element_size == 0 && variable->element) target.element_size = ptx::size_of(*variable->element);
+    if (target.element_size != 0) return;
+    if (variable->space == Space::shared)
+      target.element_size = narrowest_access_to(*variable, access.warp.block().launch().kernel());
+  }
+  target.is_element_guessed = true;
+  if (target.element_size != 0) return;
+  const std::vector<machine::Value>& operands = access.op.site->operands;
+  const machine::Value& value =
+      access.mode.action == machine::Action::write ? operands.back() : operands.front();
+  target.element_size = std::min<uint32_t>(ptx::size_of(value.type), access.mode.size);
+}
+
+// Code moves elements in packs, but seldom in parts. The result is 0 if no access has a type.
+uint32_t Targets::narrowest_access_to(const ptx::Variable& array, const machine::Kernel& kernel) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = narrowest_accesses_.try_emplace({&array, &kernel});
+  uint32_t& narrowest = entry->second;
+  if (!is_new) return narrowest;
+  for (const machine::Code& code : kernel.codes()) {
+    for (const machine::Site& site : code.sites) {
+      const uint32_t size = site.instruction != nullptr ? size_of_moved_type(*site.instruction) : 0;
+      if (size != 0 && (narrowest == 0 || size < narrowest) &&
+          std::ranges::count(provenances_.of(kernel, site).variables, &array) != 0)
+        narrowest = size;
+    }
+  }
+  return narrowest;
 }
 
 }  // namespace warpcheck::detect

@@ -20,7 +20,9 @@ struct Target {
 
   // "argument 2 (const float*)", "shared array `tile`"
   std::string name() const;
-  // Adds where the address lies in the memory, and where that came from.
+  // Adds where the address lies in the memory.
+  void locate(Finding& finding, uint64_t address) const;
+  // The same, and where the memory came from.
   void explain(Finding& finding, uint64_t address, const Reporter& reporter) const;
 };
 
@@ -43,9 +45,12 @@ class Targets {
 
  private:
   const Provenance& provenance_at(const Place& place);
+  void find_element_size(Target& target, const machine::Access& access);
+  uint32_t narrowest_access_to(const ptx::Variable& array, const machine::Kernel& kernel);
 
   std::mutex mutex_;
   Provenances provenances_;
+  std::map<std::pair<const ptx::Variable*, const machine::Kernel*>, uint32_t> narrowest_accesses_;
 };
 
 }  // namespace warpcheck::detect

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "detect/access_names.hpp"
+#include "detect/stale_waits.hpp"
 #include "machine/mbarriers.hpp"
 #include "report/text.hpp"
 
@@ -82,7 +83,11 @@ void UnawaitedCopies::report(const Access& access, Lanes lanes) {
         if (access.mode.is_bulk && access.mode.action == machine::Action::write)
           finding.notes.emplace_back("a stage is refilled before its consumers have released it");
         if (explain_excess_bytes(finding, *access.owner, copy)) return;
-        finding.help = "commit the copy and wait for its group, or for the barrier that it signals, first";
+        finding.help = copy.barrier
+                           ? "wait for the barrier that the copy signals first"
+                           : "commit the copy and wait for its group first; if another thread started it, "
+                             "put a __syncthreads() after the wait";
+        if (copy.barrier) StaleWaits::explain(finding, access.warp.block(), access.warp.index(), reporter_);
       });
 }
 

@@ -27,17 +27,23 @@ UndefinedValues::Source UndefinedValues::copy_of_source(Origin origin) {
   return source_of(origin);
 }
 
-Origin UndefinedValues::loaded(const machine::Access& access, int lane) {
+Origin UndefinedValues::loaded(const machine::Access& access, int lane,
+                               const std::function<UnwrittenRange()>& find_range) {
   const machine::Region& region = *access.region;
   const machine::CallStack made_at =
       region.allocation != nullptr ? region.allocation->made_at : machine::CallStack();
   const uint64_t key =
       hash_of(line_of(access.place()), targets_.key_of(access.place()), region.space, hash_of_stack(made_at));
   return intern(key, [&] {
-    return Source{Cause::load,
-                  {.device = access.place().stack()},
-                  targets_.of(access, &region, region.address + access.offsets[lane]).name(),
-                  made_at};
+    const uint64_t address = region.address + access.offsets[lane];
+    const Target target = targets_.of(access, &region, address);
+    Finding read;
+    target.locate(read, address);
+    for (std::string& note : read.notes) note.insert(0, "first read: ");
+    if (const UnwrittenRange range = find_range(); range.begin != range.end && target.piece == nullptr)
+      read.notes.push_back("by then " + text_of(range, region.size, target.element_size));
+    return Source{
+        Cause::load, {.device = access.place().stack()}, target.name(), made_at, std::move(read.notes)};
   });
 }
 
@@ -111,6 +117,7 @@ void UndefinedValues::explain(Finding& finding, const Source& source, std::strin
   finding.message = (is_shuffled ? "a value shuffled from a lane that takes no part "
                                  : "an uninitialised value from " + source.memory + ' ') +
                     std::string(consequence);
+  std::ranges::copy(source.notes, std::back_inserter(finding.notes));
   finding.related.push_back({is_shuffled ? "shuffled" : "first read", reporter_.stack_of(source.stack)});
   if (report::Stack made_at = reporter_.stack_of(source.allocated_at); !made_at.empty())
     finding.related.push_back({"allocated", std::move(made_at)});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detect/target.hpp"
+#include "detect/written_range.hpp"
 
 namespace warpcheck::detect {
 
@@ -20,7 +21,8 @@ class UndefinedValues {
   UndefinedValues(Reporter& reporter, Targets& targets) : reporter_(reporter), targets_(targets) {}
 
   // These give the origin of a new value.
-  machine::Origin loaded(const machine::Access& access, int lane);
+  machine::Origin loaded(const machine::Access& access, int lane,
+                         const std::function<UnwrittenRange()>& find_range);
   machine::Origin shuffled(const Place& place);
   machine::Origin divided(const Place& place);
   // The origin of a computed value once a lane has stored it in global memory. It names the first such store.
@@ -58,6 +60,7 @@ class UndefinedValues {
     machine::CallStack stack;
     std::string memory;
     machine::CallStack allocated_at;
+    std::vector<std::string> notes;  // On the first load that read it.
     std::optional<Store> store;
     machine::Origin root = 0;           // The origin that the value had before it was parked.
     const void* reported_by = nullptr;  // For a root: the kernel of its first finding, or `this` for a copy.

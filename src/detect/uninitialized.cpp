@@ -172,7 +172,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (bytes.has_known_bits()) undefined &= ~read_partial_bytes(access, bytes, offset, lane, undefined);
     access.undefined.lanes |= machine::lane_bit(lane);
     access.undefined.bytes[lane] = undefined;
-    access.undefined.origins[lane] = origin != 0 ? origin : origin_of(access, lane);
+    access.undefined.origins[lane] = origin != 0 ? origin : origin_of(access, bytes, offset, lane);
     return true;
   }
 
@@ -282,8 +282,14 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     return origin;
   }
 
-  Origin origin_of(const Access& access, int lane) {
-    return remembered(access, access.region->address, [&] { return detector_.values_.loaded(access, lane); });
+  template <class Bytes>
+  Origin origin_of(const Access& access, const Bytes& bytes, uint64_t offset, int lane) {
+    return remembered(access, access.region->address, [&] {
+      return detector_.values_.loaded(access, lane, [&] {
+        return unwritten_range_around(bytes, offset - access.offsets[lane], access.region->size,
+                                      access.offsets[lane]);
+      });
+    });
   }
 
   Origin stored_origin(const Access& access, int lane, Origin origin) {

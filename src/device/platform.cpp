@@ -1,5 +1,7 @@
 #include "device/platform.hpp"
 
+#include "report/names.hpp"
+
 #include <cstdio>
 
 #include "loader/host_stack.hpp"
@@ -20,6 +22,7 @@ Platform::Platform(std::mutex& mutex, report::Settings given_settings, const Car
       host_watch(machine, checker.reporter, settings),
       runner(machine, checker, settings, journal, timelines, host_watch),
       executor(mutex, timelines, runner, host_watch, settings.timeout_seconds) {
+  if (settings.shows_all) report::show_all();
   machine.seed = settings.seed;
   machine.print = [this](std::string_view text) {
     const std::lock_guard lock(printed_mutex_);

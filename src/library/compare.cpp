@@ -99,8 +99,8 @@ class Tally {
     if (extents_.size() == 2) map_.emplace(extents_[0], extents_[1]);
   }
 
-  void add(index_t at, const element& actual, const element& expected) {
-    const Pair found{at, actual, expected};
+  void add(index_t at, const element& actual, const element& expected, uint64_t ulps) {
+    const Pair found{at, actual, expected, ulps};
     ++result_.mismatches;
     result_.nan_mismatches += actual.is_nan() || expected.is_nan() ? 1 : 0;
     if (first_.size() < shown_) first_.push_back(found);
@@ -139,6 +139,7 @@ class Tally {
     index_t at;
     element actual;
     element expected;
+    uint64_t ulps;
 
     bool is_finite() const { return actual.is_finite() && expected.is_finite(); }
   };
@@ -151,9 +152,7 @@ class Tally {
     const double error = found.actual.distance_from(found.expected);
     if (allowed.relative != 0)
       return error / (allowed.absolute + allowed.relative * found.expected.absolute_value());
-    return allowed.absolute == 0 && allowed.ulps != 0
-               ? static_cast<double>(found.actual.ulps_from(found.expected))
-               : error;
+    return allowed.absolute == 0 && allowed.ulps != 0 ? static_cast<double>(found.ulps) : error;
   }
 
   mismatch published(const Pair& found) const {
@@ -163,15 +162,14 @@ class Tally {
       index[dimension] = rest % extents_[dimension];
     }
     return {index, value_of(found.actual), value_of(found.expected),
-            found.is_finite() ? found.actual.distance_from(found.expected) : HUGE_VAL,
-            found.actual.ulps_from(found.expected)};
+            found.is_finite() ? found.actual.distance_from(found.expected) : HUGE_VAL, found.ulps};
   }
 
   std::string line_of(const Pair& found) const {
     const mismatch numbers = published(found);
     std::string line =
         fmt::format("at {}: {}, expected {}", tuple_text(numbers.index), text_of(found.actual, pair_.format),
-                    text_of(found.expected, pair_.format));
+                    text_of(found.expected, pair_.expected_format));
     if (pair_.format.fraction_bits != 0 && found.is_finite()) {
       line += fmt::format(" (off by {:.3g}, relative {:.3g}, {})", numbers.error,
                           numbers.error / std::abs(numbers.expected), report::counted(numbers.ulps, "ULP"));
@@ -190,29 +188,76 @@ class Tally {
 };
 
 template <class Word>
+void read_part(const array_pair& pair, const array_source& array, index_t begin, index_t count,
+               std::vector<Word>& words) {
+  words.resize(count);
+  const Word* from = static_cast<const Word*>(array.data) + begin;
+  if (array.read == nullptr) {
+    std::memcpy(words.data(), from, count * sizeof(Word));
+  } else {
+    array.read(words.data(), from, count * sizeof(Word), pair.place);
+  }
+}
+
+// The float of this format that is nearest to the value.
+element rounded_to(const element_format& format, double value) {
+  const int bias = (1 << (format.bits - format.fraction_bits - 2)) - 1;
+  const uint64_t infinity = uint64_t(2 * bias + 1) << format.fraction_bits;
+  uint64_t magnitude = infinity + (std::isnan(value) ? 1 : 0);
+  if (std::isfinite(value)) {
+    const int exponent = std::clamp(std::ilogb(value), 1 - bias, bias + 1);
+    const double steps = std::nearbyint(std::ldexp(std::abs(value), format.fraction_bits - exponent));
+    if (exponent <= bias)
+      magnitude = (uint64_t(exponent + bias - 1) << format.fraction_bits) + static_cast<uint64_t>(steps);
+  }
+  return {format, magnitude | uint64_t{std::signbit(value)} << (format.bits - 1)};
+}
+
+// For floats of two formats. Errors are measured from the reference itself, and ULPs are those of the actual
+// type.
+void scan_mixed(const array_pair& pair, index_t size, Tally& tally) {
+  const auto values_in = [&](const array_source& array, const element_format& format, index_t begin) {
+    const index_t width = format.bits / 8;
+    std::vector<std::byte> bytes;
+    read_part(pair, array, begin * width, std::min(kElementsPerRead, size - begin) * width, bytes);
+    std::vector<double> values;
+    for (size_t at = 0; at < bytes.size(); at += width) {
+      uint64_t bits = 0;
+      std::memcpy(&bits, &bytes[at], width);
+      values.push_back(value_of({format, bits}));
+    }
+    return values;
+  };
+  for (index_t begin = 0; begin < size; begin += kElementsPerRead) {
+    const std::vector<double> actual = values_in(pair.actual, pair.format, begin);
+    const std::vector<double> expected = values_in(pair.expected, pair.expected_format, begin);
+    for (size_t at = 0; at < actual.size(); ++at) {
+      const element ours(format_of<double>(), std::bit_cast<uint64_t>(actual[at]));
+      const element theirs(format_of<double>(), std::bit_cast<uint64_t>(expected[at]));
+      const uint64_t ulps =
+          rounded_to(pair.format, actual[at]).ulps_from(rounded_to(pair.format, expected[at]));
+      tolerance allowed = pair.allowed;
+      allowed.ulps = ulps <= allowed.ulps ? UINT64_MAX : 0;
+      if (!ours.matches(theirs, allowed)) tally.add(begin + static_cast<index_t>(at), ours, theirs, ulps);
+    }
+  }
+}
+
+template <class Word>
 void scan(const array_pair& pair, index_t size, Tally& tally) {
   std::vector<Word> actual;
   std::vector<Word> expected;
-  const auto read = [&](const array_source& array, index_t begin, index_t count, std::vector<Word>& words) {
-    words.resize(count);
-    const Word* from = static_cast<const Word*>(array.data) + begin;
-    if (array.read == nullptr) {
-      std::memcpy(words.data(), from, count * sizeof(Word));
-    } else {
-      array.read(words.data(), from, count * sizeof(Word), pair.place);
-    }
-  };
   const index_t step = pair.part_differs.empty() ? kElementsPerRead : pair.part_size;
   for (index_t begin = 0; begin < size; begin += step) {
     if (!pair.part_differs.empty() && pair.part_differs[begin / step] == 0) continue;
     const index_t count = std::min(step, size - begin);
-    read(pair.actual, begin, count, actual);
-    read(pair.expected, begin, count, expected);
+    read_part(pair, pair.actual, begin, count, actual);
+    read_part(pair, pair.expected, begin, count, expected);
     for (index_t at = 0; at < count; ++at) {
       const element ours(pair.format, actual[at]);
       if (actual[at] == expected[at] && !ours.is_nan()) continue;
       const element theirs(pair.format, expected[at]);
-      if (!ours.matches(theirs, pair.allowed)) tally.add(begin + at, ours, theirs);
+      if (!ours.matches(theirs, pair.allowed)) tally.add(begin + at, ours, theirs, ours.ulps_from(theirs));
     }
   }
 }
@@ -244,7 +289,8 @@ array_comparison compare_pair(const array_pair& pair) {
   array_pair located = pair;
   library::sycl::locate(located.actual);
   library::sycl::locate(located.expected);
-  kScans.at(std::countr_zero(pair.format.bits / 8U))(located, size, tally);
+  const bool is_mixed = pair.format.fraction_bits != pair.expected_format.fraction_bits;
+  (is_mixed ? scan_mixed : kScans.at(std::countr_zero(pair.format.bits / 8U)))(located, size, tally);
   return tally.finish();
 }
 

@@ -7,6 +7,7 @@
 
 #include "library/delivery.hpp"
 #include "report/journal_tail.hpp"
+#include "report/printed_by_tests.hpp"
 
 namespace warpcheck {
 namespace {
@@ -50,6 +51,12 @@ detail::test_outcome detail::take_test_outcome() {
   // They go first, as the likelier cause of the others.
   outcome.findings.insert(outcome.findings.begin(), of_device.begin(), of_device.end());
   return outcome;
+}
+
+void detail::announce_printing() { report::announce_printing_tests(); }
+
+void detail::note_printed(const finding& found) {
+  report::note_printed_by_test(found.kind, found.message, {found.file, found.line});
 }
 
 bool detail::device_is_required() { return library::choice_in("WARPCHECK_REQUIRE_DEVICE", {"0", "1"}) == 1; }

@@ -318,6 +318,12 @@ void Lowering::finish() {
     if (width == Width::narrow) static_cast<PerLane<uint32_t>*>(lanes)->fill(bits);
     if (width == Width::wide) static_cast<PerLane<uint64_t>*>(lanes)->fill(bits);
   }
+  for (uint32_t number = 0; code_.module->is_for_debugging() && number < code_.body->registers.size();
+       ++number) {
+    if (const std::optional<Slot> slot = aliases_[number];
+        slot && may_hold_variable(number, *code_.body, def_use_))
+      code_.kept_registers[number] = {*slot, code_.body->registers[number]};
+  }
   assign_slots(code_, registers_);
 }
 

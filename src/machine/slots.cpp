@@ -68,10 +68,23 @@ std::vector<LiveRange> live_ranges(const Code& code, size_t register_count) {
       range = {loops[range.first].first, loops[range.last].last};
     }
   }
+  for (const auto& [number, value] : code.kept_registers) {
+    if (!is_constant(value.slot)) live[value.slot / 2] = {0, static_cast<uint32_t>(ops.size())};
+  }
   return live;
 }
 
 }  // namespace
+
+// A value that one line computes and uses once is a temporary.
+bool may_hold_variable(uint32_t number, const ptx::Body& body, const ptx::DefUse& def_use) {
+  const std::span<const uint32_t> definitions = def_use.definitions(number);
+  const std::span<const uint32_t> uses = def_use.uses(number);
+  if (body.registers[number] == Type::pred || definitions.empty() || uses.empty()) return false;
+  const ptx::Instruction& source = body.instructions[definitions[0]];
+  return definitions.size() > 1 || uses.size() > 1 || source.mnemonic.starts_with("ld.param") ||
+         source.mnemonic.starts_with("mov.b") || source.location != body.instructions[uses[0]].location;
+}
 
 void assign_slots(Code& code, const std::vector<Width>& registers) {
   const std::vector<LiveRange> live = live_ranges(code, registers.size());
@@ -111,6 +124,7 @@ void assign_slots(Code& code, const std::vector<Width>& registers) {
     assert(slot + kSlotSizes[kind] <= code.frame_size);
   };
   std::ranges::for_each(code.entry_slots, assign);
+  for (auto& [number, value] : code.kept_registers) assign(value.slot);
   for (Site& site : code.sites) {
     for (Value& operand : site.operands) assign(operand.slot);
   }

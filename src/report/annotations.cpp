@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "report/own_code.hpp"
 #include "report/paths.hpp"
 #include "report/text.hpp"
 
@@ -21,9 +22,10 @@ std::string escaped(std::string_view text, std::string_view special) {
 
 std::string render_annotation(const Finding& finding) {
   std::string place;
-  if (!finding.stack.empty() && finding.stack[0].line > 0) {
-    place = fmt::format("file={},line={},", escaped(in_repository(finding.stack[0].file).native(), "%\r\n:,"),
-                        finding.stack[0].line);
+  if (const auto [stack, depth] = lead_of(finding); !stack->empty() && (*stack)[depth].line > 0) {
+    const Frame& frame = (*stack)[depth];
+    place =
+        fmt::format("file={},line={},", escaped(in_repository(frame.file).native(), "%\r\n:,"), frame.line);
   }
   return fmt::format("::{} {}title=warpcheck {}::{}\n", name_of(finding.severity), place,
                      name_of(finding.kind), escaped(render_text(finding), "%\r\n"));

@@ -9,7 +9,8 @@ namespace warpcheck::report {
 // The findings of a run in order of first appearance, with repeats merged.
 class Collection {
  public:
-  // Returns the finding's place in findings(). A repeat only adds its count to the first.
+  // Returns the finding's place in findings(). A repeat only adds its count to the first, unless it is a
+  // wider race.
   size_t add(Finding finding);
   void add_count(size_t place, uint64_t count) { findings_.at(place).count += count; }
 

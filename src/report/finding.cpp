@@ -6,6 +6,9 @@
 #include <filesystem>
 #include <mutex>
 
+#include "report/names.hpp"
+#include "report/races.hpp"
+
 namespace warpcheck::report {
 namespace {
 
@@ -69,6 +72,7 @@ std::optional<Kind> kind_named(std::string_view name) {
 }
 
 std::string identity_of(const Finding& finding) {
+  if (const std::string* widened = identity_widened_by(finding)) return *widened;
   std::string identity(name_of(finding.kind));
   identity += '\n' + finding.kernel + '\n' + (finding.subject.empty() ? finding.message : finding.subject);
   for (const Frame& frame : finding.stack) {
@@ -133,7 +137,7 @@ bool is_library_frame(const Frame& frame) {
 }
 
 void fold_library_frames(Stack& stack) {
-  if (!std::ranges::all_of(stack, is_library_frame)) std::erase_if(stack, is_library_frame);
+  if (!shows_all() && !std::ranges::all_of(stack, is_library_frame)) std::erase_if(stack, is_library_frame);
 }
 
 }  // namespace warpcheck::report

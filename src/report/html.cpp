@@ -6,6 +6,7 @@
 
 #include "report/explanations.hpp"
 #include "report/json.hpp"
+#include "report/own_code.hpp"
 #include "report/source_lines.hpp"
 #include "report/text.hpp"
 
@@ -24,6 +25,7 @@ section{border:1px solid #8885;border-left:4px solid var(--hit);border-radius:6p
 .warning{--hit:#bf8700}b{color:var(--hit)}pre{font-size:13px;margin:.5rem 0;overflow-x:auto}
 .source{background:var(--soft);padding:.5rem 0;border-radius:4px}.source>*{display:block;padding:0 .5rem}
 mark{background:#f443;color:inherit}svg{display:block;width:100%;height:18px}rect{fill:var(--hit)}.whole{fill:#8885}
+section>pre:not(.source){white-space:pre-wrap;overflow-wrap:anywhere}
 figure{margin:.7rem 0}figcaption{font-size:.85rem}
 </style>
 )";
@@ -38,13 +40,12 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-std::string excerpt_of(std::string_view role, const Stack& stack) {
-  if (stack.empty() || stack[0].line <= 0) return "";
-  const auto lines = source_lines_of(stack[0].file);
+std::string excerpt_of(std::string_view role, const Frame& frame) {
+  if (frame.line <= 0) return "";
+  const auto lines = source_lines_of(frame.file);
   if (lines->empty()) return "";
-  std::string html =
-      fmt::format("<h3>{}{}</h3><pre class=source>", escaped(role), escaped(place_of(stack[0])));
-  const int64_t marked = stack[0].line;
+  std::string html = fmt::format("<h3>{}{}</h3><pre class=source>", escaped(role), escaped(place_of(frame)));
+  const int64_t marked = frame.line;
   const int64_t last = std::min(marked + kLinesAround, std::ssize(*lines));
   for (int64_t number = std::max<int64_t>(marked - kLinesAround, 1); number <= last; ++number)
     html += fmt::format("<{0}>{1:5}  {2}</{0}>", number == marked ? "mark" : "span", number,
@@ -88,8 +89,13 @@ std::string section_of(const Finding& finding) {
       fmt::format("<section class={0}><h2><b>{0}[{1}]</b> {2}</h2><pre>{3}</pre>", name_of(finding.severity),
                   name_of(finding.kind), escaped(finding.message), escaped(text.substr(text.find('\n') + 1)));
   for (const auto& [what, reach] : finding.reach) html += picture_of(what, reach);
-  html += excerpt_of("", finding.stack);
-  for (const Related& related : finding.related) html += excerpt_of(related.role + " at ", related.stack);
+  if (const auto [stack, depth] = lead_of(finding); !stack->empty()) {
+    html += excerpt_of("", (*stack)[depth]);
+    if ((*stack)[depth] != finding.stack[0]) html += excerpt_of("which leads to ", finding.stack[0]);
+  }
+  for (const auto& [role, stack] : finding.related) {
+    if (!stack.empty()) html += excerpt_of(role + " at ", stack[own_depth(stack)]);
+  }
   const Explanation explanation = explanation_of(finding.kind);
   return html +
          fmt::format("<p>{} {}</p></section>\n", escaped(explanation.meaning), escaped(explanation.remedy));

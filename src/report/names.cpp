@@ -2,12 +2,15 @@
 
 #include <cxxabi.h>
 
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <memory>
 
 namespace warpcheck::report {
 namespace {
+
+std::atomic<bool> is_showing_all = false;
 
 constexpr size_t kLongestName = 60;
 constexpr size_t kNowhere = std::string_view::npos;
@@ -116,8 +119,11 @@ std::string variable_name(std::string_view symbol) {
   return scope == kNowhere || rfind_outermost(text, "(") == kNowhere ? text : text.substr(scope + 2);
 }
 
+void show_all() { is_showing_all = true; }
+bool shows_all() { return is_showing_all; }
+
 std::string short_name(std::string_view name) {
-  if (name.size() <= kLongestName) return std::string(name);
+  if (name.size() <= kLongestName || shows_all()) return std::string(name);
   if (name.starts_with("_Z")) return leading_names(name);
   // A lambda's name holds the parameters of the functions around it.
   const std::string shortened = with_lists_elided(name, '<', '>');

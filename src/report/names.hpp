@@ -17,6 +17,10 @@ Signature signature_of(std::string_view symbol);
 // "tile" for the symbol of `kernel(int)::tile`.
 std::string variable_name(std::string_view symbol);
 
+// Makes this process keep every frame of a stack, and every name whole.
+void show_all();
+bool shows_all();
+
 // Elides the template arguments of a name too long to read.
 std::string short_name(std::string_view name);
 

@@ -6,6 +6,7 @@
 
 #include "report/explanations.hpp"
 #include "report/json.hpp"
+#include "report/own_code.hpp"
 #include "report/paths.hpp"
 
 namespace warpcheck::report {
@@ -31,7 +32,8 @@ Json rule_of(Kind kind) {
 
 // The nearest that a finding comes to a line of source.
 Frame frame_for(const Finding& finding, const std::string& subject) {
-  std::vector<Frame> frames = finding.stack;
+  const auto [stack, depth] = lead_of(finding);
+  Stack frames(stack->begin() + static_cast<ptrdiff_t>(depth), stack->end());
   for (const Related& related : finding.related) std::ranges::copy(related.stack, std::back_inserter(frames));
   const auto found = std::ranges::find_if(frames, [](const Frame& frame) { return frame.line > 0; });
   return found != frames.end() ? *found : Frame{subject, 1};
@@ -54,9 +56,15 @@ Json result_of(const Finding& finding, const std::string& subject) {
   result["locations"].push_back(location_of(frame_for(finding, subject)));
   for (const Related& related : finding.related) {
     if (!has_place(related.stack)) continue;
-    Json location = location_of(related.stack.front());
+    Json location = location_of(related.stack[own_depth(related.stack)]);
     location["message"]["text"] = related.role;
     location["id"] = &related - finding.related.data();
+    result["relatedLocations"].push_back(std::move(location));
+  }
+  if (has_place(finding.stack) && frame_for(finding, subject) != finding.stack.front()) {
+    Json location = location_of(finding.stack.front());
+    location["message"]["text"] = "the fault itself";
+    location["id"] = finding.related.size();
     result["relatedLocations"].push_back(std::move(location));
   }
   return result;

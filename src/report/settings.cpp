@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, kernels, excluded_kernels, launche
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, checks_init, checks_races, checks_sync, checks_leaks,
                                    checks_floats, is_volatile_strict, is_strict, counts_executions,
                                    saves_coverage, threads, seed, devices, arch, device_memory,
-                                   timeout_seconds, shows_progress, selection, filter_command)
+                                   timeout_seconds, shows_progress, shows_all, selection, filter_command)
 
 void write_settings(const std::filesystem::path& folder, const Settings& settings) {
   if (!(std::ofstream(folder / kSettingsFile) << nlohmann::json(settings) << std::flush)) {

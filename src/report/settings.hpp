@@ -38,6 +38,7 @@ struct Settings {
   uint64_t device_memory = 0;  // In bytes; 0 for the card's own.
   double timeout_seconds = 0;  // For each launch; 0 for none.
   bool shows_progress = false;
+  bool shows_all = false;  // Every frame, and every name whole.
   Selection selection;
   // If the command hides some findings: a command that takes a report, and leaves those out of it.
   std::vector<std::string> filter_command;

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "report/names.hpp"
+#include "report/own_code.hpp"
 #include "report/source_lines.hpp"
 
 namespace warpcheck::report {
@@ -32,28 +33,45 @@ std::string frame_text(const Frame& frame, const std::string& function) {
   return function.empty() ? place_of(frame) : place_of(frame) + " in " + function;
 }
 
+std::string leading_place(const Frame& frame, const std::string& function) {
+  const std::optional<std::string> line = source_line(frame);
+  return "  --> " + frame_text(frame, function) + '\n' +
+         (line ? fmt::format("{:4} | {}\n", frame.line, *line) : "");
+}
+
+// The frames of other people's code, between the fault and the user's.
+std::string folded_frames(const Stack& stack, size_t count) {
+  if (count == 0) return "";
+  return "  which leads to " + frame_text(stack[0], short_name(stack[0].function)) +
+         (count > 1 ? ", through " + counted(count - 1, "more call") : "") + '\n';
+}
+
 std::string where(const Finding& finding) {
+  const Stack& stack = finding.stack;
   const std::string launch = short_name(finding.kernel) + finding.launch_shape;
-  if (finding.stack.empty()) return launch.empty() ? "" : "  --> " + launch + '\n';
+  if (stack.empty()) return launch.empty() ? "" : "  --> " + launch + '\n';
+  const Lead lead = lead_of(finding);
+  const Frame& own = (*lead.stack)[lead.depth];
+  if (lead.stack != &stack)
+    return leading_place(own, short_name(own.function)) + folded_frames(stack, stack.size()) + "  kernel " +
+           launch + '\n';
 
   // The outermost frame of a device stack is the kernel, unless that frame was folded away.
-  const std::string outermost = short_name(finding.stack.back().function);
+  const std::string outermost = short_name(stack.back().function);
   const bool ends_in_kernel =
       outermost.empty() ? finding.first_thread.has_value() : outermost == short_name(finding.kernel);
   const auto function_at = [&](size_t depth) {
-    return ends_in_kernel && depth + 1 == finding.stack.size() ? launch
-                                                               : short_name(finding.stack[depth].function);
+    return ends_in_kernel && depth + 1 == stack.size() ? launch : short_name(stack[depth].function);
   };
-  std::string text = "  --> " + frame_text(finding.stack.front(), function_at(0)) + '\n';
-  if (const auto line = source_line(finding.stack.front())) {
-    text += fmt::format("{:4} | {}\n", finding.stack.front().line, *line);
-  }
-  for (size_t depth = 1; depth < finding.stack.size(); ++depth) {
-    if (depth > kMostCallers && depth + 1 < finding.stack.size()) {
-      text += "  ... " + counted(finding.stack.size() - 1 - depth, "more call") + '\n';
-      depth = finding.stack.size() - 1;
-    }
-    text += "  called from " + frame_text(finding.stack[depth], function_at(depth)) + '\n';
+  std::string text = leading_place(own, function_at(lead.depth)) + folded_frames(stack, lead.depth);
+  for (size_t depth = lead.depth + 1; depth < stack.size(); ++depth) {
+    size_t end = depth;
+    while (end + 1 < stack.size() &&
+           (is_more_foreign(stack[end], own) || (end - lead.depth > kMostCallers && !shows_all())))
+      ++end;
+    if (end != depth) text += "  ... " + counted(end - depth, "more call") + '\n';
+    depth = end;
+    text += "  called from " + frame_text(stack[depth], function_at(depth)) + '\n';
   }
   if (!ends_in_kernel && !launch.empty()) text += "  kernel " + launch + '\n';
   return text;
@@ -67,16 +85,21 @@ std::string who(const Finding& finding) {
       fmt::format("  {} ({}) thread ({})", own_word != nullptr ? *own_word : "block",
                   fmt::join(finding.first_thread->block, ","), fmt::join(finding.first_thread->thread, ","));
   if (finding.count > 1) text += ", and " + counted(finding.count - 1, "more thread");
+  if (const auto pattern = finding.details.find("pattern"); pattern != finding.details.end())
+    text += ": " + std::visit([](const auto& value) { return fmt::to_string(value); }, pattern->second);
   return text + '\n';
 }
 
 std::string origins(const std::vector<Related>& related) {
   std::vector<std::string> parts;
   bool one_line = true;
-  for (const auto& [role, stack] : related) {
-    if (stack.empty()) continue;
+  for (const auto& [role, whole] : related) {
+    if (whole.empty()) continue;
+    const Frame& own = whole[own_depth(whole)];
+    Stack stack = whole;
+    std::erase_if(stack, [&](const Frame& frame) { return is_more_foreign(frame, own); });
     std::string part = role;
-    for (size_t depth = 0; depth < std::min(stack.size(), kMostRelatedFrames); ++depth) {
+    for (size_t depth = 0; depth < stack.size() && (depth < kMostRelatedFrames || shows_all()); ++depth) {
       const Frame& frame = stack[depth];
       if (depth > 0) part += ", from ";
       if (depth == 0) part += frame.line == 0 ? " in " : " at ";

@@ -24,6 +24,20 @@ bool matches(T actual, T expected, wc::tolerance allowed = {}) {
   return report.empty();
 }
 
+TEST(Compare, AgainstAWiderReference) {
+  const wc::buffer<__nv_bfloat16> coarse(std::vector<__nv_bfloat16>{1.0F, -3.140625F, INFINITY});
+  const std::vector<float> reference{1.001F, -3.14159F, INFINITY};
+  EXPECT_TRUE(WC_EXPECT_ARRAY_NEAR(coarse, reference, wc::relative(0.01)));
+  EXPECT_TRUE(WC_EXPECT_ARRAY_EQ(coarse, wc::buffer<float>(reference)));
+
+  const std::vector<__half> fine{1.0F, 0.0F, INFINITY, 2.0F};
+  const wc::array_comparison result =
+      wc::compare(fine, std::vector<double>{1.001, 1e-9, 1e6, 2.0009}, wc::absolute(1e-4));
+  EXPECT_EQ(result.mismatches, 2);
+  EXPECT_CONTAINS(result.report, "at 0: 1, expected 1.001 (off by 0.001, relative 0.000999, 1 ULP)");
+  EXPECT_CONTAINS(result.report, "at 2: inf, expected 1000000");
+}
+
 TEST(Compare, Tolerances) {
   EXPECT_TRUE(matches(-0.0F, 0.0F));
   EXPECT_FALSE(matches(FLT_TRUE_MIN, 0.0F));

@@ -69,6 +69,12 @@ class Results(unittest.TestCase):
         self.assertIn("reason 3", cases["Skipping.Body_Device"].find("skipped").text)
         self.assertEqual(output.count("[ RUN "), len(cases))
 
+    def test_a_finding_is_printed_once(self) -> None:
+        done = subprocess.run([*RUNNER, PROGRAM, ALIVE], capture_output=True, text=True, check=False)
+        printed = re.findall(r"^error\[.*\n.*", done.stdout, re.M)
+        self.assertTrue(printed)
+        self.assertEqual([start for start in printed if start in done.stderr], [])
+
     def test_passing_tests_pass(self) -> None:
         status, cases, _ = run("--gtest_filter=Passing.*:Skipping.*")
         self.assertEqual((status, len(cases)), (0, 6))

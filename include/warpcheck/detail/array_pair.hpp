@@ -25,6 +25,7 @@ struct array_pair {
   // A device may rule parts out, so that the host reads only the others. Empty if none has looked.
   std::vector<unsigned> part_differs;
   index_t part_size;
+  element_format expected_format;  // It differs from `format` only where both are of floats.
 };
 
 }  // namespace warpcheck::detail

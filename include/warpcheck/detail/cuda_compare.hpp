@@ -122,13 +122,15 @@ static void rule_out_parts(array_pair& pair, index_t size) {
 #endif
 
 // `size` is 0 for arrays that are not to be read.
-template <class T>
+template <class T, class Reference>
 static void prepare_on_device(array_pair& pair, index_t size) {
   if (size == 0) return;
   [[maybe_unused]] const bool has_actual = locate(pair.actual, pair.place);
   [[maybe_unused]] const bool has_expected = locate(pair.expected, pair.place);
 #ifdef __CUDACC__
-  if (has_actual && has_expected) rule_out_parts<T>(pair, size);
+  if constexpr (std::is_same_v<T, Reference>) {
+    if (has_actual && has_expected) rule_out_parts<T>(pair, size);
+  }
 #endif
 }
 

@@ -16,6 +16,8 @@ inline void add_part(part::Type type, const std::string& file, int line, const s
 }
 
 inline void report(const finding& found) {
+  if (::testing::UnitTest::GetInstance()->listeners().default_result_printer() != nullptr || is_test_child())
+    note_printed(found);
   add_part(found.is_fatal ? part::kFatalFailure : part::kNonFatalFailure, found.file, found.line,
            found.report);
 }
@@ -149,6 +151,7 @@ class listener : public ::testing::EmptyTestEventListener {
   void OnTestProgramStart(const ::testing::UnitTest& /*program*/) override {
     exchange_test_hooks({report, leave_without_device, intercept, skip, filter});
     ::testing::TestEventListeners& listeners = ::testing::UnitTest::GetInstance()->listeners();
+    if (listeners.default_result_printer() != nullptr) announce_printing();
     if (is_test_child()) delete listeners.Release(listeners.default_result_printer());
   }
 

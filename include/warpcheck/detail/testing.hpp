@@ -36,6 +36,11 @@ WC_DETAIL_EXPORT test_outcome take_test_outcome();
 // The findings to show: those with a category are cut to the detail limit, and their table comes last.
 WC_DETAIL_EXPORT std::vector<finding> condensed(const std::vector<finding>& findings);
 
+// A framework that prints findings on standard output says so, and then names each. The command leaves those
+// out.
+WC_DETAIL_EXPORT void announce_printing();
+WC_DETAIL_EXPORT void note_printed(const finding& found);
+
 // WARPCHECK_REQUIRE_DEVICE=1
 WC_DETAIL_EXPORT bool device_is_required();
 WC_DETAIL_EXPORT std::string explain_missing_device(const char* reason);

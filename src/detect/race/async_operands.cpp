@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "detect/access_names.hpp"
+#include "detect/stale_waits.hpp"
 
 namespace warpcheck::detect {
 
@@ -114,6 +115,7 @@ void AsyncOperands::report(const machine::Access& access, Lanes lanes, const Ope
               "the copy's mbarrier");
           finding.help =
               "wait for the mbarrier in every thread that uses the memory, or put a barrier after the wait";
+          StaleWaits::explain(finding, access.warp.block(), access.warp.index(), reporter_);
         }
         target.explain(finding, access.region->address + offset, reporter_);
       });

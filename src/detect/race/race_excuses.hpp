@@ -9,12 +9,6 @@
 
 namespace warpcheck::detect {
 
-// An exemption that only the rest of the run can grant or refuse.
-struct Doubt {
-  uint64_t id = 0;  // Conflicts that share it share their fate.
-  std::function<Verdict()> judge;
-};
-
 class RaceExcuses {
  public:
   RaceExcuses(const machine::Block& block, LaunchRaces& launch, const HappensBefore& order);

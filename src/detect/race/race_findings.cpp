@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "detect/stale_waits.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -25,6 +27,12 @@ uint64_t key_of(const machine::Region& region, bool is_same_value) {
 
 bool is_copy_into(const machine::AccessMode& mode) { return mode.is_bulk && mode.action == Action::write; }
 
+// Such a copy writes once more at its thread's wait.
+bool is_awaited_copy(const AccessPlace& place) {
+  const ptx::Instruction* instruction = place.stack.empty() ? nullptr : place.stack[0]->instruction;
+  return instruction != nullptr && instruction->mnemonic.starts_with("cp.async");
+}
+
 void explain_missing_order(Finding& finding, const machine::Access& access, const Race& race,
                            const machine::AccessMode& other) {
   const bool is_shared = access.region->space == machine::Space::shared;
@@ -33,8 +41,7 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
         "a stage is refilled before its consumers have released it, or is used before its copy has started");
     finding.help =
         "have the producer wait for each consumer's arrival before it refills a stage, and each consumer "
-        "wait "
-        "for the barrier that says the stage is full";
+        "wait for the barrier that says the stage is full";
     return;
   }
   const Epoch& earlier = race.conflict.epoch;
@@ -82,12 +89,19 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
 
 }  // namespace
 
+report::RaceWidth width_of(const machine::Access& access, const Conflict& conflict) {
+  if (conflict.epoch.block() != access.warp.block().linear_index()) return report::RaceWidth::blocks;
+  return conflict.epoch.warp % 32 != access.warp.index() ? report::RaceWidth::warps
+                                                         : report::RaceWidth::lanes;
+}
+
 void RaceFindings::add(const machine::Access& access, Record record, const Conflict& conflict,
                        bool is_same_value, std::optional<Doubt> doubt) {
   const Lanes lane = machine::lane_bit(conflict.lane);
   assert((access.lanes & lane) != 0);
   const auto known = std::ranges::find_if(races_, [&](const Race& race) {
     return race.conflict.earlier.place() == conflict.earlier.place() && race.is_same_value == is_same_value &&
+           width_of(access, race.conflict) == width_of(access, conflict) &&
            (race.doubt ? race.doubt->id : 0) == (doubt ? doubt->id : 0);
   });
   if (known != races_.end()) {
@@ -136,12 +150,20 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
     target.explain(finding, address, reporter_);
     finding.notes.push_back(fmt::format("the other {} is by {}", name_of(earlier.mode), text_of(other)));
     finding.details["other_thread"] = text_of(other);
-    if (!race.is_same_value) explain_missing_order(finding, access, race, earlier.mode);
+    if (race.is_same_value) return;
+    explain_missing_order(finding, access, race, earlier.mode);
+    if (is_copy_into(access.mode) && epoch.block() == access.warp.block().linear_index())
+      StaleWaits::explain(finding, access.warp.block(), epoch.warp % 32, reporter_);
+    if (!earlier.mode.is_bulk && is_awaited_copy(earlier) && access.mode.action == Action::read) {
+      finding.notes.emplace_back(
+          "a wait covers only the copies of its own thread, so a barrier before it is too early");
+      finding.help = "put a __syncthreads() after the wait for the copy";
+    }
   };
-  const uint64_t key = key_of(region, race.is_same_value);
-  if (race.doubt)
-    return reporter_.note_doubtful_race(place, key, race.doubt->id, race.doubt->judge, describe);
-  reporter_.note(place, Kind::data_race, key, describe);
+  // A warning needs no remedy, and so has no width.
+  const report::RaceWidth width =
+      race.is_same_value ? report::RaceWidth::none : width_of(access, race.conflict);
+  reporter_.note_race(place, key_of(region, race.is_same_value), width, race.doubt, describe);
 }
 
 // Adds the place's source line to the finding that the race went into.

@@ -17,6 +17,8 @@ struct Race {
   std::optional<Doubt> doubt;
 };
 
+report::RaceWidth width_of(const machine::Access& access, const Conflict& conflict);
+
 class RaceFindings {
  public:
   RaceFindings(const LaunchRaces& launch, Reporter& reporter, Targets& targets)

@@ -153,6 +153,8 @@ void RaceWatch::judge_conflicts(const Access& access, Record record, uint64_t sh
     const auto end = std::find_if(first, conflicts_.end(), [&](const Conflict& other) {
       return other.lane != first->lane || other.word_offset != first->word_offset;
     });
+    std::ranges::sort(first, end, std::greater(),
+                      [&](const Conflict& conflict) { return width_of(access, conflict); });
     judge_word(access, record, {first, end});
     first = end;
   }
@@ -160,8 +162,8 @@ void RaceWatch::judge_conflicts(const Access& access, Record record, uint64_t sh
   update_rare_checks();
 }
 
-// Of one lane's conflicts on one word, only one is reported: the first that no exemption covers. But one with
-// a plain store gives way to a later one, since it may be only a warning, or be excused in the end.
+// Of one lane's conflicts on one word, only one is reported: the widest that no exemption covers. But one
+// with a plain store gives way to a later one, since it may be only a warning, or be excused in the end.
 void RaceWatch::judge_word(const Access& access, Record record, std::span<const Conflict> conflicts) {
   const Conflict* chosen = nullptr;
   bool is_same_value = false;
@@ -176,7 +178,7 @@ void RaceWatch::judge_word(const Access& access, Record record, std::span<const 
       findings_.add_excused(access);
     } else if (std::optional<Doubt> doubt = excuses_.doubt_about_guess(access, record, conflict)) {
       findings_.add(access, record, conflict, false, std::move(doubt));
-    } else {
+    } else if (chosen == nullptr || is_same_value || !conflict.earlier.is_plain_store()) {
       chosen = &conflict;
       is_same_value = exemption.has_value();
     }

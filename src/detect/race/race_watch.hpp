@@ -13,6 +13,7 @@
 #include "detect/race/shared_shadow.hpp"
 #include "detect/race/sync_tracker.hpp"
 #include "detect/race/unfenced_stores.hpp"
+#include "detect/stale_waits.hpp"
 
 namespace warpcheck::detect {
 
@@ -48,6 +49,7 @@ class RaceWatch final : public machine::BlockObserver {
   void on_product(const machine::Completion& completion) override { sync_.on_product(completion); }
   void on_completion_seen(const Place& place, const machine::Completion& completion, bool acquires) override {
     sync_.on_completion_seen(place, completion, acquires);
+    StaleWaits::note(place, completion);
   }
   void on_cluster_arrival(const machine::Warp& warp, Lanes lanes, bool releases) override {
     sync_.on_cluster_arrival(warp, lanes, releases);

@@ -15,7 +15,8 @@ class HostWatch final : public loader::BufferLender {
   // An access that is being let through. Its pages are open until this is destroyed.
   class Passage {
    public:
-    explicit Passage(HostWatch& watch) : watch_(watch), holds_(std::in_place, watch.areas_) {}
+    explicit Passage(HostWatch& watch)
+        : watch_(watch), holds_(std::make_unique<Areas::Claims>(watch.areas_)) {}
     Passage(const Passage&) = delete;
     Passage& operator=(const Passage&) = delete;
     ~Passage();
@@ -26,7 +27,7 @@ class HostWatch final : public loader::BufferLender {
 
    private:
     HostWatch& watch_;
-    std::optional<Areas::Claims> holds_;
+    std::unique_ptr<Areas::Claims> holds_;
     std::vector<detect::ByteRange> polled_;
   };
 

@@ -46,7 +46,7 @@ void HostWatch::Passage::admit(std::span<const detect::HostAccess> accesses,
       if (auto race = watch_.races_.before_access(access, instruction, capture_stack))
         races.push_back(std::move(*race));
     }
-    for (const detect::ByteRange bytes : operands) holds_.value().add(bytes, PageGuards::Claim::held);
+    for (const detect::ByteRange bytes : operands) holds_->add(bytes, PageGuards::Claim::held);
     watch_.apply();
   }
   for (const detect::HostRace& race : races)

@@ -342,6 +342,17 @@ Product product_of(const Lowering& l) {
   return product;
 }
 
+// Only the watch for NaNs needs to know which registers hold floats.
+std::vector<Value> typed_as(const Fragment& fragment, std::vector<Value> registers) {
+  for (Value& value : registers) {
+    if (fragment.element == Element::f16) value.type = Type::f16x2;
+    if (fragment.element == Element::bf16) value.type = Type::bf16x2;
+    if (fragment.element == Element::f32 || fragment.element == Element::tf32) value.type = Type::f32;
+    if (fragment.element == Element::f64) value.type = Type::f64;
+  }
+  return registers;
+}
+
 void lower_product(Lowering& l) {
   const Product& product = plan_for(l, [&] { return product_of(l); });
   l.expect_operands(product.is_sparse ? 6 : 4);
@@ -350,8 +361,9 @@ void lower_product(Lowering& l) {
   size_t operand = 0;
   for (const Fragment* fragment : {&product.a, &product.b, &product.c}) {
     const bool is_padded = l.has(".mma") && fragment != &product.c && fragment->element == Element::f16;
-    const std::vector<Value> registers =
-        fragment_inputs(l, ++operand, is_padded ? 8 : fragment->register_count(), fragment->register_type());
+    const std::vector<Value> registers = typed_as(
+        *fragment,
+        fragment_inputs(l, ++operand, is_padded ? 8 : fragment->register_count(), fragment->register_type()));
     std::copy_n(registers.begin(), fragment->register_count(), std::back_inserter(inputs));
   }
   if (product.is_sparse) inputs.push_back(l.input(4, Type::b32));
@@ -360,8 +372,9 @@ void lower_product(Lowering& l) {
   const Handler handler = is_integer(product.d.element)       ? vectorized<multiply_and_add<int32_t>>()
                           : product.d.element == Element::f64 ? vectorized<multiply_and_add<double>>()
                                                               : vectorized<multiply_and_add<float>>();
-  l.emit(handler, fragment_outputs(l, 0, product.d.register_count(), product.d.register_type()), inputs,
-         {Flow::own})
+  l.emit(handler,
+         typed_as(product.d, fragment_outputs(l, 0, product.d.register_count(), product.d.register_type())),
+         inputs, {Flow::own})
       .with_mode(mode)
       .immediate = reinterpret_cast<int64_t>(&product);
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "machine/launch.hpp"
+#include "report/finding.hpp"
+
+namespace warpcheck::detect {
+
+// Adds the launch's arguments, with as much of their names and types as the program reveals.
+void add_arguments(report::Finding& finding, const machine::Launch& launch);
+
+}  // namespace warpcheck::detect
