@@ -57,8 +57,10 @@ Lead lead_of(const Finding& finding) {
   const auto launch = std::ranges::find(finding.related, "launched", &Related::role);
   if (launch == finding.related.end() || launch->stack.empty()) return in_kernel;
   const Lead at_launch{&launch->stack, own_depth(launch->stack)};
-  return is_more_foreign(finding.stack[in_kernel.depth], launch->stack[at_launch.depth]) ? at_launch
-                                                                                         : in_kernel;
+  const Frame& kernel = finding.stack[in_kernel.depth];
+  // A kernel that the user launches directly is the user's too, wherever its source was written or compiled.
+  const bool is_foreign = at_launch.depth != 0 || whereabouts_of(kernel) == Whereabouts::dependency;
+  return is_foreign && is_more_foreign(kernel, launch->stack[at_launch.depth]) ? at_launch : in_kernel;
 }
 
 }  // namespace warpcheck::report
