@@ -5,8 +5,7 @@ namespace warpcheck::detect {
 void StaleWaits::note(const Place& wait, const machine::Completion& seen) {
   if (seen.is_of_warpgroup()) return;
   auto& waits = wait.warp.block().extension<StaleWaits>();
-  Seen& earlier =
-      waits.latest_[hash_of(wait.warp.index(), hash_of_pointer(&wait.op), wait.frame.trail, seen.counter)];
+  Seen& earlier = waits.latest_[hash_of(wait.warp.index(), line_of(wait), seen.counter)];
   if (earlier.phases != seen.count) earlier = {seen.count};
   std::vector<const machine::Site*>& stale = waits.stale_.at(wait.warp.index());
   stale.clear();

@@ -19,7 +19,7 @@ class StaleWaits final : public machine::BlockExtension {
     Lanes lanes = 0;
   };
 
-  std::unordered_map<uint64_t, Seen> latest_;                // By warp, instruction and barrier.
+  std::unordered_map<uint64_t, Seen> latest_;                // By warp, source line and barrier.
   std::array<std::vector<const machine::Site*>, 32> stale_;  // By warp: its latest wait, if that was stale.
 };
 

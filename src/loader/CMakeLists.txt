@@ -11,4 +11,6 @@ add_library(warpcheck_interposed OBJECT ${sources})
 warpcheck_configure(warpcheck_interposed)
 warpcheck_compile_by_folder(warpcheck_interposed)
 warpcheck_optimise_lightly(warpcheck_interposed)
+# ThreadSanitizer calls sigaction before it is ready for code that it has instrumented.
+set_source_files_properties(fault_signals.cpp interposed/signals.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 target_link_libraries(warpcheck_interposed PUBLIC warpcheck_loader ${CMAKE_DL_LIBS})

@@ -13,15 +13,18 @@ struct Handlers {
   struct sigaction programs;
 };
 
+// A sanitizer sets its own handlers before anything has been constructed.
+constinit Handlers on_fault{};
+constinit Handlers on_trap{};
+
 Handlers* handlers_of(int signal) {
-  static Handlers on_fault;
-  static Handlers on_trap;
   return signal == SIGSEGV ? &on_fault : signal == SIGTRAP ? &on_trap : nullptr;
 }
 
 int set_real_action(int signal, const struct sigaction* wanted, struct sigaction* earlier) {
-  static const auto next = WARPCHECK_NEXT(sigaction);
-  return next(signal, wanted, earlier);
+  static constinit std::atomic<decltype(&sigaction)> next = nullptr;
+  if (next == nullptr) next = WARPCHECK_NEXT(sigaction);
+  return next.load()(signal, wanted, earlier);
 }
 
 // Does what the system would have done.
