@@ -58,6 +58,11 @@ std::optional<HostRace> HostRaces::before_access(const HostAccess& access, const
                                                  const CaptureStack& capture_stack) {
   ++now_;
   if (is_logging_) log(access, instruction, capture_stack);
+  // A write to a flag releases only what came before it, so later accesses must not join those in the log.
+  if (access.is_write && std::ranges::any_of(running_, [&](const RunningKernel& kernel) {
+        return kernel.flags->has(access.flag_bytes, HostFlags::polled | HostFlags::updated);
+      }))
+    mark_time();
   std::optional<HostRace> latest;
   ended_.remove_if([&](const EndedOperation& ended) {
     std::optional<HostRace> race =
