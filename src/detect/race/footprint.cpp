@@ -30,13 +30,14 @@ class HandOver {
 };
 
 std::optional<Exemption> exemption_for(const Footprint::Overlap& overlap, const HandOver& to_other,
-                                       const HandOver& from_other) {
+                                       const HandOver& from_other, bool is_signalled) {
   const Touch& own = *overlap.own;
   const Touch& other = *overlap.other;
   const auto is_polled = [](const Touch& copy, const Touch& poll) {
     return copy.place == nullptr && poll.is_atomic && !poll.is_write;
   };
-  if (is_polled(own, other) || is_polled(other, own)) return Exemption::copy_to_polled_flag;
+  if (is_polled(own, other) || is_polled(other, own) || (is_signalled && own.follows_acquire))
+    return Exemption::copy_to_polled_flag;
   if (to_other.covers(own, other, overlap.address) || from_other.covers(other, own, overlap.address))
     return Exemption::communicating_kernels;
   return std::nullopt;
@@ -81,8 +82,17 @@ void Footprint::sort() {
   if (!std::exchange(is_sorted_, true)) std::ranges::sort(touches_, {}, &Touch::address);
 }
 
+uint64_t Footprint::digest() {
+  uint64_t digest = hash_of_pointer(flags_.get());
+  for (const Touch& touch : sorted_touches()) {
+    digest = hash_of(digest, touch.address, touch.end, touch.bytes[0], touch.bytes[1], touch.is_write,
+                     touch.is_atomic, touch.follows_acquire, touch.precedes_release);
+  }
+  return digest;
+}
+
 // Sweeps both in order of address, keeping the runs of each that reach the point of the sweep.
-std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other) {
+std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other, bool is_signalled) {
   sort();
   other.sort();
   std::array<std::span<const Touch>, 2> rest{touches_, other.touches_};
@@ -103,7 +113,7 @@ std::optional<Footprint::Overlap> Footprint::conflict_with(Footprint& other) {
       if (run->is_atomic && touch.is_atomic) continue;
       const uint64_t byte = both[0] != 0 ? std::countr_zero(both[0]) : 64 + std::countr_zero(both[1]);
       Overlap overlap{side == 0 ? &touch : run, side == 0 ? run : &touch, touch.address + byte};
-      overlap.is_excused = exemption_for(overlap, to_other, from_other).has_value();
+      overlap.is_excused = exemption_for(overlap, to_other, from_other, is_signalled).has_value();
       if (!overlap.is_excused) return overlap;
       if (!excused) excused = overlap;
     }

@@ -52,8 +52,10 @@ class Footprint {
   }
 
   // The first byte that one writes and the other touches. One that an exemption covers is given only if there
-  // is no other.
-  std::optional<Overlap> conflict_with(Footprint& other);
+  // is no other. `is_signalled`: the other came before a copy to a flag that this one polled.
+  std::optional<Overlap> conflict_with(Footprint& other, bool is_signalled = false);
+  // It is the same for two that conflict with the same others.
+  uint64_t digest();
 
  private:
   void sort();

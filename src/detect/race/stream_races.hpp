@@ -38,7 +38,19 @@ class StreamRaces {
  private:
   using Operations = std::map<uint64_t, StreamOperation>;  // Numbered in the order in which they ended.
 
+  // The operations that are far back on a timeline. They are indexed only once something is unordered with
+  // them.
+  struct Backlog {
+    std::deque<uint64_t> numbers;
+    size_t indexed = 0;
+    FootprintIndex index;
+    std::unordered_map<uint64_t, uint64_t> latest_by_digest;
+  };
+
   void find_races(StreamOperation& operation);
+  // The numbers of the unordered operations that conflict with this one, from the latest.
+  std::vector<uint64_t> conflicts_of(StreamOperation& operation);
+  void bring_up_to_date(Backlog& backlog);
   Footprint& footprint_of(StreamOperation& operation);
   void forget_past(const StreamClock& past);
   void forget_oldest_on(uint64_t timeline);
@@ -48,7 +60,8 @@ class StreamRaces {
   const bool is_strict_;  // No race is excused.
   Operations operations_;
   uint64_t next_number_ = 0;
-  std::unordered_map<uint64_t, std::deque<uint64_t>> numbers_by_timeline_;
+  std::unordered_map<uint64_t, std::deque<uint64_t>> numbers_by_timeline_;  // The recent ones.
+  std::map<uint64_t, Backlog> backlogs_;                                    // By timeline.
   // Every operation is one of these, or happens before one. While a new one follows them all it cannot race,
   // and no footprint is worked out or indexed.
   std::vector<StreamEpoch> frontier_;

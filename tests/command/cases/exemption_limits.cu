@@ -211,3 +211,22 @@ CASE(atomic_on_the_last_short) {
   add_to_short<<<1, 32>>>(shorts, fixed ? 2 : 3);
   return all_equal<unsigned short>(shorts + 2, 1, 32);
 }
+
+__global__ void read_around_poll(int* flag, const int* data, int* out, bool fixed) {
+  // expect: stream-race "cudaMemsetAsync"
+  const int early = fixed ? 0 : data[64];
+  while (*static_cast<volatile int*>(flag) == 0) {
+  }
+  __threadfence();
+  *out = early + data[0];
+}
+CASE(read_before_the_poll_of_a_copied_flag) {
+  int* data = filled(65, 0);
+  int* flag = filled(1, 0);
+  int* out = filled(1, 0);
+  cudaStream_t filler = new_stream();
+  cudaMemsetAsync(data, 1, 65 * sizeof(int), filler);
+  cudaMemsetAsync(flag, 1, sizeof(int), filler);
+  read_around_poll<<<1, 1, 0, new_stream()>>>(flag, data, out, fixed);
+  return all_equal(out, 1, 0x01010101);
+}

@@ -222,3 +222,15 @@ CASE(large_input_read_in_part) {
   store<<<1, fixed ? 96 : 97, 0, s.second>>>(input + 1, 2);
   return s.ends_with(1);
 }
+
+// expect: stream-race "kernel read_late reads memory that kernel store writes"
+__global__ void read_late(const int* from, int* to) { to[threadIdx.x] = from[threadIdx.x]; }
+CASE(producer_is_far_back_on_its_stream) {
+  const Streams s;
+  int* scratch = filled(kCount, 0);
+  for (int turn = 0; turn < 3; ++turn) store<<<1, kCount, 0, s.first>>>(s.data, 1);
+  if (fixed) s.order();
+  for (int turn = 0; turn < 1000; ++turn) store<<<1, kCount, 0, s.first>>>(scratch, turn);
+  read_late<<<1, kCount, 0, s.second>>>(s.data, s.out);
+  return s.ends_with(1);
+}
