@@ -38,6 +38,7 @@ enum class Error : uint8_t {
   host_memory_not_registered,
   graph_update_failed,
   not_permitted,
+  operating_system,
 
   // Contexts and modules that a program manages by itself.
   not_initialized,

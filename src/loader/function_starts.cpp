@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <array>
+#include <cstring>
 
 namespace warpcheck::loader {
 namespace {
@@ -56,6 +57,28 @@ std::string_view FunctionStarts::bytes_from(uintptr_t address) const {
 std::string_view FunctionStarts::code_of(size_t index) const {
   if (index + 1 >= size()) return {};
   return bytes_from((*this)[index]).substr(0, (*this)[index + 1] - (*this)[index]);
+}
+
+uintptr_t target_of(std::string_view instruction) {
+  int32_t displacement = 0;
+  std::memcpy(&displacement, instruction.data() + instruction.size() - sizeof displacement,
+              sizeof displacement);
+  return reinterpret_cast<uintptr_t>(instruction.data() + instruction.size()) + displacement;
+}
+
+std::optional<std::string> name_mentioned_in(std::string_view code, std::string_view prefix,
+                                             const FunctionStarts& starts) {
+  constexpr size_t kLeaSize = 7;
+  constexpr size_t kLongestName = 100;
+  for (size_t at = 0; at + kLeaSize <= code.size(); ++at) {
+    const bool is_relative_lea =
+        (code[at] & 0xFB) == 0x48 && code[at + 1] == '\x8D' && (code[at + 2] & 0xC7) == 5;
+    if (!is_relative_lea) continue;
+    const std::string_view text =
+        starts.bytes_from(target_of(code.substr(at, kLeaSize))).substr(0, kLongestName);
+    if (text.starts_with(prefix)) return std::string(text.substr(0, text.find('\0')));
+  }
+  return std::nullopt;
 }
 
 }  // namespace warpcheck::loader

@@ -1,6 +1,8 @@
 // Where a loaded object's functions begin, by its unwinding table. Stripping does not remove that.
 #pragma once
 
+#include <optional>
+
 #include "loader/redirection.hpp"
 
 namespace warpcheck::loader {
@@ -28,5 +30,11 @@ class FunctionStarts {
   std::span<const Entry> table_;
   std::vector<std::string_view> segments_;
 };
+
+// For an x86-64 instruction that ends with a displacement from its own end.
+uintptr_t target_of(std::string_view instruction);
+// The first string that x86-64 code takes the address of, of those that begin with the prefix.
+std::optional<std::string> name_mentioned_in(std::string_view code, std::string_view prefix,
+                                             const FunctionStarts& starts);
 
 }  // namespace warpcheck::loader

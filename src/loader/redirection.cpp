@@ -56,6 +56,19 @@ class ObjectFile {
     return functions;
   }
 
+  std::string_view section(uintptr_t base, std::string_view name) const {
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf_, &names) != 0) return {};
+    for (Elf_Scn* section = elf_nextscn(elf_, nullptr); section != nullptr;
+         section = elf_nextscn(elf_, section)) {
+      GElf_Shdr header;
+      if (gelf_getshdr(section, &header) == nullptr || (header.sh_flags & SHF_ALLOC) == 0) continue;
+      if (const char* own = elf_strptr(elf_, names, header.sh_name); own != nullptr && own == name)
+        return {reinterpret_cast<const char*>(base + header.sh_addr), header.sh_size};
+    }
+    return {};
+  }
+
  private:
   int descriptor_;
   Elf* elf_;
@@ -100,6 +113,10 @@ std::vector<LoadedObject> newly_loaded_objects() {
 std::vector<Function> functions_in(const LoadedObject& object, std::string_view marker,
                                    bool (*is_wanted)(std::string_view name)) {
   return ObjectFile(object.path.c_str()).functions(object.base, marker, is_wanted);
+}
+
+std::string_view section_of(const LoadedObject& object, std::string_view name) {
+  return ObjectFile(object.path.c_str()).section(object.base, name);
 }
 
 void redirect(const LoadedObject& object, std::span<const Redirection> redirections) {

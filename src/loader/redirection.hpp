@@ -35,6 +35,10 @@ std::vector<LoadedObject> newly_loaded_objects();
 std::vector<Function> functions_in(const LoadedObject& object, std::string_view marker,
                                    bool (*is_wanted)(std::string_view name));
 
+// Where a section of the object is loaded. Stripping leaves the names of sections. Empty if there is no such
+// one.
+std::string_view section_of(const LoadedObject& object, std::string_view name);
+
 void redirect(const LoadedObject& object, std::span<const Redirection> redirections);
 
 }  // namespace warpcheck::loader

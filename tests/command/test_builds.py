@@ -124,6 +124,13 @@ def test_stripped_runtime_that_is_not_recognised(tmp_path):
     assert run.status == 125 and "stripped is stripped" in run.stderr and "-cudart shared" in run.stderr
 
 
+def test_stripped_static_cublas_is_refused_only_if_used(tmp_path):
+    program = stripped(build("programs/static_library.cu", *OPTIMISED), tmp_path)
+    assert check(program).status == 0
+    run = check(program, "use")
+    assert run.status == 125 and "cuBLAS is linked statically into a stripped file" in run.stderr
+
+
 def test_unsupported_driver_call_is_refused_only_if_used():
     program = build("programs/driver.cu", *OPTIMISED, "-lcuda")
     assert check(program).status == 0

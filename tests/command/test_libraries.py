@@ -24,6 +24,9 @@ DEPARTURES = {
     ("random", "numbers"): ["141 normal doubles: 0"],
     # cuFFT makes a plan with a second length of 0, though its manual says that it does not.
     ("fft", "misuse"): ["cufftPlan2d(&plan, 4, 0, CUFFT_C2C): 8"],
+    # A null pointer is a finding. A GPU's status says whether its kernel had failed yet.
+    ("fft", "misuse_of_output"): [
+        "execute(plan, CUFFT_C2C, IsInput ? nullptr : data.get(), IsInput ? data.get() : nullptr): 0"],
 }
 
 
@@ -51,7 +54,7 @@ def test_results_and_statuses(program, part):
     assert len(lines) == len(RECORDINGS[program, part]), run.stderr
     different = [line.split(" | ")[0] for line, recorded in zip(lines, RECORDINGS[program, part]) if not agrees(line, recorded)]
     assert different == DEPARTURES.get((program, part), [])
-    assert run.kinds == [] or part in ("misuse", "transfers", "capture"), run.stderr
+    assert run.kinds == [] or part.startswith(("misuse", "transfers", "capture")), run.stderr
 
 
 @pytest.mark.parametrize("file, prefix, refused, text", [

@@ -17,6 +17,8 @@ DEPARTURES = {
     # After a failed kernel, cudaDeviceReset makes the device usable again.
     "assert": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
     "trap": ["cudaMalloc(&memory, 4): cudaSuccess, then cudaSuccess"],
+    # A node's copy goes by its pointers, whichever direction it was given.
+    "node_queries": ["moved.kind = 4"],
     # This code names the cause.
     "no_context": ["launch(reinterpret_cast<CUfunction>(library_kernel)): CUDA_ERROR_INVALID_CONTEXT"],
     # A function that nothing defines is refused when a kernel calls it, and not as the code is loaded or linked.
@@ -34,6 +36,11 @@ def test_error_codes(program, part):
     recorded = RECORDINGS[program, part].splitlines()
     assert len(lines) == len(recorded)
     assert [line for line, expected in zip(lines, recorded) if line != expected] == DEPARTURES.get(part, [])
+
+
+def test_a_batch_may_take_its_source_at_once():
+    run = check(build("oracle/arguments.cu", *OPTIMISED, "-lcuda"), "batches", repeated_warnings=["api-error"])
+    assert (run.status, run.kinds) == (0, []), run.stderr
 
 
 @pytest.mark.parametrize("what, name", [("io_memory", "cudaHostRegisterIoMemory"),

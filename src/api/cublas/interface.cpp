@@ -74,6 +74,7 @@ const Library kCublas{
                                  blas::add_gemm_calls, blas::add_matrix_calls, blas::add_system_calls})
             add(calls);
         },
+    .own_string = "CUBLAS_LOGINFO_DBG",
 };
 
 }  // namespace warpcheck::math

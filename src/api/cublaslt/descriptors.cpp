@@ -184,6 +184,7 @@ const Library kCublasLt{
           lt::add_descriptor_calls(calls);
           lt::add_matmul_calls(calls);
         },
+    .own_string = "CUBLASLT_LOG_LEVEL",
 };
 
 }  // namespace warpcheck::math

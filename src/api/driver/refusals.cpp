@@ -49,8 +49,10 @@ void refuse_call(std::string_view symbol) {
            "check your own kernels in a program that does not call this library");
   }
   if (is_from_runtime && is_from_program) {
-    refuse(file + " is stripped and has the CUDA runtime linked statically, so its calls cannot be found",
-           "do not strip it, or build it with `nvcc -cudart shared`");
+    refuse(file +
+               " is stripped, so the calls of its static CUDA runtime, or of a static library such as cuFFT, "
+               "cannot be found",
+           "do not strip it, or build it with `nvcc -cudart shared` and the shared libraries");
   }
   if (is_from_runtime) {
     refuse(file + " goes to the GPU's driver by itself, and so cannot run on the CPU device",

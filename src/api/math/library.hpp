@@ -99,6 +99,8 @@ struct Library {
   void (*add_calls)(Calls& calls);
   // For a library whose own code is still used.
   void (*keep_originals)(std::span<const loader::Function> functions) = nullptr;
+  // For a library whose own code would run on the CPU device and go wrong: a string that only it holds.
+  const char* own_string = nullptr;
 };
 
 extern const Library kCublas;

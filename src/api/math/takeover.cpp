@@ -2,11 +2,13 @@
 
 #include <fnmatch.h>
 
+#include <cstring>
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include "api/math/library.hpp"
+#include "loader/function_starts.hpp"
 #include "loader/refusal.hpp"
 #include "loader/thunks.hpp"
 
@@ -53,9 +55,35 @@ bool may_be_public(std::string_view name) {
   return (name.starts_with("cu") || name.starts_with("nccl")) && name.find('.') == std::string_view::npos;
 }
 
-void take_over(const loader::LoadedObject& object, const Library& library) {
+[[noreturn]] void refuse_stripped(const void* library) {
+  loader::refuse(fmt::format("{} is linked statically into a stripped file, so its calls cannot be found",
+                             static_cast<const Library*>(library)->title),
+                 "do not strip that file, or link the shared library");
+}
+
+// The function that makes a handle is known by its name, which it passes to the library's log.
+void guard_stripped_copies(const loader::LoadedObject& object) {
+  if (loader::section_of(object, ".nv_fatbin").empty()) return;
+  const std::string_view constants = loader::section_of(object, ".rodata");
+  for (const Library* library : kLibraries) {
+    const char* own = library->own_string;
+    if (own == nullptr || memmem(constants.data(), constants.size(), own, std::strlen(own)) == nullptr)
+      continue;
+    const loader::FunctionStarts starts(object);
+    const void* refusal = loader::thunks_to(refuse_stripped, std::array<const void*, 1>{library})[0];
+    std::vector<loader::Redirection> redirections;
+    for (size_t index = 0; index < starts.size(); ++index) {
+      if (loader::name_mentioned_in(starts.code_of(index), library->marker, starts) == library->marker)
+        redirections.push_back({starts[index], refusal});
+    }
+    loader::redirect(object, redirections);
+  }
+}
+
+// Returns false if the object's symbols do not show the library.
+bool take_over(const loader::LoadedObject& object, const Library& library) {
   const std::vector<loader::Function> functions = loader::functions_in(object, library.marker, may_be_public);
-  if (functions.empty()) return;
+  if (functions.empty()) return false;
   if (library.keep_originals != nullptr) library.keep_originals(functions);
   const auto& entries = calls_of(library).entries();
   const Patterns own(library.functions);
@@ -77,12 +105,15 @@ void take_over(const loader::LoadedObject& object, const Library& library) {
       redirections.push_back({function.address, entry->second});
   }
   loader::redirect(object, redirections);
+  return true;
 }
 
 }  // namespace
 
 void take_over(const loader::LoadedObject& object) {
-  for (const Library* library : kLibraries) take_over(object, *library);
+  bool has_any = false;
+  for (const Library* library : kLibraries) has_any |= take_over(object, *library);
+  if (!has_any) guard_stripped_copies(object);
 }
 
 }  // namespace warpcheck::math

@@ -1,6 +1,7 @@
 #include "api/runtime/copies.hpp"
 
 #include "api/runtime/registration.hpp"
+#include "device/execution/transfers.hpp"
 
 namespace warpcheck::runtime {
 namespace {
@@ -119,14 +120,29 @@ void add_copies_between_arrays(Calls& calls) {
 
 // All are checked before any is issued. The attributes, which say when a source may be reused, are not looked
 // at.
+// Each of a batch's attributes holds from the copy at its start until that of the next.
+struct BatchAttributes {
+  std::span<const cudaMemcpyAttributes> attributes;
+  std::span<const size_t> starts;
+};
+
 void copy_batch(Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
-                StreamHandle stream) {
+                BatchAttributes rules, StreamHandle stream) {
+  const auto [attributes, starts] = rules;
   require(count != 0 && !stream_for_work(call, stream).is_legacy);
+  require(!starts.empty() && starts[0] == 0 && starts.back() < count && std::ranges::is_sorted(starts));
   std::vector<CopyWork> copies;
   copies.reserve(count);
   for (size_t index = 0; index < count; ++index) {
-    copies.push_back(linear_copy(call, given_array(to, count)[index], given_array(from, count)[index],
-                                 given_array(sizes, count)[index], cudaMemcpyDefault));
+    const auto order =
+        attributes[std::ranges::upper_bound(starts, index) - starts.begin() - 1].srcAccessOrder;
+    require(order >= cudaMemcpySrcAccessOrderStream && order <= cudaMemcpySrcAccessOrderAny);
+    CopyWork& copy =
+        copies.emplace_back(linear_copy(call, given_array(to, count)[index], given_array(from, count)[index],
+                                        given_array(sizes, count)[index], cudaMemcpyDefault));
+    const machine::Allocation* source = call.platform().machine.memory.find(copy.from.address);
+    if (order == cudaMemcpySrcAccessOrderDuringApiCall && (source == nullptr || source->is_host_visible()))
+      stage(copy);
   }
   for (CopyWork& copy : copies) submit_copy(call, std::move(copy), stream);
 }
@@ -134,15 +150,19 @@ void copy_batch(Call& call, void* const* to, const void* const* from, const size
 void add_batches(Calls& calls) {
   calls.add("cudaMemcpyBatchAsync@12",
             [](Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
-               const void* /*attributes*/, const size_t* /*starts*/, size_t /*attribute_count*/,
-               size_t* failed_at, StreamHandle stream) {
+               const cudaMemcpyAttributes* attributes, const size_t* starts, size_t rules, size_t* failed_at,
+               StreamHandle stream) {
               set_if_wanted(failed_at, SIZE_MAX);
-              copy_batch(call, to, from, sizes, count, stream);
+              copy_batch(call, to, from, sizes, count,
+                         {given_array(attributes, rules), given_array(starts, rules)}, stream);
             });
-  calls.add("cudaMemcpyBatchAsync@13",
-            [](Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
-               const void* /*attributes*/, const size_t* /*starts*/, size_t /*attribute_count*/,
-               StreamHandle stream) { copy_batch(call, to, from, sizes, count, stream); });
+  calls.add(
+      "cudaMemcpyBatchAsync@13",
+      [](Call& call, void* const* to, const void* const* from, const size_t* sizes, size_t count,
+         const cudaMemcpyAttributes* attributes, const size_t* starts, size_t rules, StreamHandle stream) {
+        copy_batch(call, to, from, sizes, count, {given_array(attributes, rules), given_array(starts, rules)},
+                   stream);
+      });
 }
 
 }  // namespace

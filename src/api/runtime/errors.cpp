@@ -192,6 +192,8 @@ cudaError_t code_of(Error error) {
       return cudaErrorInvalidKernelImage;
     case Error::invalid_ptx:
       return cudaErrorInvalidPtx;
+    case Error::operating_system:
+      return cudaErrorOperatingSystem;
     case Error::file_not_found:
       return cudaErrorFileNotFound;
     case Error::not_found:

@@ -191,7 +191,7 @@ void print_as_dot(const Graph& graph, const char* path) {
     for (const NodeHandle from : node.dependencies)
       file << "node_" << from.value << " -> node_" << handle.value << ";\n";
   }
-  require(static_cast<bool>(file << "}\n" << std::flush));
+  require(static_cast<bool>(file << "}\n" << std::flush), Error::operating_system);
 }
 
 }  // namespace

@@ -104,6 +104,7 @@ void set_node_attribute(Node& node, const cudaLaunchAttribute& attribute) {
 }
 
 void add_node_attribute_calls(Calls& calls) {
+  constexpr int kLastLaunchAttribute = 16;
   calls.add("cudaGraphKernelNodeSetAttribute",
             [](Call& call, NodeHandle node, cudaLaunchAttributeID id, const cudaLaunchAttributeValue* value) {
               set_node_attribute(kernel_node_at(call, node), {.id = id, .val = given(value)});
@@ -111,6 +112,7 @@ void add_node_attribute_calls(Calls& calls) {
   calls.add("cudaGraphKernelNodeGetAttribute",
             [](Call& call, NodeHandle handle, int id, cudaLaunchAttributeValue* value) {
               Node& node = kernel_node_at(call, handle);
+              require(id > cudaLaunchAttributeIgnore && id <= kLastLaunchAttribute);
               given(value) = std::bit_cast<cudaLaunchAttributeValue>(node.hints[id]);
               if (id == cudaLaunchAttributeCooperative)
                 value->cooperative = std::get<KernelWork>(node.work.what).is_cooperative ? 1 : 0;

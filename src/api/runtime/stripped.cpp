@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <optional>
 
 #include "loader/function_starts.hpp"
 
@@ -15,6 +13,7 @@ namespace {
 
 using namespace std::string_view_literals;
 using loader::FunctionStarts;
+using loader::target_of;
 
 struct HiddenFunction {
   const char* name;
@@ -44,7 +43,6 @@ constexpr auto kHiddenFunctions = std::to_array<HiddenFunction>({
 
 constexpr char kCallOpcode = '\xE8';
 constexpr size_t kCallSize = 5;
-constexpr size_t kLeaSize = 7;
 
 // The spacing comes first, since it takes no page of a large library's code from the disk.
 bool are_hidden_functions_at(const FunctionStarts& starts, size_t first) {
@@ -58,33 +56,12 @@ bool are_hidden_functions_at(const FunctionStarts& starts, size_t first) {
   return true;
 }
 
-// For an instruction that ends with a displacement from its own end.
-uintptr_t target_of(std::string_view instruction) {
-  int32_t displacement = 0;
-  std::memcpy(&displacement, instruction.data() + instruction.size() - sizeof displacement,
-              sizeof displacement);
-  return reinterpret_cast<uintptr_t>(instruction.data() + instruction.size()) + displacement;
-}
-
 bool soon_calls(std::string_view code, uintptr_t function) {
   constexpr size_t kLongestPrologue = 200;
   for (size_t at = 0; at < kLongestPrologue && at + kCallSize <= code.size(); ++at) {
     if (code[at] == kCallOpcode && target_of(code.substr(at, kCallSize)) == function) return true;
   }
   return false;
-}
-
-std::optional<std::string> name_mentioned_in(std::string_view code, const FunctionStarts& starts) {
-  constexpr size_t kLongestName = 100;
-  for (size_t at = 0; at + kLeaSize <= code.size(); ++at) {
-    const bool is_relative_lea =
-        (code[at] & 0xFB) == 0x48 && code[at + 1] == '\x8D' && (code[at + 2] & 0xC7) == 5;
-    if (!is_relative_lea) continue;
-    const std::string_view text =
-        starts.bytes_from(target_of(code.substr(at, kLeaSize))).substr(0, kLongestName);
-    if (text.starts_with("cuda")) return std::string(text.substr(0, text.find('\0')));
-  }
-  return std::nullopt;
 }
 
 std::vector<loader::Function> functions_around(const FunctionStarts& starts, size_t first) {
@@ -96,7 +73,7 @@ std::vector<loader::Function> functions_around(const FunctionStarts& starts, siz
   for (size_t index = 0; index < starts.size(); ++index) {
     const bool is_near = starts[index] - (starts[first] - kLargestRuntime) < 2 * kLargestRuntime;
     if (!is_near || !soon_calls(starts.code_of(index), state_function)) continue;
-    if (auto name = name_mentioned_in(starts.code_of(index), starts))
+    if (auto name = loader::name_mentioned_in(starts.code_of(index), "cuda", starts))
       functions.push_back({std::move(*name), starts[index], starts.code_of(index).size()});
   }
   if (functions.size() < kFewestPublicFunctions) return {};

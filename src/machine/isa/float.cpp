@@ -220,6 +220,7 @@ void add_float_forms(Forms& forms) {
   const auto fused = arithmetic<3>(Fused());
   add_both("fma .rn|.rz|.rm|.rp", " [.ftz] [.sat]", fused);
   add_both("mad .rn|.rz|.rm|.rp", " [.ftz] [.sat]", fused);
+  forms.add("mad [.ftz] [.sat] .f32", fused);  // Up to PTX 3.0, it may leave out its rounding mode.
   add_both("div .rn|.rz|.rm|.rp", " [.ftz]", arithmetic<2>(std::divides()));
   forms.add("div .full [.ftz] .f32", arithmetic<2>(std::divides()));
   const auto reciprocal = arithmetic<1>([](auto a) { return 1 / a; });

@@ -156,6 +156,32 @@ void misuse() {
   SHOW_STATUS(cufftMakePlan1d(plan, 8, CUFFT_C2C, 1, &size));
 }
 
+void destroyed_plan() {
+  const Array data(CUDA_C_32F, 16);
+  cufftHandle plan = 0;
+  size_t size = 0;
+  cufftPlan1d(&plan, 16, CUFFT_C2C, 1);
+  SHOW_STATUS(cufftDestroy(plan));
+  SHOW_STATUS(cufftDestroy(plan));
+  SHOW_STATUS(cufftGetSize(plan, &size));
+  SHOW_STATUS(execute(plan, CUFFT_C2C, data.get(), data.get()));
+}
+
+// A GPU goes on to launch, which spoils its context. So each has a process of its own.
+template <bool IsInput>
+void null_pointer() {
+  const Array data(CUDA_C_32F, 16);
+  cufftHandle plan = 0;
+  cufftPlan1d(&plan, 16, CUFFT_C2C, 1);
+  SHOW_STATUS(execute(plan, CUFFT_C2C, IsInput ? nullptr : data.get(), IsInput ? data.get() : nullptr));
+}
+
 int main(int argc, char** argv) {
-  return run_part(argc, argv, {{"shapes", shapes}, {"other_calls", other_calls}, {"misuse", misuse}});
+  return run_part(argc, argv,
+                  {{"shapes", shapes},
+                   {"other_calls", other_calls},
+                   {"misuse", misuse},
+                   {"misuse_of_destroyed", destroyed_plan},
+                   {"misuse_of_input", null_pointer<true>},
+                   {"misuse_of_output", null_pointer<false>}});
 }

@@ -1,6 +1,11 @@
 // Prints what the runtime answers to flags, attributes and other arguments that are easy to overlook. The
 // answers of a real GPU are recorded beside this file.
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "show.cuh"
@@ -173,6 +178,108 @@ void graphs() {
   SHOW(cudaStreamBeginCaptureToGraph(stream, graph, &node, nullptr, 1, cudaStreamCaptureModeGlobal));
 }
 
+void batches() {
+  cudaStream_t stream = new_stream();
+  int* device = nullptr;
+  int* pinned = nullptr;
+  cudaMalloc(&device, 8);
+  cudaMallocHost(&pinned, 16);
+  pinned[0] = 5, pinned[1] = 6;
+  void* to[]{device + 1, device};
+  const void* from[]{pinned, pinned + 1};
+  size_t sizes[]{4, 4};
+  size_t start = 0;
+  cudaMemcpyAttributes attributes{};
+  const auto copy = [&](size_t count, size_t attribute_count, cudaStream_t on) {
+    return cudaMemcpyBatchAsync(to, from, sizes, count, &attributes, &start, attribute_count, on);
+  };
+  SHOW(copy(2, 1, stream));
+  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+  SHOW(copy(2, 1, stream));
+  SHOW(cudaMemcpy(pinned + 2, device, 8, cudaMemcpyDefault));
+  SHOW_VALUE(pinned[2] * 10 + pinned[3]);
+  SHOW(copy(0, 1, stream));
+  SHOW(copy(2, 0, stream));
+  SHOW(copy(2, 1, nullptr));
+  start = 1;
+  SHOW(copy(2, 1, stream));
+  start = 0;
+  // The source may change as soon as such a call has returned.
+  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderDuringApiCall;
+  pinned[0] = 7;
+  SHOW(copy(2, 1, stream));
+  pinned[0] = 8;
+  SHOW(cudaMemcpy(pinned + 2, device, 8, cudaMemcpyDefault));
+  SHOW_VALUE(pinned[3]);
+}
+
+void node_queries() {
+  cudaGraph_t graph = new_graph();
+  cudaEvent_t event = nullptr;
+  int* out = nullptr;
+  cudaEventCreate(&event);
+  cudaMalloc(&out, 8);
+  int value = 3;
+  void* arguments[]{static_cast<void*>(&out), &value};
+  cudaKernelNodeParams kernel{reinterpret_cast<void*>(put), 2, 3, 16, arguments, nullptr};
+  cudaMemsetParams fill{out, 0, 9, 4, 2, 1};
+  cudaHostNodeParams host{[](void* /*data*/) {}, &value};
+  cudaGraphNode_t launch = nullptr, other = nullptr, set = nullptr, copy = nullptr, call = nullptr;
+  cudaGraphNode_t record = nullptr, wait = nullptr;
+  cudaGraphAddKernelNode(&launch, graph, nullptr, 0, &kernel);
+  cudaGraphAddKernelNode(&other, graph, &launch, 1, &kernel);
+  cudaGraphAddMemsetNode(&set, graph, &other, 1, &fill);
+  cudaGraphAddMemcpyNode1D(&copy, graph, &set, 1, out + 1, out, 4, cudaMemcpyDeviceToDevice);
+  cudaGraphAddHostNode(&call, graph, &copy, 1, &host);
+  cudaGraphAddEventRecordNode(&record, graph, &call, 1, event);
+  cudaGraphAddEventWaitNode(&wait, graph, &record, 1, event);
+
+  kernel = {}, fill = {}, host = {};
+  SHOW(cudaGraphKernelNodeGetParams(launch, &kernel));
+  SHOW_VALUE(kernel.gridDim.x * 1000 + kernel.blockDim.x * 100 + kernel.sharedMemBytes);
+  SHOW_VALUE(kernel.func == reinterpret_cast<void*>(put) && *static_cast<int*>(kernel.kernelParams[1]) == 3);
+  SHOW(cudaGraphKernelNodeGetParams(set, &kernel));
+  SHOW(cudaGraphMemsetNodeGetParams(set, &fill));
+  SHOW_VALUE(fill.dst == out && fill.value == 9 && fill.elementSize == 4 && fill.width == 2 &&
+             fill.height == 1);
+  cudaMemcpy3DParms moved{};
+  SHOW(cudaGraphMemcpyNodeGetParams(copy, &moved));
+  SHOW_VALUE(moved.dstPtr.ptr == out + 1 && moved.srcPtr.ptr == out && moved.extent.width == 4);
+  SHOW_VALUE(moved.kind);
+  SHOW(cudaGraphHostNodeGetParams(call, &host));
+  SHOW_VALUE(host.userData == &value);
+  cudaEvent_t found = nullptr;
+  SHOW(cudaGraphEventRecordNodeGetEvent(record, &found));
+  SHOW_VALUE(std::exchange(found, nullptr) == event);
+  SHOW(cudaGraphEventWaitNodeGetEvent(wait, &found));
+  SHOW_VALUE(found == event);
+  SHOW(cudaGraphEventWaitNodeGetEvent(record, &found));
+
+  cudaLaunchAttributeValue attribute{};
+  attribute.priority = -1;
+  SHOW(cudaGraphKernelNodeSetAttribute(launch, cudaLaunchAttributePriority, &attribute));
+  SHOW(cudaGraphKernelNodeSetAttribute(set, cudaLaunchAttributePriority, &attribute));
+  attribute.cooperative = 1;
+  SHOW(cudaGraphKernelNodeSetAttribute(launch, cudaLaunchAttributeCooperative, &attribute));
+  SHOW(cudaGraphKernelNodeCopyAttributes(other, launch));
+  for (cudaGraphNode_t node : {launch, other}) {
+    SHOW(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributePriority, &attribute));
+    SHOW_VALUE(attribute.priority);
+    SHOW(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &attribute));
+    SHOW_VALUE(attribute.cooperative);
+  }
+  SHOW(cudaGraphKernelNodeGetAttribute(launch, numbered<cudaLaunchAttributeID>(999), &attribute));
+
+  const std::string path = std::filesystem::temp_directory_path() / ("graph" + std::to_string(getpid()));
+  SHOW(cudaGraphDebugDotPrint(graph, path.c_str(), 0));
+  int edges = 0;
+  std::ifstream file(path);
+  for (std::string word; file >> word;) edges += word == "->" ? 1 : 0;
+  SHOW_VALUE(edges);
+  SHOW(cudaGraphDebugDotPrint(graph, (path + "/inside_a_file").c_str(), 0));
+  std::filesystem::remove(path);
+}
+
 // The argument names a part.
 int main(int /*argc*/, char** argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -182,4 +289,6 @@ int main(int /*argc*/, char** argv) {
   if (part == "callbacks") callbacks();
   if (part == "memory") memory();
   if (part == "graphs") graphs();
+  if (part == "batches") batches();
+  if (part == "node_queries") node_queries();
 }
