@@ -1,14 +1,18 @@
 """What an adapter says of a launch, so that its findings speak in the framework's terms."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
 from typing import NamedTuple
 
 from warpcheck._device import library
 
 
 class Array(NamedTuple):
-    """An argument. The device matches it to the kernel's parameter by its address."""
+    """An argument. The device matches it to the kernel's parameter by its address.
+
+    With an empty name, it is called what the kernel's C++ source calls that parameter.
+    """
 
     name: str
     address: int
@@ -23,6 +27,13 @@ class Dialect(NamedTuple):
     block: str = "block"
     wording: Sequence[tuple[str, str]] = ()  # Phrases of a finding's notes and help, with their replacements.
     replicates: bool = False  # The compiler gives one element to several threads.
+    is_cuda_cpp: bool = False  # The kernel's parameters and variables are those that its author wrote.
+
+
+def scalar_facts(arguments: Iterable[tuple[str, object]]) -> dict[str, str]:
+    """The fact that gives the values of those arguments which are numbers."""
+    text = ", ".join(f"{name} = {value}" for name, value in arguments if isinstance(value, Number))
+    return {"arguments": text} if text else {}
 
 
 class Labels:

@@ -79,6 +79,12 @@ class Checks:
         if "PYTEST_XDIST_WORKER" in os.environ:
             _device.library().warpcheck_fold_frames_under(b"<string>")  # A worker is started from a string.
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, config: pytest.Config) -> None:
+        # On a busy machine, the frameworks take longer to unload than the 10 s after which a worker is killed.
+        if session := config.pluginmanager.getplugin("dsession"):
+            session.nodemanager.EXIT_TIMEOUT = 300
+
     def pytest_report_header(self) -> str:
         return "warpcheck: kernels run on the checking CPU device"
 
@@ -109,12 +115,15 @@ class Checks:
     def _complaints(self, item: pytest.Item, report: pytest.TestReport) -> list[str]:
         expected = _expected_kinds(item)
         complaints = []
+        shown = set()  # Each configuration of an autotuned kernel has findings of its own.
         findings, self.findings = self.findings, {}
         for ticket, finding in findings.items():
             self.seen_kinds.add(finding.kind)
             settle(ticket, stands=finding.kind not in expected, test=item.nodeid)
-            if finding.kind in expected:
+            fault = (finding.kind, finding.message, finding.stack)
+            if finding.kind in expected or fault in shown:
                 continue
+            shown.add(fault)
             if finding.severity == "error":
                 complaints.append(finding.text)
                 continue

@@ -10,6 +10,8 @@ from warpcheck._device import library, refuse
 
 # What is done to an operand.
 READ, WRITE = 1, 2
+# Beside those: the race check is not told of the operand. It is told only of the elements that `source` lists.
+UNLISTED, LISTED = 4, 8
 # What a call of the device answers.
 DONE, CAPTURED, FAULTY, FAILED = range(4)
 # In an origin, which says where an undefined element came from: the value has been through arithmetic.
@@ -53,7 +55,7 @@ class Operands:
         """The last two are host addresses for `commit`.
 
         `source` has the values, with the same strides; without it they are in place already. `origins` has an int32 for
-        each element, which is 0 if the element is defined.
+        each element, which is 0 if the element is defined. With LISTED, `source` has an int64 offset for each element.
         """
         self._starts.append(len(self._fields))
         self._fields.fromlist([name, action, pointer, size, source, origins, len(shape), *shape, *strides])

@@ -147,6 +147,8 @@ void Failures::on_hang(std::span<const machine::Block* const> blocks, Failure fa
           {fmt::format("{} {}", report::counted(group.threads, "thread"), activity_of(group.state)),
            reporter_.stack_of(group.first.stack())});
     }
+    if (failure == Failure::timeout)
+      finding.help = "if the loop does end, give the kernel a smaller input, or raise --timeout";
     explain_pipeline_stall(finding, blocks);
     const bool waits_on_pipeline = !finding.notes.empty();
     const machine::LaunchConfig& config = blocks[0]->launch().config();

@@ -77,6 +77,11 @@ std::vector<debuginfo::Variable> parameters_of(const Launch& launch) {
 
 }  // namespace
 
+std::string parameter_name_in_source(const machine::Kernel& kernel, size_t index) {
+  const std::vector<std::string> names = names_in_source(kernel.entry());
+  return names.size() == kernel.parameters().size() ? names[index] : "";
+}
+
 void add_arguments(Finding& finding, const Launch& launch) {
   if (launch.kernel().parameters().empty()) return;
   std::vector<std::string> parts;

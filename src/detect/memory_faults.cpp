@@ -81,6 +81,9 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
     finding.notes.push_back(fmt::format("the address is {} past a multiple of {}",
                                         report::counted(rejected.address % access.mode.size, "byte"),
                                         access.mode.size));
+    if (const machine::Allocation* own = target.region->allocation;
+        own != nullptr && own->kind == machine::MemoryKind::array)
+      finding.help = "a surface's x coordinate counts bytes, not elements";
   } else if (rejected.reason == Rejection::other_device) {
     finding.message = fmt::format("{} in {}, which is on device {}", action, target.name(),
                                   target.region->allocation->device);

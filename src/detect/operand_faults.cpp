@@ -1,6 +1,7 @@
 #include "detect/operand_faults.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "detect/host_faults.hpp"
 #include "detect/target.hpp"
@@ -111,6 +112,26 @@ void report_batch_overlap(const OperandAccess& access, uint64_t address, const m
       explain_operand(finding, access.operand, address, allocation->region, reporter);
     finding.help = "the entries run side by side; give each result memory of its own";
   });
+}
+
+std::vector<std::string> notes_on(const UnwrittenElements& unwritten, const Operand& operand) {
+  if (unwritten.count == 0) return {};
+  const auto subscript_of = [&](uint64_t element) {
+    std::vector<uint64_t> index;
+    for (const Operand::Step& step : operand.steps) {
+      index.insert(index.begin(), element % step.count);
+      element /= step.count;
+    }
+    return fmt::format("[{}]", fmt::join(index, ", "));
+  };
+  // A library's call describes its operand in its own terms, which are not those of the steps.
+  const std::string where = !operand.shape.empty() || operand.steps.empty() ? ""
+                            : unwritten.count == 1 ? ": " + subscript_of(unwritten.first)
+                                                   : ", from " + subscript_of(unwritten.first) + " to " +
+                                                         subscript_of(unwritten.last);
+  if (unwritten.count == operand.count()) return {"by then nothing had written " + operand.name};
+  return {fmt::format("by then nothing had written {} of the {} of {}{}", report::grouped(unwritten.count),
+                      report::counted(operand.count(), "element"), operand.name, where)};
 }
 
 void explain_operand(Finding& finding, const Operand& operand, uint64_t address,

@@ -30,4 +30,17 @@ void report_batch_overlap(const OperandAccess& access, uint64_t address, const m
 void explain_operand(Finding& finding, const Operand& operand, uint64_t address,
                      const machine::Region& region, const Reporter& reporter);
 
+// Elements are numbered in the order of their operand's steps, and are added in that order.
+struct UnwrittenElements {
+  void add(uint64_t element) {
+    if (count++ == 0) first = element;
+    last = element;
+  }
+
+  uint64_t count = 0;
+  uint64_t first = 0;
+  uint64_t last = 0;
+};
+std::vector<std::string> notes_on(const UnwrittenElements& unwritten, const Operand& operand);
+
 }  // namespace warpcheck::detect

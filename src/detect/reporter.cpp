@@ -190,12 +190,8 @@ void Reporter::note_in(Tallies& tallies, const Place& place, Fault fault, const 
 
 Finding Reporter::complete(const Tally& tally, const Launch& launch) {
   Finding finding = tally.complete(launch);
-  // A launcher in another language has its own words for arguments and threads.
-  if (launch.config().labels) {
-    finding.details.erase("pattern");
-  } else if (finding.kind != Kind::unsupported) {
+  if (finding.kind != Kind::unsupported && report::is_cuda_cpp(launch.config().labels.get()))
     add_arguments(finding, launch);
-  }
   return finding;
 }
 
@@ -220,9 +216,13 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
       .first_thread = thread_at(launch, block.linear_index(),
                                 place.warp.index() * kWarpSize + machine::first_lane(place.lanes))};
   describe(finding);
-  if (!launch.config().labels) add_contributing_variables(finding, place);
+  if (report::is_cuda_cpp(launch.config().labels.get())) add_contributing_variables(finding, place);
   finding.related.push_back({"launched", launch_stack(launch.config().launched_at, finding.kernel)});
-  if (std::ranges::all_of(finding.stack, [](const report::Frame& frame) { return frame.line == 0; })) {
+  const auto lacks_line = [](const report::Frame& frame) { return frame.line == 0; };
+  // In a library's kernel, only the host's lines are the user's.
+  if (std::ranges::all_of(finding.stack, lacks_line) ||
+      (std::ranges::all_of(finding.stack, report::is_library_frame) &&
+       std::ranges::all_of(finding.related.back().stack, lacks_line))) {
     finding.help += finding.help.empty() ? "" : "; ";
     finding.help += "build with `nvcc -g -lineinfo` to see source lines";
   }
@@ -281,7 +281,7 @@ report::Stack Reporter::launch_stack(const machine::CallStack& stack, std::strin
   if (!stack.device.empty()) return stack_of(stack);
   report::Stack frames = stack.host.empty() ? report::Stack() : symbolize_(stack.host);
   const auto stub = std::ranges::find_if(frames, [&](const report::Frame& frame) {
-    return base_name(frame.function) == base_name(kernel) && !frame.file.ends_with(".py");
+    return base_name(frame.function) == base_name(kernel) && !report::is_script(frame);
   });
   if (stub != frames.end() && stub + 1 != frames.end() && stub - frames.begin() < 4)
     frames.erase(frames.begin(), stub + 1);

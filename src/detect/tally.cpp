@@ -1,6 +1,7 @@
 #include "detect/tally.hpp"
 
 #include "detect/thread_pattern.hpp"
+#include "report/labels.hpp"
 
 namespace warpcheck::detect {
 namespace {
@@ -109,10 +110,11 @@ report::Finding Tally::complete(const machine::Launch& launch) const {
                  {"threads", threads_in_block(config)}};
   if (region_ != 0) whole.reach["elements"] = elements_;
   // Which threads of a race come second depends on the schedule.
-  const std::string pattern = whole.kind == report::Kind::data_race
-                                  ? ""
-                                  : pattern_of({config.grid, config.block, threads_, blocks_,
-                                                whole.reach["threads"], lowest_, highest_});
+  const std::string pattern =
+      whole.kind == report::Kind::data_race || !report::has_own_threads(config.labels.get())
+          ? ""
+          : pattern_of(
+                {config.grid, config.block, threads_, blocks_, whole.reach["threads"], lowest_, highest_});
   if (!pattern.empty()) whole.details["pattern"] = pattern;
   return whole;
 }

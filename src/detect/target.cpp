@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "detect/device_info.hpp"
+#include "detect/launch_arguments.hpp"
 #include "report/names.hpp"
 #include "report/text.hpp"
 
@@ -203,7 +204,7 @@ void add_history(Finding& finding, const machine::Allocation& allocation, const 
 }
 
 std::string Target::name() const {
-  if (label != nullptr) return '`' + label->name + '`';
+  if (!label_name.empty()) return '`' + label_name + '`';
   if (argument) {
     const std::string whole =
         fmt::format("argument {}{}", argument->index + 1,
@@ -248,7 +249,7 @@ void Target::locate(Finding& finding, uint64_t address) const {
   if (has_index)
     note += " (" + counted(region->size / size, "element") +
             (is_element_guessed ? " of " + counted(size, "byte") : "") + ')';
-  if (label != nullptr) report::explain_element(finding, *labels, *label, index);
+  if (label != nullptr) report::explain_element(finding, *labels, *label, label_name, index);
   if (label == nullptr || start != region->address ||
       region->size !=
           size * std::reduce(label->shape.begin(), label->shape.end(), uint64_t{1}, std::multiplies()))
@@ -315,6 +316,10 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
       consider(argument_target(launch, types, field), false);
   }
   Target target = targets.empty() ? Target{.region = nearest} : *likeliest(targets, address);
+  if (target.label != nullptr) target.label_name = target.label->name;
+  if (target.label != nullptr && target.label_name.empty() && target.argument &&
+      (target.argument_type.empty() || target.argument_type.ends_with('*')))
+    target.label_name = parameter_name_in_source(launch.kernel(), target.argument->index);
   if (target.region && target.region->is_pool) {
     const machine::Allocation& pool = *target.region->allocation;
     const machine::Piece* own = target.argument ? pool.piece_near(target.pointer) : nullptr;

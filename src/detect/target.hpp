@@ -17,6 +17,7 @@ struct Target {
   bool is_element_guessed = false;
   const report::LaunchLabels* labels = nullptr;
   const report::ArrayLabel* label = nullptr;  // The argument's, among those.
+  std::string label_name;
 
   // "argument 2 (const float*)", "shared array `tile`"
   std::string name() const;

@@ -47,7 +47,6 @@ void TextureFaults::on_outside_surface(const Place& place, const machine::Textur
     finding.details["access"] = finding.subject;
     finding.details["size"] = int64_t{size};
     finding.related.push_back({"created", reporter_.stack_of(surface.made_at)});
-    if (x % size != 0) finding.help = "a surface's x coordinate counts bytes, not elements";
   });
 }
 

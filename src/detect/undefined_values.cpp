@@ -84,12 +84,13 @@ Origin UndefinedValues::parked(const Place& store, Origin origin) {
   return known | kComputed;
 }
 
-Origin UndefinedValues::taken(const HostCall& call, const std::string& operand,
-                              const machine::Region& region) {
+Origin UndefinedValues::taken(const HostCall& call, const std::string& operand, const machine::Region& region,
+                              const std::function<std::vector<std::string>()>& make_notes) {
   const machine::CallStack& made_at = region.allocation->made_at;
   return intern(
       hash_of(hash_of_stack(call.issued_at), std::hash<std::string>()(operand), hash_of_stack(made_at)), [&] {
-        return Source{Cause::load, call.issued_at, operand + " of " + std::string(call.name), made_at};
+        return Source{Cause::load, call.issued_at, operand + " of " + std::string(call.name), made_at,
+                      make_notes ? make_notes() : std::vector<std::string>()};
       });
 }
 

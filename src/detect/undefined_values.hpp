@@ -28,7 +28,8 @@ class UndefinedValues {
   // The origin of a computed value once a lane has stored it in global memory. It names the first such store.
   machine::Origin parked(const Place& store, machine::Origin origin);
   // The same two for a call, which takes values through an operand and stores its results.
-  machine::Origin taken(const HostCall& call, const std::string& operand, const machine::Region& region);
+  machine::Origin taken(const HostCall& call, const std::string& operand, const machine::Region& region,
+                        const std::function<std::vector<std::string>()>& make_notes = {});
   machine::Origin parked(const HostCall& call, machine::Origin origin);
 
   // The consequence ends a sentence about the value, as "decides a branch" does.

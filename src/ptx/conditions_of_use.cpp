@@ -11,6 +11,8 @@ namespace warpcheck::ptx {
 namespace {
 
 constexpr size_t kLongestWayToSelect = 64;
+constexpr size_t kLongestWayToBranch = 1024;
+constexpr size_t kMostSteps = 16;
 
 bool is_weak_load(const Instruction& instruction) {
   constexpr auto kOthers = std::to_array<std::string_view>(
@@ -146,6 +148,117 @@ class DiscardSearch {
   std::optional<ConditionOfUse> condition_;
 };
 
+// Looks for a branch after a load that jumps over every use of the loaded value.
+class SkipSearch {
+ public:
+  SkipSearch(const Body& body, const DefUse& def_use, const LoopMarks& loops)
+      : body_(body), def_use_(def_use), loops_(loops), sources_(body.instructions.size() + 1) {
+    for (uint32_t at = 0; at < body.instructions.size(); ++at) {
+      for (const Operand& operand : body.instructions[at].operands)
+        for_each_part(operand, Operand::Kind::label,
+                      [&](const Operand& label) { sources_[label.index].add(at); });
+    }
+  }
+
+  std::optional<ConditionOfUse> from(uint32_t load) const {
+    const std::optional<Hull> uses = final_uses_of(load);
+    if (!uses || uses->first <= load || uses->first - load > kLongestWayToBranch) return std::nullopt;
+    std::optional<ConditionOfUse> innermost;
+    for (uint32_t at = load + 1; at < uses->first && !loops_.is_head[at]; ++at) {
+      const std::optional<Operand> entering = condition_to_reach(at, *uses);
+      if (!entering) continue;
+      ConditionOfUse condition{*entering, {}};
+      if (!add_steps_to(entering->index, {load, at}, condition.steps)) continue;
+      std::ranges::sort(condition.steps);
+      innermost = std::move(condition);
+    }
+    return innermost;
+  }
+
+ private:
+  // Of some instructions.
+  struct Hull {
+    void add(uint32_t at) { *this = {std::min(first, at), std::max(last, at)}; }
+    bool holds(uint32_t at) const { return first <= at && at <= last; }
+
+    uint32_t first = UINT32_MAX;
+    uint32_t last = 0;
+  };
+
+  bool has_own_results(const Instruction& instruction) const {
+    bool are_own = true;
+    for_each_definition(instruction,
+                        [&](const Operand& reg) { are_own &= def_use_.definitions(reg.index).size() == 1; });
+    return are_own;
+  }
+
+  // Those that do more with the value than compute another from it.
+  std::optional<Hull> final_uses_of(uint32_t load) const {
+    if (!has_own_results(body_.instructions[load])) return std::nullopt;
+    Hull uses;
+    std::vector<uint32_t> carriers{load};
+    for (size_t next = 0; next < carriers.size(); ++next) {
+      for_each_definition(body_.instructions[carriers[next]], [&](const Operand& reg) {
+        for (const uint32_t use : def_use_.uses(reg.index)) {
+          const Instruction& user = body_.instructions[use];
+          if (carriers.size() == kMostSteps || !only_computes(user) || !has_own_results(user)) {
+            uses.add(use);
+          } else if (std::ranges::count(carriers, use) == 0) {
+            carriers.push_back(use);
+          }
+        }
+      });
+    }
+    return uses;
+  }
+
+  std::optional<uint32_t> target_of(uint32_t at) const {
+    const Instruction& branch = body_.instructions[at];
+    if (opcode_of(branch) != "bra" || branch.operands.empty() ||
+        branch.operands[0].kind != Operand::Kind::label)
+      return std::nullopt;
+    return branch.operands[0].index;
+  }
+
+  // The predicate without which the branch at `at` keeps a thread from all of the uses. It either jumps over
+  // them, or over a second branch that does.
+  std::optional<Operand> condition_to_reach(uint32_t at, Hull uses) const {
+    std::optional<Operand> predicate = body_.instructions[at].guard;
+    std::optional<uint32_t> end = predicate ? target_of(at) : std::nullopt;
+    if (!predicate || !end || predicate->kind != Operand::Kind::reg) return std::nullopt;
+    if (*end == at + 2 && !body_.instructions[at + 1].guard && target_of(at + 1)) {
+      end = target_of(at + 1);
+    } else {
+      predicate->negated = !predicate->negated;
+    }
+    if (!end || *end <= uses.last || *end - at > kLongestWayToBranch) return std::nullopt;
+    for (uint32_t inside = at + 1; inside < *end; ++inside) {
+      if (sources_[inside].first < at || sources_[inside].last >= *end) return std::nullopt;
+    }
+    return predicate;
+  }
+
+  // False unless the register's value at the end of the way can be worked out at its start.
+  bool add_steps_to(uint32_t reg, Hull way, std::vector<uint32_t>& steps) const {
+    const std::span<const uint32_t> definitions = def_use_.definitions(reg);
+    if (std::ranges::none_of(definitions, [&](uint32_t at) { return way.holds(at); })) return true;
+    const Instruction& step = body_.instructions[definitions[0]];
+    if (definitions.size() != 1 || step.guard || !only_computes(step) || steps.size() == kMostSteps)
+      return false;
+    if (std::ranges::count(steps, definitions[0]) != 0) return true;
+    steps.push_back(definitions[0]);
+    bool is_known = true;
+    for_each_use(
+        step, [&](const Operand& source) { is_known = is_known && add_steps_to(source.index, way, steps); });
+    return is_known;
+  }
+
+  const Body& body_;
+  const DefUse& def_use_;
+  const LoopMarks& loops_;
+  std::vector<Hull> sources_;  // For each instruction, the branches that lead to it.
+};
+
 // The copies of the steps write registers of their own, so that they disturb nothing.
 void append_with_condition(std::vector<Instruction>& rewritten, Instruction load, ConditionOfUse condition,
                            Body& body) {
@@ -178,11 +291,13 @@ bool has_condition_of_use(const Instruction& load, const Body& body) {
 void add_conditions_of_use(Body& body) {
   const DefUse def_use(body);
   const LoopMarks loops(body);
+  const SkipSearch skips(body, def_use, loops);
   std::map<uint32_t, ConditionOfUse> by_load;
   for (uint32_t at = 0; at < body.instructions.size(); ++at) {
     if (!is_weak_load(body.instructions[at])) continue;
-    if (auto condition = DiscardSearch(body, def_use, loops).from(at))
-      by_load.emplace(at, std::move(*condition));
+    std::optional<ConditionOfUse> condition = DiscardSearch(body, def_use, loops).from(at);
+    if (!condition) condition = skips.from(at);
+    if (condition) by_load.emplace(at, std::move(*condition));
   }
   if (by_load.empty()) return;
 

@@ -48,7 +48,8 @@ void reword(std::string& text, const LaunchLabels& labels) {
 LaunchLabels parse_labels(std::string_view json) {
   const auto parts = nlohmann::json::parse(json);
   const nlohmann::json& dialect = parts.at(0);
-  LaunchLabels labels{dialect.at(0), dialect.at(1), dialect.at(2), dialect.at(3), {}, parts.at(2)};
+  LaunchLabels labels{dialect.at(0), dialect.at(1), dialect.at(2), dialect.at(3), dialect.at(4), {},
+                      parts.at(2)};
   for (const nlohmann::json& fields : parts.at(1)) {
     const ArrayLabel& array = labels.arrays.emplace_back(
         ArrayLabel{fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4), fields.at(5)});
@@ -58,15 +59,16 @@ LaunchLabels parse_labels(std::string_view json) {
   return labels;
 }
 
-void explain_element(Finding& finding, const LaunchLabels& labels, const ArrayLabel& array, int64_t element) {
+void explain_element(Finding& finding, const LaunchLabels& labels, const ArrayLabel& array,
+                     const std::string& name, int64_t element) {
   const std::vector<int64_t> index = index_of(array, element);
   const std::string subscript = fmt::format("[{}]", fmt::join(index, ", "));
   finding.notes.push_back(
-      fmt::format("{} `{}`, {} {} {} with shape {} and strides {}",
+      fmt::format("{} {}{} {} {} with shape {} and strides {}",
                   index.empty() ? fmt::format("offset {} from", element) : "index " + subscript + " of",
-                  array.name, array.type.starts_with("int") ? "an" : "a", array.type, labels.word_for_array,
-                  tuple_of(array.shape), tuple_of(array.strides)));
-  finding.details["parameter"] = array.name;
+                  name.empty() ? "" : '`' + name + "`, ", array.type.starts_with("int") ? "an" : "a",
+                  array.type, labels.word_for_array, tuple_of(array.shape), tuple_of(array.strides)));
+  if (!name.empty()) finding.details["parameter"] = name;
   finding.details["dtype"] = array.type;
   finding.details["shape"] = tuple_of(array.shape);
   finding.details["strides"] = tuple_of(array.strides);

@@ -1,8 +1,13 @@
-"""Follows each kind of advice in its faulty program, and sees the finding go."""
+"""Follows each kind of advice in its faulty program, and sees the finding go.
+
+The commonest kinds are applied here by the words of the report. For each other, a case in cases/ quotes the advice
+and has a twin that follows it.
+"""
 import re
+import shlex
 
 import pytest
-from harness import HERE, build, check
+from harness import HERE, ROOT, build, check
 
 SOURCE = HERE / "programs/advice.cu"
 FLAGS = ("-arch=compute_90", "-g", "-lineinfo", f"-I{SOURCE.parent}")
@@ -28,6 +33,12 @@ REMEDIES = {
     "divisor": (r"test the divisor first", "// <divisor>", "if (divisor == 0) return;"),
     "read_only_cache": (r"read it with an ordinary load", "__ldg(&data[63 - threadIdx.x])", "data[63 - threadIdx.x]"),
 }
+FOLLOWED_ELSEWHERE = [
+    "before this, synchronise {}",  # The remedy "host" has it with its stream's name.
+    "build with `nvcc -g -lineinfo`",  # A test below.
+    "tell the pool of the other stream",  # tests/python/test_pytorch.py
+    "run this kernel on a GPU",  # It comes with a refusal, which is no fault of the program's.
+]
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +64,22 @@ def mended_program(faulty_runs, tmp_path_factory):
     return build(mended, *FLAGS)
 
 
+def advice_in_the_source():
+    for file in (ROOT / "src").rglob("*.cpp"):
+        if file.relative_to(ROOT).parts[1] in ("api", "detect", "device"):
+            for statement in re.findall(r'\bhelp \+?=((?:"[^"]*"|[^";])*);', file.read_text()):
+                texts = re.findall(r'"([^"]*)"', re.sub(r'"\s+"', "", statement))
+                yield from (text for text in texts if len(text.split()) > 2)
+
+
+def test_every_kind_of_advice_is_followed():
+    quoted = [re.escape(text) for file in HERE.glob("cases/*.cu")
+              for marker in re.findall(r"// advice: (.*)", file.read_text()) for text in shlex.split(marker)]
+    followed = re.compile("|".join([*quoted, *(pattern for pattern, _, _ in REMEDIES.values()), *map(re.escape, FOLLOWED_ELSEWHERE)]))
+    advice = set(advice_in_the_source())
+    assert len(advice) > 50 and sorted(text for text in advice if not followed.search(text)) == []
+
+
 def test_every_case_has_a_remedy():
     assert re.findall(r"^CASE\((\w+)\)", SOURCE.read_text(), re.M) == list(REMEDIES)
 
@@ -67,3 +94,9 @@ def test_a_race_that_widens_stays_one_finding(faulty_runs):
     run = faulty_runs["warps_of_a_later_launch"]
     assert [error["between"] for error in run.errors] == ["warps"]
     assert "__syncwarp" not in run.stderr and "widens" not in run.errors[0]
+
+
+def test_the_flags_that_are_advised_give_lines():
+    source = ROOT / "examples/command/dequantize.cu"
+    flags = re.search("build with `nvcc (.*)`", check(build(source, "-arch=compute_80")).errors[0]["help"])[1]
+    assert check(build(source, "-arch=compute_80", *flags.split())).errors[0]["stack"][0]["line"] == 8

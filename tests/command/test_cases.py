@@ -6,6 +6,7 @@ These comments belong to the next case that ends after them, and speak of the li
     // warning: KIND "text in the report"...   one warning, likewise
     // twin warning: KIND "text"...            one warning that the corrected form gives
     // related: ROLE                           a line that an error gives in that role
+    // advice: "text in the help"              advice of the faulty form, which its twin follows
     // options: --leak-check                   for the command
 
 Any other error or warning fails the test. A case with no `expect` and no `warning` is a correct program, and
@@ -30,6 +31,7 @@ class Case:
     warnings: list = field(default_factory=list)
     twin_warnings: list = field(default_factory=list)
     related: list = field(default_factory=list)
+    advice: list = field(default_factory=list)
     options: list = field(default_factory=list)
 
 
@@ -37,7 +39,7 @@ def cases_in(source):
     lines = source.read_text().splitlines()
     case = Case(source)
     for index, line in enumerate(lines):
-        if marker := re.match(r"\s*// (expect|warning|twin warning|related|options): (.*)", line):
+        if marker := re.match(r"\s*// (expect|warning|twin warning|related|advice|options): (.*)", line):
             below = next(at + 1 for at in range(index, len(lines)) if not lines[at].lstrip().startswith("//"))
             findings = {"expect": case.errors, "warning": case.warnings, "twin warning": case.twin_warnings}
             if marker[1] in findings:
@@ -45,6 +47,8 @@ def cases_in(source):
                 findings[marker[1]].append((below, kind, texts))
             elif marker[1] == "related":
                 case.related.append((below, marker[2]))
+            elif marker[1] == "advice":
+                case.advice += shlex.split(marker[2])
             else:
                 case.options += shlex.split(marker[2])
         elif start := re.match(r"CASE\((\w+)\)", line):
@@ -98,5 +102,7 @@ def test_case(case, flags):
     assert sorted(run.kinds) == kinds_of(case.errors) and (run.status == 1) == bool(case.errors), run.stderr
     assert_reported(case.errors, run.errors, case, run)
     assert_reported(case.warnings, run.warnings, case, run)
+    for advice in case.advice:
+        assert any(advice in finding.get("help", "") for finding in run.findings), run.stderr
     for line, role in case.related:
         assert any(line in lines_of(error, case, role) for error in run.errors), run.stderr

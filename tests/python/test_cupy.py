@@ -4,6 +4,7 @@ import pickle
 import cupy as cp
 import pytest
 import warpcheck
+from cupyx import jit
 from support import finds, related, text_at
 
 SOURCE = """extern "C" __global__ void add_one(const float* __restrict__ x, float y[], int last /* of y */) {
@@ -32,6 +33,21 @@ def test_overrun_by_one_is_told_in_python(make):
     assert text_at(related(finding, "allocated")) == "y = cp.empty((4, 25), cp.float32)"
     assert text_at(related(finding, "launched")) == "add_one((2,), (64,), (x, y, cp.int32(100)))"
     assert "index [4, 0] of `y`, a float32 array with shape (4, 25) and strides (25, 1)" in finding.text
+    assert "last = 100" in finding.text
+
+
+@jit.rawkernel()
+def number_rows(table, rows):
+    row = jit.threadIdx.x
+    if row <= rows:
+        table[row, 0] = row
+
+
+def test_a_transpiled_kernel_is_told_in_python():
+    with finds("out-of-bounds") as found:
+        number_rows[1, 32](cp.zeros((4, 3), cp.uint32), cp.uint32(4))
+    assert "table[row, 0] = row" in [text_at([frame]) for frame in found.finding.stack]
+    assert "index [4, 0] of `table`" in found.finding.text and "rows = 4" in found.finding.text
 
 
 def test_a_pool_of_the_programs_own_hides_nothing():

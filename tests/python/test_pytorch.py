@@ -1,4 +1,5 @@
 import copy
+import subprocess
 
 import pytest
 import torch
@@ -18,7 +19,7 @@ EXPRESSIONS = [
     "x.t() @ x + 2",
     "x % 0.25, 2**x, x.long() & 3, x.ldexp(x.int()), torch.where(x > 0, x, 0.5)",
     "torch.cat([x, x.flip(0)]).sort(1), x.max(0), x.cumsum(1)",
-    "x[x > 0], x[[2, 0]], x.nonzero(), x.sum().item()",
+    "x.clone().copy_(2), x[x > 0], x[[2, 0]], x.nonzero(), x.sum().item()",
     "torch.add(x, 1, out=x.new_empty(0)), torch.add(x, 1, out=x.new_empty(4, 3).t())",
     "x.clone().t().mul_(3), x.half().softmax(0), x.bfloat16() @ x.bfloat16().t()",
     "torch.complex(x, x).conj() @ torch.complex(x, x).t(), torch.fft.rfft(x)",
@@ -119,6 +120,53 @@ def test_an_operator_races_with_a_kernel():
     assert "kernel add_one reads memory that aten::fill_ writes" in found.finding.message
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "cache[rows] = 1",
+        "cache.t()[:, rows - 4]",
+        "cache.index_copy_(0, rows, cache[:2].clone())",
+        "nn.functional.embedding(rows, cache)",
+        "cache.scatter_add_(0, rows[:, None], cache[:2].clone())",
+        "cache.take(rows * 64)",
+    ],
+)
+@pytest.mark.parametrize("row", [2, 3])
+def test_an_indexing_operator_races_only_on_what_it_picks(statement, row):
+    x, cache = torch.ones(64, device="cuda"), torch.empty(4, 64, device="cuda")
+    rows = torch.tensor([0, row], device="cuda")
+    torch.cuda.synchronize()
+    with warpcheck.capture() as findings:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            bump(x, cache[3])
+        exec(statement, globals(), {"cache": cache, "rows": rows})
+        torch.cuda.synchronize()
+    assert [finding.kind for finding in findings] == ["stream-race"] * (row == 3)
+
+
+def test_elements_that_a_kernel_left_out_are_named():
+    with finds("uninitialized") as found:
+        half_written().sum().item()
+    assert "nothing had written 16 of the 32 elements of `self`, from [2, 0] to [3, 7]" in found.finding.text
+
+
+def test_cudnn_stays_off():
+    torch.backends.cudnn.enabled = True
+    with torch.backends.cudnn.flags(enabled=True):
+        assert nn.LSTM(4, 3).cuda()(torch.ones(2, 4, device="cuda"))[0].shape == (2, 3)
+
+
+def test_the_profiler_sees_the_host():
+    with torch.profiler.profile() as profile:
+        torch.ones(3, device="cuda").sum()
+    assert "aten::sum" in profile.key_averages().table()
+
+
+def test_nvidia_smi_describes_the_device():
+    query = ["nvidia-smi", "-i", "0", "--query-gpu=name,compute_cap,fan.speed", "--format=csv,noheader"]
+    assert subprocess.check_output(query, text=True) == f"{torch.cuda.get_device_name()}, 8.0, [N/A]\n"
+
+
 @pytest.mark.parametrize("remedy", ["record", "wait", None])
 def test_reuse_on_another_stream(remedy):
     side = torch.cuda.Stream()
@@ -143,6 +191,7 @@ def test_memory_statistics():
     torch.cuda.reset_peak_memory_stats()
     torch.empty(1000, device="cuda")
     assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()) == (before, before + 4000)
+    assert "Allocated memory" in torch.cuda.memory_summary()
 
 
 def test_a_graph_replays_operators_and_kernels():
@@ -177,9 +226,11 @@ def test_compile(mode):
 EXTENSION = """
 #include <torch/library.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/empty_like.h>
 __global__ void number(float* out) { out[threadIdx.x] = threadIdx.x; }
 void fill(at::Tensor out, int64_t threads) { number<<<1, threads>>>(out.data_ptr<float>()); }
-TORCH_LIBRARY(checked, library) { library.def("fill", fill); }
+void fill_new(at::Tensor like, int64_t threads) { fill(at::empty_like(like), threads); }
+TORCH_LIBRARY(checked, library) { library.def("fill", fill).def("fill_new", fill_new); }
 """
 
 
@@ -192,3 +243,7 @@ def test_extension():
         torch.ops.checked.fill(out, 6)
     assert text_at(found.finding.stack).startswith("__global__ void number")
     assert text_at(related(found.finding, "launched")[-1:]) == "torch.ops.checked.fill(out, 6)"
+    assert "index [5] of `out`, a float32 tensor with shape (5,)" in found.finding.text
+    with finds("out-of-bounds") as found:
+        torch.ops.checked.fill_new.default(torch.empty(2, 3, device="cuda"), 7)
+    assert "index [2, 0] of `out`, a float32 tensor with shape (2, 3)" in found.finding.text

@@ -164,3 +164,21 @@ def test_a_choice_between_parameters():
 
 def test_the_cache_is_private():
     assert Path(os.environ["TRITON_CACHE_DIR"]).parent == warpcheck._device.cache_folder("")
+
+
+@triton.jit
+def raise_flag(flag, SPREAD: tl.constexpr):
+    lanes = tl.arange(0, 256)
+    tl.store(flag + lanes // 256, 1 + lanes * SPREAD)
+
+
+def test_a_program_may_store_one_value_many_times():
+    flag = torch.zeros(1, dtype=torch.int32, device="cuda")
+    with warpcheck.capture() as findings:
+        raise_flag[(1,)](flag, SPREAD=0)
+        assert flag.item() == 1
+    assert findings == []
+    with warpcheck.capture() as findings:
+        raise_flag[(1,)](flag, SPREAD=1)
+        flag.item()
+    assert [(finding.kind, finding.severity) for finding in findings] == [("data-race", "error")]

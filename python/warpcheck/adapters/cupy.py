@@ -1,16 +1,18 @@
 """CuPy. Its pools give each array an allocation of its own, and launches of the program's own kernels are labelled."""
 
 import hashlib
+import inspect
 import os
-import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from contextvars import ContextVar
+from itertools import repeat
 from typing import Any
 
 from warpcheck._device import cache_folder, library
 from warpcheck.adapters import Adapter, replace
-from warpcheck.labels import Array, Dialect, Labels
+from warpcheck.labels import Array, Dialect, Labels, scalar_facts
 
 ADAPTER = Adapter("CuPy", tested=("14.2.0",), packages=("cupyx", "cupy_backends"))
 
@@ -22,6 +24,11 @@ def _use_a_private_cache() -> None:
     os.environ["CUPY_CACHE_DIR"] = str(cache_folder("cupy"))
 
 
+def _line_directive(line: int, file: str) -> str:
+    quoted = file.replace("\\", "\\\\").replace('"', '\\"')
+    return f'#line {line} "{quoted}"'
+
+
 @ADAPTER.after_import("cupy.cuda.compiler")
 def _keep_ptx_from_nvcc(module: Any) -> None:
     @replace(module, "compile_using_nvcc")
@@ -31,9 +38,8 @@ def _keep_ptx_from_nvcc(module: Any) -> None:
         # CuPy deletes the file that it compiles.
         file = cache_folder("sources") / f"{hashlib.sha256(source.encode()).hexdigest()[:12]}.cu"
         file.write_text(source, encoding="utf-8")
-        quoted = str(file).replace("\\", "\\\\").replace('"', '\\"')
         keywords.update(code_type="ptx", separate_compilation=False)
-        ptx = original(f'#line 1 "{quoted}"\n{source}', (*options, "-lineinfo"), *rest, **keywords)
+        ptx = original(f"{_line_directive(1, str(file))}\n{source}", (*options, "-lineinfo"), *rest, **keywords)
         return (ptx.encode() if isinstance(ptx, str) else ptx) + b"\0"
 
 
@@ -92,35 +98,58 @@ def _stand_in_for_pools(cupy: Any) -> None:
     cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
 
 
-@cache
-def _parameters_in(source: str, kernel: str) -> list[str]:
-    """The names in a kernel's declaration. Empty if that is not plain to see."""
-    source = re.sub(r"(?s)//[^\n]*|/\*.*?\*/", " ", source)
-    name = kernel.partition("<")[0].rpartition("::")[2]
-    declarations = set(re.findall(rf"\b{re.escape(name)}\s*\(([^(){{}};]*)\)\s*\{{", source))
-    if len(declarations) != 1:
-        return []
-    parameters = re.sub(r"<[^<>]*>|\[[^]]*]|=[^,]*", "", declarations.pop()).split(",")
-    return [(re.findall(r"\w+", parameter) or [""])[-1] for parameter in parameters]
+def _arrays_among(names: Iterable[str], values: Iterable[Any]) -> list[Array]:
+    return [
+        Array(name, each.data.ptr, str(each.dtype), size, each.shape, [step // size for step in each.strides])
+        for name, each in zip(names, values, strict=False)
+        if isinstance(each, sys.modules["cupy"].ndarray) and (size := each.itemsize)
+    ]
+
+
+def _labels(names: Sequence[str], values: Sequence[Any]) -> Labels:
+    return Labels(DIALECT, _arrays_among(names, values), scalar_facts(zip(names, values, strict=False)))
+
+
+def _labels_of_raw(values: Sequence[Any]) -> Labels:
+    return Labels(DIALECT._replace(is_cuda_cpp=True), _arrays_among(repeat(""), values))
+
+
+@ADAPTER.after_import("cupyx.jit._compile")
+def _transpile_with_lines(module: Any) -> None:
+    # The function's file, and the number of lines before those that CuPy parses.
+    origin: ContextVar[tuple[str, int]] = ContextVar("origin")
+
+    @replace(module, "_transpile_func_obj")
+    def transpile_function(original: Any, function: Any, *rest: Any, **keywords: Any) -> Any:
+        code = getattr(function, "__code__", None)
+        if code is None:
+            return original(function, *rest, **keywords)
+        token = origin.set((code.co_filename, 0 if code.co_name == "<lambda>" else code.co_firstlineno - 1))
+        try:
+            return original(function, *rest, **keywords)
+        finally:
+            origin.reset(token)
+
+    @replace(module, "_transpile_stmt")
+    def transpile_statement(original: Any, statement: Any, *rest: Any) -> list[Any]:
+        file, skipped = origin.get()
+        marker = _line_directive(skipped + getattr(statement, "lineno", 1), file)
+        return [piece for code in original(statement, *rest) for piece in (marker, code)]
+
+
+@ADAPTER.after_import("cupyx.jit._interface")
+def _label_transpiled_launches(module: Any) -> None:
+    @replace(module._JitRawKernel, "__call__")
+    def launch(original: Any, kernel: Any, grid: Any, block: Any, args: Any, *rest: Any, **keywords: Any) -> None:
+        with _labels(list(inspect.signature(kernel._func).parameters), args):
+            original(kernel, grid, block, args, *rest, **keywords)
 
 
 @ADAPTER.after_import("cupy")
 def _label_launches(cupy: Any) -> None:
-    def labels(names: Iterable[str], values: Iterable[Any]) -> Labels:
-        arrays = [
-            Array(name, each.data.ptr, str(each.dtype), size, each.shape, [step // size for step in each.strides])
-            for name, each in zip(names, values, strict=False)
-            if isinstance(each, cupy.ndarray) and (size := each.itemsize)
-        ]
-        return Labels(DIALECT, arrays)
-
-    def labels_of_raw(source: str | None, name: str, values: Sequence[Any]) -> Labels:
-        names = _parameters_in(source or "", name)
-        return labels(names if len(names) == len(values) else [f"args[{at}]" for at in range(len(values))], values)
-
     class RawKernel(cupy.RawKernel):  # type: ignore[misc]
         def __call__(self, grid: Any, block: Any, args: Sequence[Any], **keywords: Any) -> None:
-            with labels_of_raw(self.code, self.name, args):
+            with _labels_of_raw(args):
                 super().__call__(grid, block, args, **keywords)
 
     class KernelOfModule:
@@ -128,8 +157,8 @@ def _label_launches(cupy: Any) -> None:
 
         __class__ = RawKernel
 
-        def __init__(self, kernel: Any, name: str) -> None:
-            vars(self).update(_held=kernel, _name=name)
+        def __init__(self, kernel: Any) -> None:
+            vars(self).update(_held=kernel)
 
         def __getattr__(self, name: str) -> Any:
             return getattr(self._held, name)
@@ -141,21 +170,21 @@ def _label_launches(cupy: Any) -> None:
             return next, (iter([self._held]),)
 
         def __call__(self, grid: Any, block: Any, args: Sequence[Any], **keywords: Any) -> None:
-            with labels_of_raw(self.code, self._name, args):
+            with _labels_of_raw(args):
                 self._held(grid, block, args, **keywords)
 
     class RawModule(cupy.RawModule):  # type: ignore[misc]
         def get_function(self, name: str) -> KernelOfModule:
-            return KernelOfModule(super().get_function(name), name)
+            return KernelOfModule(super().get_function(name))
 
     class ElementwiseKernel(cupy.ElementwiseKernel):  # type: ignore[misc]
         def __call__(self, *values: Any, **keywords: Any) -> Any:
-            with labels((each.name for each in self.in_params + self.out_params), values):
+            with _labels([each.name for each in self.in_params + self.out_params], values):
                 return super().__call__(*values, **keywords)
 
     class ReductionKernel(cupy.ReductionKernel):  # type: ignore[misc]
         def __call__(self, *values: Any, **keywords: Any) -> Any:
-            with labels((each.name for each in self.in_params + self.out_params), values):
+            with _labels([each.name for each in self.in_params + self.out_params], values):
                 return super().__call__(*values, **keywords)
 
     for subclass in (RawKernel, RawModule, ElementwiseKernel, ReductionKernel):

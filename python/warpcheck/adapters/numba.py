@@ -13,7 +13,7 @@ from typing import Any
 
 from warpcheck._device import cache_folder
 from warpcheck.adapters import Adapter, replace
-from warpcheck.labels import Array, Dialect, Labels
+from warpcheck.labels import Array, Dialect, Labels, scalar_facts
 
 # Numba's own CUDA target, which numba-cuda replaces, has no version.
 ADAPTER = Adapter(
@@ -84,6 +84,7 @@ class _Arguments:
 
     names: Iterator[str]
     arrays: list[Array] = field(default_factory=list)
+    others: list[tuple[str, object]] = field(default_factory=list)
 
 
 _arguments: ContextVar[_Arguments] = ContextVar("arguments")
@@ -188,8 +189,11 @@ def _label_launches(module: Any) -> None:
         arguments.names = names
         if isinstance(kind, module.types.Array) and len(fields) - first == 5 + 2 * kind.ndim:
             arguments.arrays.append(_array_of(name, kind, fields[first:]))
+        else:
+            arguments.others.append((name, value))
 
     @replace(module, "launch")
     def launch(original: Any, *arguments: Any) -> Any:
-        with Labels(DIALECT, _arguments.get().arrays):
+        given = _arguments.get()
+        with Labels(DIALECT, given.arrays, scalar_facts(given.others)):
             return original(*arguments)

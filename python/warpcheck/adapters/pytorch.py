@@ -1,9 +1,9 @@
 """PyTorch. Each tensor is an allocation of its own, and its operators run on the CPU (see torch_operators/)."""
 
-import collections
 import os
 from typing import Any
 
+from warpcheck import device_query
 from warpcheck._device import address_of, cache_folder, library
 from warpcheck.adapters import Adapter, replace
 
@@ -20,6 +20,7 @@ def _set_variables() -> None:
         TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE="0",
         TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE="0",
     )
+    device_query.put_on_path()
     # The first three would choose another allocator, and the last has no PTX unless it says so.
     for name in (
         "PYTORCH_ALLOC_CONF",
@@ -37,10 +38,15 @@ def _replace_allocator(native: Any) -> None:
 
     def statistics(_original: Any, device: int) -> dict[str, Any]:
         current, peak = (library().warpcheck_memory_in_use(device, is_peak) for is_peak in (False, True))
-        usage = {"all": {"current": current, "peak": peak, "allocated": 0, "freed": 0}}
-        return collections.OrderedDict.fromkeys(
-            ("allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes"), usage
-        )
+        zeros = dict.fromkeys(("current", "peak", "allocated", "freed"), 0)
+        unused = dict.fromkeys(("all", "small_pool", "large_pool"), zeros)
+        usage = unused | dict.fromkeys(("all", "large_pool"), zeros | {"current": current, "peak": peak})
+        return {
+            **dict.fromkeys(("allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes"), usage),
+            **dict.fromkeys(("inactive_split_bytes", "allocation", "active", "segment", "inactive_split"), unused),
+            **dict.fromkeys(("oversize_allocations", "oversize_segments"), zeros),
+            **dict.fromkeys(("num_alloc_retries", "num_ooms"), 0),
+        }
 
     # A pluggable allocator raises an error in each of these.
     for replacement, *names in (
@@ -56,15 +62,32 @@ def _replace_allocator(native: Any) -> None:
             replace(native, name)(replacement)
 
 
+def _keep_cudnn_off(torch: Any) -> None:
+    torch.backends.cudnn.enabled = False
+    replace(torch._C, "_set_cudnn_enabled")(lambda _original, _is_enabled: None)
+    vars(type(torch.backends.cudnn))["enabled"].setter = torch._C._set_cudnn_enabled
+
+
+@ADAPTER.after_import("torch.autograd.profiler")
+def _profile_only_the_host(module: Any) -> None:
+    # A GPU's events would come from its driver.
+    def without_device(original: Any, config: Any, activities: set[Any], *rest: Any, **keywords: Any) -> Any:
+        return original(config, activities - {module.ProfilerActivity.CUDA}, *rest, **keywords)
+
+    for name in ("_prepare_profiler", "_enable_profiler"):
+        replace(module, name)(without_device)
+
+
 @ADAPTER.after_import("torch")
 def _take_over(torch: Any) -> None:
     if torch.version.cuda is None:
         return
-    from warpcheck import torch_operators
+    from warpcheck import torch_extensions, torch_operators
 
     _replace_allocator(torch._C)
     torch_operators.install()
-    torch.backends.cudnn.enabled = False
+    torch_extensions.install()
+    _keep_cudnn_off(torch)
     for kind in ("flash", "mem_efficient", "cudnn"):
         getattr(torch.backends.cuda, f"enable_{kind}_sdp")(False)
     # Tests use this kernel to provoke a race, which is found here whatever the timing.

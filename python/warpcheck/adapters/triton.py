@@ -13,7 +13,7 @@ from typing import Any
 
 from warpcheck._device import cache_folder, file_of_device
 from warpcheck.adapters import Adapter, replace
-from warpcheck.labels import Array, Dialect, Labels
+from warpcheck.labels import Array, Dialect, Labels, scalar_facts
 
 ADAPTER = Adapter("Triton", tested=("3.5.1", "3.9.0"))
 
@@ -126,6 +126,8 @@ def _label_launches(module: Any) -> None:
         original(launcher, source, metadata)
         with ADAPTER.fitting():
             launcher.warpcheck_names = [str(name) for name in source.signature]
+            parameters = getattr(getattr(source, "fn", None), "params", [])
+            launcher.warpcheck_constants = {each.name for each in parameters if each.is_constexpr}
             launcher.warpcheck_facts = _facts_of(source, metadata)
             # Gluon's programs name shared memory themselves.
             is_gluon = getattr(getattr(source, "fn", None), "is_gluon", bool)()
@@ -134,8 +136,10 @@ def _label_launches(module: Any) -> None:
     @replace(module.CudaLauncher, "__call__")
     def launch(original: Any, launcher: Any, *arguments: Any) -> Any:
         names = launcher.warpcheck_names
-        values = zip(names, arguments[len(arguments) - len(names) :], strict=False)
-        facts = launcher.warpcheck_facts
+        values = list(zip(names, arguments[len(arguments) - len(names) :], strict=False))
+        facts = launcher.warpcheck_facts | scalar_facts(
+            (name, value) for name, value in values if name not in launcher.warpcheck_constants
+        )
         if tuning := _tuning.get():
             tuner, trial = tuning
             facts = {**facts, "autotuning": f"trying {trial}" if trial else f"chose {tuner.best_config}"}

@@ -1,13 +1,15 @@
 """Warp. Its modules are compiled to PTX with their Python lines into a private cache, and each launch is labelled."""
 
 import ctypes
+import hashlib
 import inspect
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from warpcheck._device import cache_folder, library
 from warpcheck.adapters import Adapter, replace
-from warpcheck.labels import Array, Dialect, Labels
+from warpcheck.labels import Array, Dialect, Labels, scalar_facts
 
 ADAPTER = Adapter("Warp", tested=("1.20.1",))
 
@@ -29,7 +31,9 @@ def _ask_for_lines(config: Any) -> None:
 def _use_a_private_cache(module: Any) -> None:
     @replace(module, "init_kernel_cache")
     def init_kernel_cache(original: Any, path: object = None) -> None:
-        original(str(cache_folder("warp")))
+        # Compiled modules name the headers of the copy of Warp that built them.
+        key = hashlib.sha256(os.fsencode(module.__file__)).hexdigest()[:12]
+        original(str(cache_folder("warp") / key))
 
 
 def _load_module(original: Any, context: int | None, path: bytes) -> int | None:
@@ -72,7 +76,7 @@ def _label_launches(module: Any) -> None:
             for member in value._cls.vars:
                 yield from arrays_in(f"{name}.{member}", getattr(value, member), None)
 
-    def labels(kernel: Any, values: Iterable[Any]) -> Labels:
+    def labels(kernel: Any, values: Sequence[Any]) -> Labels:
         """The values of a backward launch go on with the gradients."""
         parameters = getattr(getattr(kernel, "adj", None), "args", ())
         named = [(each.label + suffix, each.type) for suffix in ("", ".grad") for each in parameters]
@@ -81,7 +85,7 @@ def _label_launches(module: Any) -> None:
             for (name, kind), value in zip(named, values, strict=False)
             for array in arrays_in(name, value, getattr(kind, "dtype", None))
         ]
-        return Labels(DIALECT, arrays)
+        return Labels(DIALECT, arrays, scalar_facts(zip((each.label for each in parameters), values, strict=False)))
 
     signature = inspect.signature(module.launch)
     lists = ("inputs", "outputs", "adj_inputs", "adj_outputs")

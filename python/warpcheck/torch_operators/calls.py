@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from warpcheck.torch_operators.definedness import Origins, Trials, spread_elementwise
+from warpcheck.torch_operators.indexing import touched_offsets
 from warpcheck.torch_operators.overloads import FILL, Overload, Parameter
 from warpcheck.torch_operators.tensors import CPU, host_view, leaves_of, mapped
-from warpcheck.work import WRITE, Operands
+from warpcheck.work import LISTED, READ, UNLISTED, WRITE, Operands
 
 _NARROW_FLOATS = {torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2}
 
@@ -28,6 +29,10 @@ class Call:
         self.device = -1
         self.generator: torch.Generator | None = None
         self.seed = 0
+        # During a capture the indices are not known yet.
+        self.is_indexing = bool(
+            overload.selection and arguments[0].is_cuda and not torch._C._cuda_isCurrentStreamCapturing()
+        )
         parameters = overload.parameters
         for position, value in enumerate(arguments):
             self._take(arguments, position, value, parameters[position])
@@ -52,6 +57,8 @@ class Call:
                 return
             if action & WRITE:
                 self.changed.append(len(self.tensors))
+            if self.is_indexing and not self.tensors:
+                action |= UNLISTED
             self.tensors.append(value)
             self.places.append((holder, key))
             self.operands.add(name, action, value.data_ptr(), value.itemsize, value.shape, value.stride())
@@ -78,6 +85,16 @@ class Call:
         if self.overload.takes_masks:
             return any(index is not None and index.dtype in (torch.bool, torch.uint8) for index in self.arguments[1])
         return self.overload.waits
+
+    def note_indexed_elements(self) -> None:
+        """Tells the race check what an indexing operator has touched. The arguments must be the host's."""
+        assert self.overload.selection is not None
+        offsets = touched_offsets(self.overload.selection, *self.arguments)
+        name, action, _ = self.overload.parameters[0]
+        tensor, operands = self.tensors[0], Operands()
+        action = LISTED | (WRITE if action & WRITE else READ)
+        operands.add(name, action, tensor.data_ptr(), tensor.itemsize, (offsets.numel(),), (1,), offsets.data_ptr())
+        operands.commit(self.overload.name, self.device, self.stream)
 
     def host_views(self) -> list[Tensor]:
         return list(map(host_view, self.tensors, self.operands.host_addresses()))

@@ -12,7 +12,7 @@ from warpcheck.torch_operators.calls import Call
 from warpcheck.torch_operators.definedness import Origins, first_origin
 from warpcheck.torch_operators.overloads import Overload
 from warpcheck.torch_operators.tensors import CPU, blank_like, laid_out_as, mapped
-from warpcheck.work import CAPTURED, DONE, WRITE, Operands, address_of, c_string, capture_function
+from warpcheck.work import CAPTURED, DONE, UNLISTED, WRITE, Operands, address_of, c_string, capture_function
 
 _RESULT = address_of(c_string("its result"))
 _META = torch.device("meta")
@@ -43,6 +43,8 @@ def run(overload: Overload, /, *arguments: Any, **keywords: Any) -> Any:
             library().warpcheck_report_use(overload.name, b"reaches the host", first_origin(origins))
     else:
         results = call.compute(hosts)
+    if call.is_indexing:
+        call.note_indexed_elements()
     # Most calls need only the first of these, which halves their cost.
     if not (origins or call.changed or call.outs) and type(results) is Tensor and _is_plain(results):
         on_device = _commit_one(call, results)
@@ -90,12 +92,14 @@ def _targets_for(call: Call, written: Sequence[Any]) -> list[Any]:
     return targets
 
 
-def _add_output(outputs: Operands, target: Tensor, values: Tensor | None, origins: Tensor | None) -> object:
+def _add_output(
+    outputs: Operands, target: Tensor, values: Tensor | None, origins: Tensor | None, action: int = WRITE
+) -> object:
     """Returns what must last until it has been committed."""
     values = None if values is None else laid_out_as(target, values)
     origins = None if origins is None else origins.contiguous()
     addresses = (0 if some is None else some.data_ptr() for some in (values, origins))
-    outputs.add(_RESULT, WRITE, target.data_ptr(), target.itemsize, target.shape, target.stride(), *addresses)
+    outputs.add(_RESULT, action, target.data_ptr(), target.itemsize, target.shape, target.stride(), *addresses)
     return values, origins
 
 
@@ -112,7 +116,8 @@ def _commit(call: Call, hosts: Sequence[Tensor], results: Any, spread: Origins) 
     for number, (target, leaf, origins) in enumerate(itertools.zip_longest(targets, written, spread)):
         is_in_place = number < len(call.changed)
         if isinstance(target, Tensor) and (origins is not None or not is_in_place):
-            kept.append(_add_output(outputs, target, None if is_in_place else leaf, origins))
+            action = WRITE | UNLISTED if is_in_place and call.is_indexing else WRITE
+            kept.append(_add_output(outputs, target, None if is_in_place else leaf, origins, action))
     if kept:
         outputs.commit(call.overload.name, call.device, call.stream)
     return _on_device(results, written, targets)

@@ -5,6 +5,7 @@ from typing import NamedTuple, NoReturn
 import torch
 
 from warpcheck._device import refuse
+from warpcheck.torch_operators.indexing import SELECTIONS
 from warpcheck.work import READ, WRITE, address_of, c_string
 
 # The action on an `out` argument, which may have to be resized first.
@@ -49,6 +50,7 @@ class Overload:
         self.is_product = self.base in _PRODUCTS
         self.needs_one_device = torch.Tag.pointwise in tags or self.is_product or self.base == "cat"
         self.uses_every_element = torch.Tag.pointwise in tags and not self.base.startswith(_SELECTING)
+        self.selection = SELECTIONS.get(self.base)
         self.takes_masks = self.base in ("index", "_index_put_impl_")
         self.waits = not self.takes_masks and (
             self.base in _WAITING or bool(tags & {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output})

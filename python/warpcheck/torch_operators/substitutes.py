@@ -16,7 +16,9 @@ aten = torch.ops.aten
 _copy_on_device = partial(run, Overload("aten::copy_"))
 
 
-def _copy(target: Tensor, source: Tensor, non_blocking: bool = False) -> Any:
+def _copy(target: Tensor, source: Tensor | complex, non_blocking: bool = False) -> Any:
+    if not isinstance(source, Tensor):
+        return target.fill_(source)
     if target.device == source.device:
         return _copy_on_device(target, source)
     if target.is_cuda and source.is_cuda:

@@ -15,6 +15,8 @@ enum class WorkStatus : int { done, captured, faulty, failed };
 struct OperandRecord {
   static constexpr int64_t kRead = 1;
   static constexpr int64_t kWrite = 2;
+  static constexpr int64_t kUnlisted = 4;
+  static constexpr int64_t kListed = 8;
 
   const int64_t* layout() const { return reinterpret_cast<const int64_t*>(this + 1); }
   OperandRecord* next() {
@@ -40,6 +42,7 @@ struct OperandRecord {
 
 void borrow_operand(CheckedMemory& memory, OperandRecord& record) {
   const Operand operand = record.operand();
+  memory.set_tracking((record.action & OperandRecord::kUnlisted) == 0);
   if ((record.action & OperandRecord::kWrite) != 0) record.host = memory.write(operand);
   if ((record.action & OperandRecord::kRead) == 0) return;
   record.host = memory.carry(operand);
@@ -51,6 +54,11 @@ void borrow_operand(CheckedMemory& memory, OperandRecord& record) {
 
 void commit_operand(CheckedMemory& memory, OperandRecord& record) {
   const Operand operand = record.operand();
+  if ((record.action & OperandRecord::kListed) != 0) {
+    return memory.note_elements(operand, {reinterpret_cast<const int64_t*>(record.host), operand.count()},
+                                (record.action & OperandRecord::kWrite) != 0);
+  }
+  memory.set_tracking((record.action & OperandRecord::kUnlisted) == 0);
   std::byte* bytes = memory.write(operand, record.origins != nullptr
                                                ? Origins(record.origins, record.origins + operand.count())
                                                : Origins());

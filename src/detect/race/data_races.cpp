@@ -30,6 +30,7 @@ void DataRaces::on_launch_start(Launch& launch) {
 void DataRaces::on_launch_end(Launch& launch) {
   running_generations_.erase(launch.attachment<LaunchRaces>(this).records->pool->generation());
   spare_slots_.report_read();
+  report_stores_left(launch.attachment<LaunchRaces>(this).stores_in_flight, launch, reporter_);
 }
 
 std::unique_ptr<machine::BlockObserver> DataRaces::watch(const machine::Block& block) {

@@ -77,10 +77,12 @@ enum class Exemption : uint8_t {
   // Needed by: a read of three neighbouring floats, which nvcc may turn into one load of four.
   widened_load,
 
-  // Accepts: a load races with nothing in the lanes where a select throws away all that is computed from it.
+  // Accepts: a load races with nothing in the lanes where a select or a branch throws away all that is
+  // computed from it.
   // Reason: nothing uses the value. Mostly the source does not even read it there, and the compiler has moved
   //   the load out of its condition.
-  // Needed by: `threadIdx.x == 0 ? held : 0`, where only thread 0 has written `held`.
+  // Needed by: `threadIdx.x == 0 ? held : 0`, where only thread 0 has written `held`; unrolled loops
+  //   that load at a clamped index, and store only below the end.
   hoisted_load,
 
   // ---- Races that are found and then excused ----
@@ -146,10 +148,18 @@ enum class Exemption : uint8_t {
   discarded_replica,
 
   // Accepts: in the same kernels, threads may store to one word of shared memory from one place.
-  // Reason: the program cannot name that memory. The threads hold copies of one value, which may have been
+  //   In global memory they must be of one block, and store one value.
+  // Reason: the program cannot name shared memory. The threads hold copies of one value, which may have been
   //   added up in different orders.
   // Needed by: a tile language's reductions and changes of layout.
   replicated_store,
+
+  // Accepts: in the same kernels, a lane may overwrite global memory that another lane of its warp has
+  // loaded.
+  // Reason: their branches never part a warp's lanes, so the load was issued first. The author cannot name
+  // lanes.
+  // Needed by: a kernel that keeps one element of a short row, and then updates the row in place.
+  overwrite_within_warp,
 
   // ---- Between streams ----
 

@@ -145,17 +145,18 @@ std::optional<Exemption> RaceExcuses::exemption_for_replicas(const Access& acces
   const report::LaunchLabels* labels = block_.launch().config().labels.get();
   if (labels == nullptr || !labels->replicates || conflict.epoch.block() != block_.linear_index())
     return std::nullopt;
-  if (access.region->space == machine::Space::shared) {
-    const bool is_one_store =
-        are_non_atomic_stores(record, conflict) && record.place() == conflict.earlier.place();
-    return is_one_store ? std::optional(Exemption::replicated_store) : std::nullopt;
-  }
-  if (record.is_write() == conflict.earlier.is_write()) return std::nullopt;
+  const bool is_shared = access.region->space == machine::Space::shared;
+  if (are_non_atomic_stores(record, conflict) && record.place() == conflict.earlier.place() &&
+      (is_shared || changes_nothing(access, conflict)))
+    return Exemption::replicated_store;
+  if (is_shared || record.is_write() == conflict.earlier.is_write()) return std::nullopt;
   const uint32_t own = access.warp.index() * machine::kWarpSize + conflict.lane;
   const uint32_t other = conflict.epoch.warp % 32 * machine::kWarpSize + conflict.epoch.lane;
-  const bool is_discarded =
-      record.is_write() ? launch_.replicas.is_discarded(places()[conflict.earlier.place()], other, own, true)
-                        : launch_.replicas.is_discarded(places()[record.place()], own, other, false);
+  if (record.is_write() && own / machine::kWarpSize == other / machine::kWarpSize)
+    return Exemption::overwrite_within_warp;
+  const bool is_discarded = record.is_write()
+                                ? launch_.replicas.is_discarded(places()[conflict.earlier.place()], other)
+                                : launch_.replicas.is_discarded(places()[record.place()], own);
   return is_discarded ? std::optional(Exemption::discarded_replica) : std::nullopt;
 }
 

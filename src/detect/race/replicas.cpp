@@ -22,7 +22,7 @@ ptx::ValueUsers users_of_line(const machine::Site& site) {
 
 }  // namespace
 
-bool Replicas::is_discarded(const AccessPlace& place, uint32_t reader, uint32_t writer, bool is_read_first) {
+bool Replicas::is_discarded(const AccessPlace& place, uint32_t reader) {
   using machine::kWarpSize;
   const machine::Site* site = place.stack.empty() ? nullptr : place.stack.front();
   if (site == nullptr || site->instruction == nullptr || ptx::opcode_of(*site->instruction) != "ld")
@@ -32,8 +32,6 @@ bool Replicas::is_discarded(const AccessPlace& place, uint32_t reader, uint32_t 
   if (is_new) entry->second = users_of_line(*site);
   if (entry->second.threads[reader]) return false;
   const uint32_t warp = reader / kWarpSize;
-  // The shuffle has waited for the load, and holds back the lane that stores.
-  if (is_read_first && warp == writer / kWarpSize) return true;
   return (entry->second.through_shuffles >> (size_t{warp} * kWarpSize) & ptx::ThreadSet(UINT32_MAX)).none();
 }
 

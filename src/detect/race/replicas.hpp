@@ -9,9 +9,8 @@ namespace warpcheck::detect {
 // Every method may be called from any thread.
 class Replicas {
  public:
-  // Whether what the reader loads at this place is the same to the kernel before the writer's store as after.
-  // Both are threads of one block. `is_read_first` is the order in which the two were seen.
-  bool is_discarded(const AccessPlace& place, uint32_t reader, uint32_t writer, bool is_read_first);
+  // Whether a thread of the block can do nothing with what it loads at this place.
+  bool is_discarded(const AccessPlace& place, uint32_t reader);
 
  private:
   std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "detect/race/unawaited_stores.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 namespace warpcheck::detect {
@@ -21,6 +23,26 @@ Lanes harmful_among(const machine::Access& access, Lanes lanes) {
 }
 
 }  // namespace
+
+// It is only a warning, since today's GPUs are not known to lose such a store, and published kernels have
+// some.
+void report_stores_left(const StoresInFlight& in_flight, const Launch& launch, Reporter& reporter) {
+  if (launch.failure() != machine::Failure::none) return;
+  std::set<const machine::Site*> reported;
+  for (const auto& [target, range] : in_flight.by_target) {
+    const BulkStore& store = *range.store;
+    if (store.stage != BulkStore::Stage::started || !reported.insert(store.stack[0]).second) continue;
+    reporter.note_host({.device = store.stack}, Kind::data_race, 0, [&](Finding& finding) {
+      finding.severity = report::Severity::warning;
+      finding.kernel = kernel_name(launch.kernel());
+      finding.launch_shape = shape_of(launch.config());
+      finding.message = "a block exits while its bulk store may still be reading its shared memory";
+      finding.related.push_back(
+          {"launched", reporter.launch_stack(launch.config().launched_at, finding.kernel)});
+      finding.help = "have the thread that started it run cp.async.bulk.wait_group.read before it exits";
+    });
+  }
+}
 
 void UnawaitedStores::on_bulk_store(const std::shared_ptr<const BulkStore>& store) {
   if (store->stage == BulkStore::Stage::has_read_source) {

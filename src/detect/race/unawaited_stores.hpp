@@ -18,6 +18,9 @@ struct StoresInFlight {
   std::map<uint64_t, Range> by_target;
 };
 
+// Once a launch has ended: warns of the stores whose blocks exited before they had been read.
+void report_stores_left(const StoresInFlight& in_flight, const Launch& launch, Reporter& reporter);
+
 // Watches one block at a time.
 class UnawaitedStores {
  public:

@@ -86,7 +86,7 @@ Origins CheckedMemory::origins_in(const Operand& operand) {
   const Region* region = region_of(operand);
   if (region == nullptr || has_faulted_ || !first_undefined(operand, *region)) return {};
   Origins origins(operand.count());
-  const Origin fresh = new_origin(operand);
+  const Origin fresh = fresh_origin(operand, *region);
   for_each_run_in(operand, *region, [&](uint64_t index, uint64_t offset, uint64_t size) {
     const uint64_t end = offset + size;
     for (uint64_t at = offset; (at = checker_.uninitialized->first_undefined(*region, at, end)) < end;) {
@@ -149,6 +149,19 @@ void CheckedMemory::use_as_scratch(const Operand& operand) {
   if (const Region* region = region_of(operand)) note_touch(operand, *region, true);
 }
 
+void CheckedMemory::note_elements(const Operand& operand, std::span<const int64_t> offsets, bool is_write) {
+  if (offsets.empty()) return;
+  std::vector<int64_t> sorted(offsets.begin(), offsets.end());
+  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
+  const auto address_of = [&](int64_t offset) { return operand.pointer + offset * operand.element_size; };
+  for (auto first = sorted.begin(), next = first; first != sorted.end(); first = next) {
+    for (++next; next != sorted.end() && *next <= next[-1] + 1;) ++next;
+    footprint_.add_range(address_of(*first), address_of(next[-1] + 1) - address_of(*first), is_write);
+  }
+  const uint64_t start = address_of(sorted.front());
+  footprint_.name_range({operand.name, start, address_of(sorted.back() + 1) - start, is_write});
+}
+
 void CheckedMemory::abandon() const { throw Abandoned(); }
 
 std::optional<uint64_t> CheckedMemory::shared_byte(const Operand& output, const Operand& other) const {
@@ -166,6 +179,7 @@ std::optional<uint64_t> CheckedMemory::shared_byte(const Operand& output, const 
 }
 
 void CheckedMemory::note_touch(const Operand& operand, const Region& region, bool is_write) {
+  if (!is_tracking_) return;
   add_to(footprint_, operand, region, is_write);
   footprint_.name_range(
       {operand.name, operand.pointer + operand.reach().begin, operand.reach().size(), is_write});
@@ -219,6 +233,23 @@ std::optional<uint64_t> CheckedMemory::first_undefined(const Operand& operand, c
     if (at < offset + size) first = at;
   });
   return first;
+}
+
+// That of the elements which nothing has written.
+Origin CheckedMemory::fresh_origin(const Operand& operand, const Region& region) {
+  detect::Uninitialized& definedness = definedness_in(checker_);
+  return definedness.values().taken({work_.call, work_.issued_at}, operand.name, region, [&] {
+    detect::UnwrittenElements unwritten;
+    for_each_run_in(operand, region, [&](uint64_t index, uint64_t offset, uint64_t size) {
+      const uint64_t end = offset + size;
+      for (uint64_t at = offset; (at = definedness.first_undefined(region, at, end)) < end;) {
+        const uint64_t element = (at - offset) / operand.element_size;
+        if (definedness.origin_at(region, at) == 0) unwritten.add(index + element);
+        at = offset + (element + 1) * operand.element_size;
+      }
+    });
+    return detect::notes_on(unwritten, operand);
+  });
 }
 
 Origin CheckedMemory::origin_at(const Operand& operand, const Region& region, uint64_t offset) {

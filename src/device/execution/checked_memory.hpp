@@ -60,6 +60,10 @@ class CheckedMemory {
   void keep_results_apart(std::span<const Operand> results);
   // For memory that a GPU may use for the call, and the host does not need. Its contents stay as they are.
   void use_as_scratch(const Operand& operand);
+  // For work that touches only some of an operand's elements. While tracking is off, the race check is not
+  // told of operands. `note_elements` then tells it of those at these offsets from the pointer, in any order.
+  void set_tracking(bool is_on) { is_tracking_ = is_on; }
+  void note_elements(const Operand& operand, std::span<const int64_t> offsets, bool is_write);
   // Ends the work after a finding, by throwing.
   [[noreturn]] void abandon() const;
   // Whether an operand has been given a stand-in.
@@ -82,6 +86,7 @@ class CheckedMemory {
   std::byte* reach(const Operand& operand, machine::Action action, bool& is_stand_in);
   std::byte* stand_in_for(const Operand& operand);
   std::optional<uint64_t> first_undefined(const Operand& operand, const machine::Region& region) const;
+  machine::Origin fresh_origin(const Operand& operand, const machine::Region& region);
   machine::Origin origin_at(const Operand& operand, const machine::Region& region, uint64_t offset);
   void finish(const Output& output);
   void mark_undefined(const Output& output, const machine::Region& region);
@@ -94,6 +99,7 @@ class CheckedMemory {
   std::vector<machine::ZeroedBuffer> stand_ins_;
   uint64_t bytes_stood_in_ = 0;
   bool has_faulted_ = false;
+  bool is_tracking_ = true;
 };
 
 }  // namespace warpcheck::device

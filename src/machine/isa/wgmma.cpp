@@ -132,15 +132,41 @@ void spoil_sums(Warp& warp, const WgmmaShape& shape, std::span<const Value> sums
   });
 }
 
+// Undefined data overflows easily, and is reported in its own right if it matters.
+void add_watching_floats(Warp& warp, const Op& op, const WgmmaProduct& product, Sums& sums,
+                         const Lines<kRowsOfWarp>& rows, std::span<const Origin> of_columns) {
+  const Sums before = sums;
+  product.add_to(sums, rows.words);
+  const std::span<const Value> registers = op.site->outputs();
+  std::optional<WgmmaProduct::Nonfinite> first;
+  Lanes makers = 0;
+  for (const WgmmaProduct::Nonfinite& made : product.nonfinite_between(before, sums, rows.words)) {
+    const Lanes lane = lane_bit(static_cast<int>(made.row % 8 * 4 + made.column % 8 / 2));
+    const auto is_undefined = [&](const Value& sum) {
+      return warp.frame().shadow.find(sum.slot, lane) != nullptr;
+    };
+    if (rows.origins[made.row] != 0 || of_columns[made.column] != 0 ||
+        std::ranges::any_of(registers, is_undefined))
+      continue;
+    if (!first) first = made;
+    makers |= lane;
+  }
+  if (first) {
+    warp.block().launch().notify(&Observer::on_nonfinite, Place{warp, warp.frame(), op, makers},
+                                 first->result, std::span<const double>(&first->largest_term, 1));
+  }
+}
+
+template <class Add>
 void accumulate(const Warp& warp, const WgmmaShape& shape, std::span<const Value> registers, bool adds,
-                const WgmmaProduct& product, std::span<const Line> rows) {
+                Add add) {
   Sums sums;
   for_each_sum(shape, [&](uint32_t index, uint32_t shift, uint32_t row, uint32_t column) {
     const auto* held = warp.lanes<uint32_t>(registers[index].slot);
     for (int lane = 0; lane < kWarpSize; ++lane)
       sums[row + lane / 4][column + lane % 4 * 2] = adds ? held[lane] >> shift : 0;
   });
-  product.add_to(sums, rows);
+  add(sums);
   for_each_sum(shape, [&](uint32_t index, uint32_t shift, uint32_t row, uint32_t column) {
     auto* held = warp.lanes<uint32_t>(registers[index].slot);
     for (int lane = 0; lane < kWarpSize; ++lane)
@@ -206,7 +232,10 @@ void multiply(const Op& op, Block& block, uint32_t first_warp, const Completion&
                  first, first, first + 2 * kRowsOfWarp, rows);
     }
     const bool adds = share.bits_of(kAdds) != 0;
-    accumulate(share.warp, shape, share.op.site->outputs(), adds, *product, rows.words);
+    accumulate(share.warp, shape, share.op.site->outputs(), adds, [&](Sums& sums) {
+      if (!block.launch().watches_floats()) return product->add_to(sums, rows.words);
+      add_watching_floats(share.warp, share.op, *product, sums, rows, columns.origins);
+    });
     spoil_sums(share.warp, shape, share.op.site->outputs(), adds, rows.origins, columns.origins);
   });
 }

@@ -176,4 +176,33 @@ void WgmmaProduct::add_to(Sums& sums, std::span<const Line> rows) const {
   (is_integer(shape_.a) ? vectorized<add_integers>() : vectorized<add_floats>())(shape_, a, b_, sums);
 }
 
+std::vector<WgmmaProduct::Nonfinite> WgmmaProduct::nonfinite_between(const Sums& before, const Sums& after,
+                                                                     std::span<const Line> rows) const {
+  std::vector<Nonfinite> made;
+  if (is_integer(shape_.a)) return made;
+  Rows a;
+  take_apart(shape_.a, rows, false, a);
+  const auto value_of = [&](uint32_t bits) {
+    return shape_.sum == Element::f16 ? decode(kF16, bits & 0xFFFF) : double{std::bit_cast<float>(bits)};
+  };
+  const auto factor = [](const auto& factors, uint32_t term, uint32_t line) {
+    return std::ldexp(double{factors.significands[term][line]}, factors.exponents[term][line]);
+  };
+  for (uint32_t row = 0; row < kRowsOfWarp; ++row) {
+    for (uint32_t column = 0; column < shape_.columns; ++column) {
+      const double result = value_of(after[row][column]);
+      if (std::isfinite(result)) continue;
+      double largest = value_of(before[row][column]);
+      for (uint32_t term = 0; term < term_count(shape_.a); ++term) {
+        for (const double own : {factor(a, term, row), factor(b_, term, column)}) {
+          if (std::isnan(own) || std::abs(own) > std::abs(largest)) largest = own;
+        }
+      }
+      if (std::isfinite(largest) || (std::isnan(result) && !std::isnan(largest)))
+        made.push_back({row, column, result, largest});
+    }
+  }
+  return made;
+}
+
 }  // namespace warpcheck::machine::isa

@@ -26,6 +26,16 @@ class WgmmaProduct {
   void set_b(const WgmmaShape& shape, std::span<const Line> columns, bool negates);
   void add_to(Sums& sums, std::span<const Line> rows) const;
 
+  // An infinity that has come from finite terms, or a NaN from terms that are none.
+  struct Nonfinite {
+    uint32_t row;
+    uint32_t column;
+    double result;
+    double largest_term;
+  };
+  std::vector<Nonfinite> nonfinite_between(const Sums& before, const Sums& after,
+                                           std::span<const Line> rows) const;
+
   // A matrix with the index of the term first, so that neighbouring lines are computed together. A float is
   // a significand and an exponent, and an integer is held in place of the exponent.
   template <size_t Lines>

@@ -9,6 +9,7 @@ __global__ void two_sweeps(const int* __restrict__ in, int* __restrict__ out) {
   // expect: aliasing "argument 1 (const int*) overlaps argument 2 (int*)"
   out[64 + threadIdx.x] = in[63 - threadIdx.x];
 }
+// advice: "pass separate buffers, or drop __restrict__ and __ldg from"
 CASE(one_buffer_for_two_arguments) {
   int* values = filled(1 << 14, 1);
   int* out = fixed ? values + 64 : values;

@@ -144,6 +144,7 @@ __global__ void stranded(const int* /*in*/, int* out, bool fixed) {
   while (!__mbarrier_test_wait(&barrier, token)) continue;
   out[threadIdx.x] = 7;
 }
+// advice: "check each mbarrier's count of arrivals, and that each"
 CASE(too_few_arrivals) { return gives(7, stranded, fixed); }
 
 // One warp fills the stages and the other empties them.

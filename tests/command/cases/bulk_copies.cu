@@ -27,6 +27,7 @@ __global__ void round_trip(const int* in, int* out, bool fixed) {
   cuda::ptx::cp_async_bulk_commit_group();
   cuda::ptx::cp_async_bulk_wait_group(cuda::ptx::n32_t<0>());
 }
+// advice: "wait for the barrier that the copy signals first"
 CASE(tile_written_before_its_copy_ends) {
   int* out = allocate<int>(kThreads);
   round_trip<<<1, kThreads>>>(filled(kThreads, 1), out, fixed);
@@ -75,6 +76,7 @@ __global__ void store_tiles(int* out, bool fixed) {
   }
   ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
 }
+// advice: "have the thread that started it commit it and run"
 CASE(source_refilled_too_soon) {
   int* out = allocate<int>(5 * kThreads);
   store_tiles<<<1, kThreads>>>(out, fixed);
@@ -139,6 +141,7 @@ __global__ void store_part(int* out, uint32_t size) {
   if (threadIdx.x == 0) store_in_bulk(out, tile, size);
   ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
 }
+// advice: "round the size to a multiple of 16, and move the rest with"
 CASE(ragged_size) {
   int* out = allocate<int>(kThreads);
   store_part<<<1, kThreads>>>(out, fixed ? 32 : 20);
@@ -162,6 +165,11 @@ __global__ void misuse_barriers(bool fixed) {
   // expect: barrier-divergence "after mbarrier.inval"
   ptx::mbarrier_arrive(barriers);
 }
+// advice: "initialise it with the number of arrivals in each phase,"
+// advice: "invalidate it only when every thread has finished with it,"
+// advice: "make the last arrival of a phase without .noComplete"
+// advice: "the count must be from 1 to 1,048,575"
+// advice: "the most is 1,048,575"
 CASE(mbarrier_counts_and_lifetime) {
   misuse_barriers<<<1, 1>>>(fixed);
   return cudaDeviceSynchronize() == cudaSuccess;
@@ -197,4 +205,19 @@ CASE(one_way_fences) {
   int* second = filled(1, 0);
   pass_with_one_way_fences<<<2, 1>>>(first, second, words, fixed);
   return all_equal(words + 2, 1, 6);
+}
+
+__global__ void store_and_exit(int* out, bool fixed) {
+  __shared__ alignas(16) int tile[kThreads];
+  fill_for_bulk_store(tile, 7);
+  if (threadIdx.x != 0) return;
+  // warning: data-race "a block exits while its bulk store" "wait_group.read before it exits"
+  store_in_bulk(out, tile);
+  if (fixed) ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
+}
+// advice: "have the thread that started it run"
+CASE(exit_before_the_store_has_read) {
+  int* out = allocate<int>(kThreads);
+  store_and_exit<<<1, kThreads>>>(out, fixed);
+  return all_equal(out, kThreads, 7);
 }

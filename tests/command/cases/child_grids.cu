@@ -22,6 +22,7 @@ __global__ void launch_early(int* data, bool fixed) {
   if (fixed) __syncthreads();
   if (threadIdx.x == 0) add<<<1, kThreads>>>(data, 3);
 }
+// advice: "put a barrier between the parent's accesses and the launch,"
 CASE(child_launched_before_a_barrier) { return gives(5, launch_early, fixed); }
 
 __global__ void pass_on(int* data) { add<<<1, kThreads>>>(data, 3); }
@@ -88,6 +89,7 @@ __global__ void lend_tile(int* data, bool fixed) {
   // expect: invalid-address "argument 1 of a child kernel points to its parent's shared memory"
   if (threadIdx.x == 0) ignore<<<1, 1>>>(pointer);
 }
+// advice: "a child can reach only global and constant memory"
 CASE(shared_memory_passed_to_a_child) { return gives(1, lend_tile, fixed); }
 
 __global__ void release(int* scratch) { cudaFree(scratch); }

@@ -28,6 +28,7 @@ PAIRED leave_early(int* out, bool fixed) {
   own(out) = *in_partner(&message);
   if (fixed) cluster_sync();
 }
+// advice: "put a cluster.sync() before the blocks exit, or have each"
 CASE(block_leaves_while_it_is_read) { return gives(11, leave_early, fixed); }
 
 PAIRED come_early(int* out, bool fixed) {
@@ -38,6 +39,7 @@ PAIRED come_early(int* out, bool fixed) {
   cluster_sync();
   own(out) = inbox[threadIdx.x];
 }
+// advice: "put a cluster.sync() before the first access to a partner,"
 CASE(partner_has_not_started) { return gives(5, come_early, fixed); }
 
 // A barrier that orders no memory still shows that the partner is there.
@@ -52,6 +54,7 @@ PAIRED relax(int* out, bool fixed) {
   // expect: data-race "different blocks of a cluster"
   own(out) = inbox[threadIdx.x];
 }
+// advice: "put a cluster.sync() between the two, or use atomics"
 CASE(relaxed_barrier_orders_nothing) { return gives(5, relax, fixed); }
 
 PAIRED only_own_barrier(int* out, bool fixed) {
@@ -117,6 +120,7 @@ PAIRED next_rank(int* out, bool fixed) {
   own(out) = in_partner(inbox, fixed ? next % 2 : next)[threadIdx.x];
   cluster_sync();
 }
+// advice: "launch the kernel with clusters that are large enough, or"
 CASE(rank_outside_the_cluster) { return gives(2, next_rank, fixed); }
 
 PAIRED skip_arrival(int* out, bool fixed) {
@@ -183,6 +187,7 @@ PAIRED send(int* out, bool fixed) {
   // expect: data-race "before the asynchronous copy to it was awaited"
   own(out) = inbox[threadIdx.x];
 }
+// advice: "wait for the mbarrier in every thread that uses the memory,"
 CASE(asynchronous_store_not_awaited) { return gives(9, send, fixed); }
 
 __device__ __align__(16) int source[kThreads];
@@ -216,6 +221,7 @@ PAIRED multicast(int* out, bool fixed) {
     if (is_first) empty.wait(0);
   }
 }
+// advice: "have the producer wait for an arrival from each consumer,"
 CASE(multicast_without_the_partners_release) { return gives(2, multicast, fixed); }
 
 PAIRED idle() {}

@@ -94,6 +94,7 @@ CASE(freed_vector) {
   return all_equal(s.b, 16, 3.F);
 }
 
+// advice: "this call cannot work in place; give the result memory of"
 CASE(product_in_place) {
   const Blas s;
   float* result = fixed ? s.c : s.b;
@@ -109,6 +110,7 @@ CASE(blocks_of_one_matrix) {
   return download(s.b, 4) == std::vector<float>{2, 2, 8, 8};
 }
 
+// advice: "the entries run side by side; give each result memory of"
 CASE(results_of_a_batch_overlap) {
   const Blas s;
   // expect: aliasing "over the result of another entry of its batch" "with a stride of 1"
@@ -125,6 +127,7 @@ CASE(batch_that_is_far_too_long) {
   return all_equal(s.c, 16, 8.F);
 }
 
+// advice: "pass device, managed or pinned memory here"
 CASE(pointers_on_the_host) {
   const Blas s;
   const std::vector<float*> on_host{s.a, s.b, s.c};
@@ -134,6 +137,7 @@ CASE(pointers_on_the_host) {
   return all_equal(s.c, 16, 8.F);
 }
 
+// advice: "pass the host's own memory here; a scalar in device memory"
 CASE(scalar_on_the_device) {
   const Blas s;
   if (fixed) cublasSetPointerMode(s.handle, CUBLAS_POINTER_MODE_DEVICE);

@@ -28,6 +28,7 @@ __global__ void consume(int* weights, int* data, int* out, bool waits) {
   // expect: stream-race "has not yet waited" "cudaGridDependencySynchronize"
   out[threadIdx.x] = weight * data[threadIdx.x];
 }
+// advice: "call cudaGridDependencySynchronize() before this access"
 CASE(load_before_the_wait) {
   int* weights = allocate<int>(kCount);
   int* data = filled(kCount, 0);

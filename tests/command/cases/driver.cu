@@ -160,6 +160,7 @@ CASE(variable_of_a_module) {
   return all_equal(word, 1, 7);
 }
 
+// advice: "each thread needs a current context; make one current with"
 CASE(thread_without_a_context) {
   CUcontext context = new_context();
   int* word = filled(1, 0);

@@ -290,7 +290,7 @@ CASE(neighbours_of_narrow_atomic) {
 // As the Python package does for a tile language's launches.
 void label_as_replicating() {
   reinterpret_cast<void (*)(const char*)>(dlsym(RTLD_DEFAULT, "warpcheck_label_launches"))(
-      R"([["array", "block", [], true], [], {}])");
+      R"([["array", "block", [], true, false], [], {}])");
 }
 
 __global__ void bump_by_owner(int* count) {
@@ -324,6 +324,18 @@ CASE(replicated_store) {
   label_as_replicating();
   share_replicas<<<1, 64>>>(out, fixed);
   return all_equal(out, 64, 7);
+}
+
+__global__ void keep_and_overwrite(int* row, int* out) {
+  out[threadIdx.x] = row[1];
+  // expect: data-race "argument 1"
+  if (threadIdx.x == 1) row[1] = 7;
+}
+CASE(overwrite_within_warp) {
+  int* out = filled(64, 0);
+  label_as_replicating();
+  keep_and_overwrite<<<1, fixed ? 32 : 64>>>(filled(2, 3), out);
+  return all_equal(out, 32, 3);
 }
 
 cudaStream_t new_stream() {

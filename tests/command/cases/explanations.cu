@@ -110,6 +110,7 @@ __global__ void square_tile(unsigned* out, unsigned pair) {
       : "r"(pair), "r"(0));
 }
 // options: --nan-check
+// advice: "scale the inputs down, or accumulate in a wider type"
 CASE(overflow_in_an_accumulator) {
   auto* out = allocate<unsigned>(64);
   square_tile<<<1, 32>>>(out, fixed ? 0x3C003C00 : 0x5C005C00);  // Pairs of 1 and of 256.

@@ -72,6 +72,7 @@ __global__ void some_lanes(unsigned* out, unsigned lanes) {
   // expect: warp-mask "lanes 16-31"
   if (threadIdx.x < lanes) out[threadIdx.x] = load_transposed(&tile[threadIdx.x % 8 * 4]);
 }
+// advice: "a mask has a bit for each lane that takes part, and all of"
 CASE(half_a_warp) {
   unsigned* out = allocate<unsigned>(32);
   some_lanes<<<1, 32>>>(out, fixed ? 32 : 16);

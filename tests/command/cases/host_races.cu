@@ -187,6 +187,7 @@ __global__ void answer(const int* question, int* reply, int* flags, bool fixed) 
     Flag(flags[1]).store(turn, fixed ? cuda::memory_order_release : cuda::memory_order_relaxed);
   }
 }
+// advice: "in the kernel, write this first, then call"
 CASE(persistent_kernel) {
   int* words = pinned(4);
   answer<<<1, 1>>>(words, words + 1, words + 2, fixed);

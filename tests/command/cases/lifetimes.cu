@@ -15,6 +15,7 @@ cudaStream_t new_stream() {
   return stream;
 }
 
+// advice: "create the stream before this call, and destroy it or reset"
 CASE(launch_on_a_destroyed_stream) {
   int* data = filled(kCount, 0);
   const cudaStream_t stream = new_stream();
@@ -56,6 +57,7 @@ CASE(free_of_pool_memory_does_not_wait) {
 // expect: invalid-address "cudaMemPoolSetAccess"
 __global__ void store_on_peer(int* data) { data[threadIdx.x] = 1; }
 // options: --devices 2
+// advice: "peer access does not cover pools and graphs; call"
 CASE(peer_access_does_not_cover_pools) {
   int* data = nullptr;
   cudaMemPool_t pool = nullptr;
@@ -155,6 +157,7 @@ __global__ void grab(int** out) {
   *out = static_cast<int*>(malloc(sizeof(int)));
   **out = 7;
 }
+// advice: "have a kernel copy the data to or from memory that the host"
 CASE(copy_from_the_heap) {
   int** slot = allocate<int*>(1);
   grab<<<1, 1>>>(slot);
@@ -168,6 +171,7 @@ CASE(copy_from_the_heap) {
 // expect: invalid-address "an earlier allocation of 2,097,152 bytes failed"
 __global__ void store_in_result(int* data) { data[threadIdx.x] = 1; }
 // options: --device-memory 1
+// advice: "test the allocation's result"
 CASE(null_pointer_from_a_failed_allocation) {
   int* data = nullptr;
   // related: allocation failed

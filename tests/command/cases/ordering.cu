@@ -16,6 +16,7 @@ cudaStream_t new_stream(unsigned flags = cudaStreamDefault) {
 
 // expect: stream-race "returns before its 65,540 bytes have reached the device"
 __global__ void use_large(const int* from, int* to) { to[threadIdx.x] = from[threadIdx.x]; }
+// advice: "after the copy, or copy on the stream that uses the data"
 CASE(large_upload_from_pageable_memory) {
   int* out = allocate<int>(kCount);
   const int* data = filled(16'385, 3);

@@ -117,6 +117,7 @@ CASE(copy_past_the_end) {
   return cudaMemcpy(allocate<int>(10), host.data(), fixed ? 40 : 44, cudaMemcpyHostToDevice) == cudaSuccess;
 }
 
+// advice: "check the order of the arguments and the direction of a copy"
 CASE(copy_with_swapped_arguments) {
   int host = 0;
   int* device = filled(1, 1);
@@ -137,6 +138,7 @@ CASE(fill_past_the_end) {
   return cudaMemset(allocate<int>(10), 0, fixed ? 40 : 41) == cudaSuccess;
 }
 
+// advice: "copy the data with cudaMemcpy, or allocate it with"
 CASE(host_dereference) {
   int* device = filled(1, 1);
   // expect: invalid-address "host code dereferences a device pointer"
@@ -216,6 +218,7 @@ __device__ __noinline__ int descend(int depth, int step) {
 
 __global__ void recurse(int* out, int step) { *out = descend(2, step); }
 
+// advice: "look for recursion that does not end"
 CASE(endless_recursion) {
   int* out = allocate<int>(1);
   recurse<<<1, 1>>>(out, fixed ? 1 : 0);

@@ -108,6 +108,7 @@ CASE(visited_set_never_cleared) {
 __global__ void write_ones(float* out, int n) {
   if (const unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < n) out[i] = 1;
 }
+// advice: "check that the grid covers the output; if the gap is meant,"
 CASE(grid_rounded_down) {
   float* out = allocate<float>(65);
   write_ones<<<fixed ? 3 : 2, 32>>>(out, 65);

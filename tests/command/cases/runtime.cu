@@ -261,6 +261,7 @@ __global__ void read_peer(int* to, const int* from) {
 }
 
 // options: --devices 2
+// advice: "call cudaDeviceEnablePeerAccess, or launch on the device"
 CASE(peers) {
   int* first = filled(kCount, 2);
   cudaSetDevice(1);
@@ -339,3 +340,20 @@ CASE(imitated_card) {
   };
   return card.minor == 6 && blocks == 6 && allows(99 << 10) && !allows(100 << 10);
 }
+
+#if CUDART_VERSION >= 13000
+__global__ void put_in_pool(int* out, int index) {
+  // expect: out-of-bounds "managed allocation"
+  out[index] = 7;
+}
+CASE(pool_of_managed_memory) {
+  cudaMemLocation location{cudaMemLocationTypeDevice, 0};
+  cudaMemPool_t pool = nullptr;
+  int* data = nullptr;
+  cudaMemGetDefaultMemPool(&pool, &location, cudaMemAllocationTypeManaged);
+  cudaMallocFromPoolAsync(&data, 4 * sizeof(int), pool, nullptr);
+  put_in_pool<<<1, 1>>>(data, fixed ? 3 : 4);
+  return cudaDeviceSynchronize() == cudaSuccess && data[3] == 7 &&
+         cudaFreeAsync(data, nullptr) == cudaSuccess;
+}
+#endif

@@ -14,6 +14,7 @@ __global__ void meet_apart(volatile int* out, int split) {
     __syncthreads_or(0);
   }
 }
+// advice: "every thread of the block that has not exited must reach"
 CASE(warps_at_different_barriers) {
   meet_apart<<<1, 64>>>(allocate<int>(64), fixed ? 64 : 32);
   return ran();

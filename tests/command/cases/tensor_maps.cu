@@ -52,6 +52,7 @@ __global__ void below_last_row(float* out, const __grid_constant__ CUtensorMap m
   // expect: out-of-bounds "a tensor map describes more than its allocation" "(16, 16) elements" "takes 1,024 bytes"
   out[threadIdx.x] = fetch(&map, 0, kRows);
 }
+// advice: "give the map the tensor's true sizes, innermost first, and"
 CASE(map_larger_than_its_allocation) {
   // related: map encoded
   const CUtensorMap map = map_of(filled(kBox, 1.0F), fixed ? kRows : 2 * kRows);
@@ -70,6 +71,7 @@ __global__ void first_box(float* out, const __grid_constant__ CUtensorMap map) {
   // expect: use-after-free "a tensor map whose memory has been freed"
   out[threadIdx.x] = fetch(&map);
 }
+// advice: "a map holds only an address; keep the memory for as long as"
 CASE(map_outlives_its_allocation) {
   float* tensor = filled(kBox, 1.0F);
   const CUtensorMap map = map_of(tensor);
@@ -82,6 +84,7 @@ __global__ void from_host(float* out, const __grid_constant__ CUtensorMap map) {
   // expect: invalid-address "memory that the device cannot reach"
   out[threadIdx.x] = fetch(&map);
 }
+// advice: "encode the map with the address of device memory"
 CASE(map_of_host_memory) {
   const std::vector<float> tensor(kBox, 1);
   return gives(1, from_host, map_of(fixed ? upload(tensor) : tensor.data()));
@@ -137,6 +140,7 @@ __global__ void unreleased(float* out, CUtensorMap* map, const float* other, boo
   // expect: data-race "no fence that releases the change"
   out[threadIdx.x] = fetch(map);
 }
+// advice: "follow the change with"
 CASE(map_changed_with_no_release) { return gives(2, unreleased, map_of_ones(), filled(kBox, 2.0F), fixed); }
 
 __global__ void unacquired(float* out, CUtensorMap* map, const __grid_constant__ CUtensorMap other,
@@ -150,6 +154,7 @@ __global__ void unacquired(float* out, CUtensorMap* map, const __grid_constant__
   // expect: data-race "no fence that acquires the change"
   out[threadIdx.x] = fetch(map);
 }
+// advice: "have each block that uses the map run"
 CASE(map_copied_with_no_acquire) {
   return gives(2, unacquired, map_of_ones(), map_of(filled(kBox, 2.0F)), fixed);
 }
@@ -178,6 +183,8 @@ __global__ void reuse_tile(const __grid_constant__ CUtensorMap map, bool fixed) 
   // expect: data-race "before the bulk store from it was awaited"
   tile[threadIdx.x] = 4;
   fence_proxy();
+  __syncthreads();
+  await_stores();
 }
 CASE(tile_changed_during_its_store) {
   auto* out = allocate<float>(kBox);

@@ -11,6 +11,7 @@ __global__ void add_chunks(const int* in, int n, int* out, bool fixed) {
     __syncthreads();
   }
 }
+// advice: "give every thread of the block the same number of turns,"
 CASE(slots_of_threads_that_left_are_read_again) {
   int* out = filled(1, 0);
   add_chunks<<<1, 64>>>(filled(100, 1), 100, out, fixed);

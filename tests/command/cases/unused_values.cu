@@ -108,3 +108,21 @@ CASE(reduction_whose_idle_threads_load_too) {
   sum_in_halves<<<1, 64>>>(out, 32, fixed ? 0 : 1);
   return all_equal(out, 64, 64);
 }
+
+// Threads past the end load the last element, which its own thread changes.
+__global__ void halve_in_place(float* data, int count, int slack) {
+  constexpr int kUnrolled = 4;
+  float loaded[kUnrolled];
+  for (int step = 0; step < kUnrolled; ++step)
+    // expect: data-race "index 99 "
+    loaded[step] = data[min(count - 1, static_cast<int>(threadIdx.x + step * blockDim.x))];
+  for (int step = 0; step < kUnrolled; ++step) {
+    const int index = static_cast<int>(threadIdx.x + step * blockDim.x);
+    if (index < count + slack) data[index] = loaded[step] / static_cast<float>(count - 98);
+  }
+}
+CASE(clamped_loads_that_a_branch_passes_over) {
+  float* data = filled(128, 6.F);
+  halve_in_place<<<1, 32>>>(data, 100, fixed ? 0 : 1);
+  return all_equal(data, 100, 3.F);
+}

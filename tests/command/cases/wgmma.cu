@@ -75,6 +75,7 @@ __global__ void early_result(float* out, bool fixed) {
   out[threadIdx.x] = sums.of[0];
   wait();
 }
+// advice: "run wgmma.commit_group, and a wgmma.wait_group that covers"
 CASE(accumulator_read_in_flight) { return gives(8, early_result, kGroup, fixed); }
 
 __global__ void uncommitted(float* out, bool fixed) {
@@ -127,6 +128,7 @@ __global__ void rescale(float* out, bool fixed) {
   wait();
   out[threadIdx.x] = sums.of[0];
 }
+// advice: "run wgmma.fence before the first wgmma, and after changing"
 CASE(missing_wgmma_fence) { return gives(32, rescale, kGroup, fixed); }
 
 __global__ void unfenced(float* out, bool fixed) {
@@ -166,6 +168,7 @@ __global__ void overwrite(float* out, bool fixed) {
   wait();
   out[threadIdx.x] = sums.of[0];
 }
+// advice: "a stage may be refilled only once each consumer has run"
 CASE(tile_written_in_flight) { return gives(8, overwrite, kGroup, fixed); }
 
 template <int Size>
@@ -208,6 +211,7 @@ __global__ void by_warp(float* out, bool fixed) {
   // expect: barrier-divergence "different wgmma instructions or descriptors"
   out[threadIdx.x] = square(tiles + (fixed ? 0 : threadIdx.x / 64 * kTile));
 }
+// advice: "all four warps must run the same wgmma, on the same tiles"
 CASE(descriptors_differ_between_warps) { return gives(8, by_warp, kGroup, fixed); }
 
 template <int Registers>
@@ -221,6 +225,7 @@ __global__ void __launch_bounds__(3 * kGroup, 1) specialise(float* out) {
   __syncthreads();
   if (threadIdx.x < kGroup) out[threadIdx.x] = 1;
 }
+// advice: "the limits of a block's threads must add up to at most"
 CASE(too_many_registers) { return gives(1, fixed ? specialise<232> : specialise<240>, 3 * kGroup); }
 
 // The wait orders only what came before the product.
@@ -320,6 +325,7 @@ __global__ void refill_early(float* out, const float* in, bool fixed) {
     pipeline.await_tile(2);
   }
 }
+// advice: "have the producer wait for each consumer's arrival before"
 CASE(stage_released_before_it_is_read) { return pipeline_gives(1, refill_early, fixed); }
 
 // The first warp's wait ends the copy, but the others have no way to know that.
@@ -342,6 +348,7 @@ __global__ void expect_too_much(float* out, const float* in, bool fixed) {
   // expect: deadlock "warps 0-3 of block (0,0,0) wait for phase 0" "expect_tx gave 4,096 bytes, and copies sent 2,048"
   pipeline.consume(out);
 }
+// advice: "the expect_tx counts of a phase must add up to the bytes"
 CASE(too_many_bytes_expected) { return pipeline_gives(728, expect_too_much, fixed); }
 
 __global__ void expect_too_little(float* out, const float* in, bool fixed) {
@@ -361,3 +368,13 @@ __global__ void miscount(float* out, const float* in, bool fixed) {
   pipeline.consume(out);
 }
 CASE(too_few_arrivals) { return pipeline_gives(728, miscount, fixed); }
+
+__global__ void overflow(float* out, float value) {
+  __shared__ alignas(128) float tile[kTile];
+  fill(tile, value);
+  publish();
+  // options: --nan-check
+  // expect: non-finite "makes an infinity from finite operands" "scale the inputs down"
+  out[threadIdx.x] = square(tile);
+}
+CASE(accumulator_overflows) { return gives(0x1p103F, overflow, kGroup, fixed ? 0x1p50F : 0x1p70F); }

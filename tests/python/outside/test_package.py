@@ -54,6 +54,14 @@ def test_a_finding_fails_only_its_own_test(run, workers):
     assert "error[" not in done.stderr
 
 
+def test_a_worker_that_is_slow_to_exit_is_not_killed(run):
+    (run.folder / "conftest.py").write_text(
+        "import atexit, os, time\nif 'PYTEST_XDIST_WORKER' in os.environ: atexit.register(time.sleep, 11)"
+    )
+    done = run(*checked_pytest("-n", "1", "-k", "captured"))
+    assert done.returncode == 0 and "not fully checked" not in done.stderr
+
+
 def test_expected_and_captured_findings_leave_the_run_clean(run):
     done = run(
         *checked_pytest(
@@ -129,6 +137,17 @@ def test_other_adapters_that_do_not_fit_are_refused(run, module, version, cause)
         (folder / "__init__.py").write_text(f"__version__ = {version!r}")
     done = run(COMMAND, sys.executable, "-c", f"import {module}")
     assert done.returncode == 125 and cause in done.stderr
+
+
+@pytest.mark.parametrize(("version", "cause"), [("0.20.0", "0.20.0 is too old"), ("99.0", "AttributeError")])
+def test_a_numba_cuda_that_does_not_fit_is_refused(run, version, cause):
+    (run.folder / "numba/cuda").mkdir(parents=True)
+    (run.folder / "numba/__init__.py").touch()
+    (run.folder / "numba/cuda/dispatcher.py").touch()
+    (run.folder / "numba/cuda/__init__.py").write_text("import numba_cuda")
+    (run.folder / "numba_cuda.py").write_text(f"__version__ = {version!r}")
+    done = run(COMMAND, sys.executable, "-S", "-c", "import numba.cuda.dispatcher")
+    assert done.returncode == 125 and "the adapter for numba-cuda does not fit" in done.stderr and cause in done.stderr
 
 
 def test_numbas_simulator_is_not_used(run):
