@@ -100,6 +100,13 @@ Target argument_target(const Launch& launch, const std::vector<std::string>& typ
   return target;
 }
 
+void name_by_label(Target& target, const Launch& launch) {
+  if (target.label == nullptr || !target.argument) return;
+  target.label_name = target.label->name;
+  if (target.label_name.empty() && (target.argument_type.empty() || target.argument_type.ends_with('*')))
+    target.label_name = parameter_name_in_source(launch.kernel(), target.argument->index);
+}
+
 // The target that the address most likely came from: the closest below it, for indices mostly count upwards.
 const Target* likeliest(const std::vector<Target>& targets, uint64_t address) {
   const auto remoteness = [&](const Target& target) {
@@ -316,10 +323,7 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
       consider(argument_target(launch, types, field), false);
   }
   Target target = targets.empty() ? Target{.region = nearest} : *likeliest(targets, address);
-  if (target.label != nullptr) target.label_name = target.label->name;
-  if (target.label != nullptr && target.label_name.empty() && target.argument &&
-      (target.argument_type.empty() || target.argument_type.ends_with('*')))
-    target.label_name = parameter_name_in_source(launch.kernel(), target.argument->index);
+  name_by_label(target, launch);
   if (target.region && target.region->is_pool) {
     const machine::Allocation& pool = *target.region->allocation;
     const machine::Piece* own = target.argument ? pool.piece_near(target.pointer) : nullptr;
@@ -332,6 +336,21 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
   if (target.element_size == 0 && target.region && !target.argument_type.ends_with('*'))
     find_element_size(target, access);
   return target;
+}
+
+std::optional<Target> Targets::other_argument(const Target& target, const Launch& launch,
+                                              std::span<const machine::Site* const> stack) {
+  if (stack.empty() || !target.argument || !target.region) return std::nullopt;
+  const std::vector<std::string> types = report::signature_of(launch.kernel().function().name).parameters;
+  const std::lock_guard lock(mutex_);
+  std::optional<Target> other;
+  for (const ArgumentField& field : provenances_.of(launch.kernel(), *stack[0]).arguments) {
+    if (field == *target.argument) return std::nullopt;
+    if (!other && target.region->contains(value_of(launch, field), 1))
+      other = argument_target(launch, types, field);
+  }
+  if (other) name_by_label(*other, launch);
+  return other;
 }
 
 // PTX declares most arrays as plain bytes.

@@ -41,6 +41,10 @@ class Targets {
  public:
   // `region` is the object at the address, if there is one.
   Target of(const machine::Access& access, const machine::Region* region, uint64_t address);
+  // The argument that an access from this stack goes through, if that is surely not the target's but points
+  // into the same memory.
+  std::optional<Target> other_argument(const Target& target, const Launch& launch,
+                                       std::span<const machine::Site* const> stack);
   // Tells apart the accesses on one line that go through different pointers.
   uint64_t key_of(const Place& place);
 

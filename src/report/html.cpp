@@ -1,6 +1,8 @@
 #include "report/html.hpp"
 
 #include <algorithm>
+#include <set>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -25,7 +27,7 @@ section{border:1px solid #8885;border-left:4px solid var(--hit);border-radius:6p
 .warning{--hit:#bf8700}b{color:var(--hit)}pre{font-size:13px;margin:.5rem 0;overflow-x:auto}
 .source{background:var(--soft);padding:.5rem 0;border-radius:4px}.source>*{display:block;padding:0 .5rem}
 mark{background:#f443;color:inherit}svg{display:block;width:100%;height:18px}rect{fill:var(--hit)}.whole{fill:#8885}
-section>pre:not(.source){white-space:pre-wrap;overflow-wrap:anywhere}
+.facts>span{display:block;white-space:pre-wrap;overflow-wrap:anywhere;padding-left:6ch;text-indent:-6ch}
 figure{margin:.7rem 0}figcaption{font-size:.85rem}
 </style>
 )";
@@ -79,22 +81,28 @@ std::string picture_of(const std::string& what, const Reach& reach) {
     }
   }
   return fmt::format(
-      R"(<figure><figcaption>{} {}, of {}</figcaption><svg aria-hidden="true">{}</svg></figure>)",
+      R"(<figure><figcaption>of {2} {0}: {1}</figcaption><svg aria-hidden="true">{3}</svg></figure>)",
       escaped(what), list, grouped(reach.size), bars);
 }
 
 std::string section_of(const Finding& finding) {
-  const std::string text = render_text(finding);
-  std::string html =
-      fmt::format("<section class={0}><h2><b>{0}[{1}]</b> {2}</h2><pre>{3}</pre>", name_of(finding.severity),
-                  name_of(finding.kind), escaped(finding.message), escaped(text.substr(text.find('\n') + 1)));
+  std::istringstream text(render_text(finding));
+  std::string html = fmt::format("<section class={0}><h2><b>{0}[{1}]</b> {2}</h2><pre class=facts>",
+                                 name_of(finding.severity), name_of(finding.kind), escaped(finding.message));
+  text.ignore(std::numeric_limits<std::streamsize>::max(), '\n');  // The heading has the first line.
+  for (std::string line; std::getline(text, line);) html += "<span>" + escaped(line) + "</span>";
+  html += "</pre>";
   for (const auto& [what, reach] : finding.reach) html += picture_of(what, reach);
+  std::set<std::string> shown;
+  const auto show = [&](const std::string& role, const Frame& frame) {
+    if (shown.insert(place_of(frame)).second) html += excerpt_of(role, frame);
+  };
   if (const auto [stack, depth] = lead_of(finding); !stack->empty()) {
-    html += excerpt_of("", (*stack)[depth]);
-    if ((*stack)[depth] != finding.stack[0]) html += excerpt_of("which leads to ", finding.stack[0]);
+    show("", (*stack)[depth]);
+    show("which leads to ", finding.stack[0]);
   }
   for (const auto& [role, stack] : finding.related) {
-    if (!stack.empty()) html += excerpt_of(role + " at ", stack[own_depth(stack)]);
+    if (!stack.empty()) show(role + " at ", stack[own_depth(stack)]);
   }
   const Explanation explanation = explanation_of(finding.kind);
   return html +

@@ -43,8 +43,8 @@ std::string demangled(std::string_view symbol) {
   // Tags of an ABI are not in the source either, and may be very long.
   for (size_t at = text.find("[abi:"); at != kNowhere; at = text.find("[abi:", at))
     text.erase(at, std::min(text.find(']', at), text.size()) + 1 - at);
-  // Neither of these namespaces is in the source by that name.
-  for (const char* marker : {"_INTERNAL_", "(anonymous namespace)"}) {
+  // None of these namespaces is in the source by that name. The last is Python's <locals>.
+  for (const char* marker : {"_INTERNAL_", "(anonymous namespace)", "_3clocals_3e"}) {
     for (size_t at = text.find(marker); at != kNowhere; at = text.find(marker, at)) {
       const size_t end = text.find("::", at);
       if (end == kNowhere) break;

@@ -16,6 +16,8 @@ FLAGS = ("-arch=compute_90", "-g", "-lineinfo", f"-I{SOURCE.parent}")
 REMEDIES = {
     "lanes_of_a_warp": (r"put a (__syncwarp\(\)) between", "// <lanes_of_a_warp>", r"\1;"),
     "warps_of_a_later_launch": (r"put a (__syncthreads\(\)) between", "// <warps_of_a_later_launch>", r"\1;"),
+    "one_expression": (r"^use atomics, or give each", "counts[threadIdx.x % 2] += 1;", "atomicAdd(&counts[threadIdx.x % 2], 1);"),
+    "overlapping_arguments": (r"^pass separate buffers, unless", "(values, values)", "(values, filled(64, 0))"),
     "blocks": (r"one writer, use atomics", "*total += 1;", "atomicAdd(total, 1);"),
     "scope": (r"use atomics of device scope", "atomicAdd_block", "atomicAdd"),
     "volatile_update": (r"use an atomic operation", "*count = *count + 1;", "atomicAdd(const_cast<int*>(count), 1);"),

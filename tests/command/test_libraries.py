@@ -77,3 +77,8 @@ def test_a_handle_is_made_and_what_is_unsupported_is_refused(file, prefix, refus
 def test_calls_count_as_launches():
     run = check("--require-launch", build("libraries/fft.cu", *OPTIMISED, "-lcufft"), "other_calls")
     assert run.status == 0 and "no errors in 6 launches" in run.stderr
+
+
+def test_a_library_does_not_choose_the_card():
+    program = build("programs/requests.cu", *OPTIMISED, "-Xlinker", "--no-as-needed", "-lcurand")
+    assert check(program, "card").stdout.startswith("8.0 ")

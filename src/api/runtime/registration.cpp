@@ -1,6 +1,8 @@
 // The calls that nvcc's generated code makes as a program or library is loaded and unloaded.
 #include "api/runtime/registration.hpp"
 
+#include <dlfcn.h>
+
 #include "device/memory/allocations.hpp"
 
 namespace warpcheck::runtime {
@@ -18,9 +20,18 @@ Registry& registry() {
   return *all;
 }
 
+// cuRAND's calls run on the host. Its PTX is for the newest card, and must not make that the program's.
+bool is_curands(const void* wrapper) {
+  Dl_info owner{};
+  return dladdr(wrapper, &owner) != 0 &&
+         std::string_view(owner.dli_fname).find("/libcurand.so") != std::string_view::npos;
+}
+
 Module* register_module(const void* wrapper) {
+  std::vector<const void*> fatbins =
+      is_curands(wrapper) ? std::vector<const void*>() : fatbins_behind(wrapper);
   const Lock lock = Process::instance().lock();
-  return &Process::instance().modules().add(fatbins_behind(wrapper));
+  return &Process::instance().modules().add(std::move(fatbins));
 }
 
 void unregister_module(Module* module) {

@@ -33,8 +33,27 @@ bool is_awaited_copy(const AccessPlace& place) {
   return instruction != nullptr && instruction->mnemonic.starts_with("cp.async");
 }
 
+const ptx::Operand* address_in(const machine::Site& site) {
+  if (site.instruction == nullptr) return nullptr;
+  const auto found =
+      std::ranges::find(site.instruction->operands, ptx::Operand::Kind::address, &ptx::Operand::kind);
+  return found != site.instruction->operands.end() && !found->parts.empty() ? &*found : nullptr;
+}
+
+// As in `counts[key] += 1`, where there is no place between the two for a barrier.
+bool is_one_expression(const machine::Access& access, const AccessPlace& earlier) {
+  if (earlier.stack.empty() || earlier.source_line != line_of(access.place())) return false;
+  const ptx::Operand* own = address_in(*access.op.site);
+  const ptx::Operand* other = address_in(*earlier.stack[0]);
+  const auto spelling = [](const ptx::Operand& address) {
+    return std::tie(address.value, address.parts[0].kind, address.parts[0].index, address.parts[0].name);
+  };
+  return own != nullptr && other != nullptr && spelling(*own) == spelling(*other);
+}
+
 void explain_missing_order(Finding& finding, const machine::Access& access, const Race& race,
-                           const machine::AccessMode& other) {
+                           const AccessPlace& place) {
+  const machine::AccessMode& other = place.mode;
   const bool is_shared = access.region->space == machine::Space::shared;
   if (is_shared && (is_copy_into(access.mode) || is_copy_into(other))) {
     finding.notes.emplace_back(
@@ -75,6 +94,9 @@ void explain_missing_order(Finding& finding, const machine::Access& access, cons
             : "the threads are in different blocks, with no release and acquire between them");
     finding.help =
         "give each element one writer, use atomics, fence on both sides of a flag, or split the kernel";
+  } else if (is_one_expression(access, place)) {
+    finding.notes.emplace_back("both threads come to this element by the same expression");
+    finding.help = "use atomics, or give each element one writer between barriers";
   } else if (earlier.warp % 32 != access.warp.index()) {
     finding.notes.emplace_back("no barrier between them");
     finding.help = "put a __syncthreads() between the two, or use atomics";
@@ -151,7 +173,15 @@ void RaceFindings::report_race(const machine::Access& access, const Race& race) 
     finding.notes.push_back(fmt::format("the other {} is by {}", name_of(earlier.mode), text_of(other)));
     finding.details["other_thread"] = text_of(other);
     if (race.is_same_value) return;
-    explain_missing_order(finding, access, race, earlier.mode);
+    explain_missing_order(finding, access, race, earlier);
+    if (const auto overlapping =
+            targets_.other_argument(target, access.warp.block().launch(), earlier.stack)) {
+      finding.notes.push_back(fmt::format("{} overlaps {}, through which the other {} goes", target.name(),
+                                          overlapping->name(), name_of(earlier.mode)));
+      finding.details["other_argument"] = int64_t{overlapping->argument.value_or(ArgumentField()).index} + 1;
+      finding.help =
+          "pass separate buffers, unless the kernel is meant to work in place; if it is, " + finding.help;
+    }
     if (is_copy_into(access.mode) && epoch.block() == access.warp.block().linear_index())
       StaleWaits::explain(finding, access.warp.block(), epoch.warp % 32, reporter_);
     if (!earlier.mode.is_bulk && is_awaited_copy(earlier) && access.mode.action == Action::read) {

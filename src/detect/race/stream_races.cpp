@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kRecentOperationsOnTimeline = 256;
 constexpr size_t kMostTouches = size_t{1} << 19;
-constexpr size_t kTouchesForOperation = 16;  // As many take the memory that an operation does without any.
+constexpr size_t kTouchesForOperation = 64;  // So an operation that touches little counts too.
 // Without a limit, many streams that all write one word would take time for every pair of them.
 constexpr size_t kMostRacesOfOperation = 16;
 

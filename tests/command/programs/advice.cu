@@ -35,6 +35,20 @@ CASE(warps_of_a_later_launch) {
   return all_equal(out, 64, 192);
 }
 
+__global__ void count_parities(int* counts) { counts[threadIdx.x % 2] += 1; }
+CASE(one_expression) {
+  int* counts = filled(2, 0);
+  count_parities<<<1, 64>>>(counts);
+  return all_equal(counts, 2, 32);
+}
+
+__global__ void shift(const int* from, int* to) { to[threadIdx.x] = from[threadIdx.x + 1]; }
+CASE(overlapping_arguments) {
+  int* values = filled(65, 3);
+  shift<<<1, 64>>>(values, values);
+  return all_equal(values, 65, 3);
+}
+
 __global__ void count_blocks(int* total) { *total += 1; }
 CASE(blocks) {
   int* total = filled(1, 0);
