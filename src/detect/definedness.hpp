@@ -42,10 +42,10 @@ class Definedness {
   }
 
   bool is_defined(uint64_t offset, uint64_t size) const {
-    uint32_t missing = 0;
-    for_each_word(offset, size,
-                  [&](uint64_t at, uint32_t mask) { missing |= ~word(at).load(kRelaxed) & mask; });
-    return missing == 0;
+    for (; size > 32; size -= 32, offset += 32) {
+      if (bits_from(offset) != UINT32_MAX) return false;
+    }
+    return size == 0 || (~bits_from(offset) & mask_of(size)) == 0;
   }
   // Returns the first undefined byte from `offset` on. If there is none before `end`, the result is at least
   // `end`.
@@ -54,18 +54,28 @@ class Definedness {
   }
   uint64_t first_defined(uint64_t offset, uint64_t end) const { return first_unlike(0, offset, end); }
 
-  // In these two, each lane has `size` bytes at `offset_of(lane)`, aligned to their size.
+  // In these two, each lane has `size` bytes at `offset_of(lane)`, aligned to their size. `is_alone` says
+  // that no other thread is changing the shadow.
   template <class OffsetOf>
   bool are_defined(machine::Lanes lanes, uint32_t size, OffsetOf offset_of) const {
     uint32_t defined = UINT32_MAX;
-    for (const int lane : machine::EachLane(lanes)) {
+    const uint32_t* words = bits_.data<uint32_t>();
+    machine::for_each_lane(lanes, [&](int lane) {
       const uint64_t offset = offset_of(lane);
-      defined &= word(offset).load(kRelaxed) >> offset % 32;
-    }
+      defined &= __atomic_load_n(&words[offset / 32], __ATOMIC_RELAXED) >> offset % 32;
+    });
     return (~defined & mask_of(size)) == 0;
   }
   template <class OffsetOf>
-  void define(machine::Lanes lanes, uint32_t size, OffsetOf offset_of) {
+  void define(machine::Lanes lanes, uint32_t size, OffsetOf offset_of, bool is_alone) {
+    if (!IsConcurrent || is_alone) {
+      uint32_t* words = bits_.data<uint32_t>();
+      const uint32_t mask = mask_of(size);
+      return machine::for_each_lane(lanes, [&](int lane) {
+        const uint64_t offset = offset_of(lane);
+        words[offset / 32] |= mask << offset % 32;
+      });
+    }
     uint64_t pending_at = 0;
     uint32_t pending = 0;
     for (const int lane : machine::EachLane(lanes)) {
@@ -79,6 +89,7 @@ class Definedness {
   }
 
   void define(uint64_t offset, uint64_t size) {
+    for (; offset % 32 == 0 && size >= 32; size -= 32, offset += 32) word(offset).store(UINT32_MAX, kRelaxed);
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) { change(at, mask, mask); });
   }
 
@@ -124,9 +135,7 @@ class Definedness {
   void copy(uint64_t offset, const Definedness& source, uint64_t source_offset, uint64_t size) {
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) {
       const uint64_t from = source_offset + at - offset;
-      const uint64_t window =
-          source.word(from).load(kRelaxed) | uint64_t{source.word(from + 32).load(kRelaxed)} << 32;
-      const uint32_t defined = window >> from % 32 << at % 32;
+      const uint32_t defined = source.bits_from(from) << at % 32;
       change(at, mask, defined);
       if (!has_history_at(at) && !source.has_history_at(from) && !source.has_history_at(from + 31)) return;
       for (const int byte : machine::EachLane((~defined & mask) >> at % 32)) {
@@ -146,6 +155,11 @@ class Definedness {
   std::atomic_ref<uint32_t> word(uint64_t offset) const {
     assert(offset / 32 < bits_.size() / sizeof(uint32_t));
     return std::atomic_ref(bits_.data<uint32_t>()[offset / 32]);
+  }
+
+  // A bit for each of the 32 bytes from `offset` on.
+  uint32_t bits_from(uint64_t offset) const {
+    return (word(offset).load(kRelaxed) | uint64_t{word(offset + 32).load(kRelaxed)} << 32) >> offset % 32;
   }
 
   // False if nothing undefined has been stored near the byte.

@@ -40,6 +40,7 @@ struct Uninitialized::Shadow : machine::Attachment {
   void renew(const Region& region) override {
     bytes.reset(region.size);
     is_all_defined = false;
+    note_spoiled();
     writers.clear();
     latest_writer = nullptr;
   }
@@ -55,6 +56,10 @@ struct Uninitialized::Shadow : machine::Attachment {
     is_all_defined = false;
   }
 
+  // Call this after storing anything undefined.
+  void note_spoiled() { spoilings.fetch_add(1, std::memory_order_release); }
+
+  std::atomic<uint64_t> spoilings = 0;
   std::atomic<bool> is_all_defined = false;  // While this is set, accesses need not look at the bits.
   bool is_variable = false;                  // It starts defined, and has no bits until it needs them.
   std::once_flag has_bytes;
@@ -66,7 +71,11 @@ struct Uninitialized::Shadow : machine::Attachment {
 class Uninitialized::Watch final : public machine::BlockObserver {
  public:
   Watch(Uninitialized& detector, const machine::Block& block)
-      : detector_(detector), block_(block), is_checked_(block.launch().config().is_checked) {}
+      : detector_(detector),
+        block_(block),
+        is_checked_(block.launch().config().is_checked),
+        is_alone_(!block.launch().has_rivals()),
+        first_array_(block.shared_regions().data()) {}
 
   void on_start() override {
     shared_.reset(block_.shared_storage_size());
@@ -85,47 +94,87 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   // The shadow is updated before a write and consulted after a read. So a worker that sees another's value
   // also sees whether that value is defined.
+  bool skips(machine::AccessEvent event) const override {
+    return event != machine::AccessEvent::before_write &&
+           (event != machine::AccessEvent::after_read || !is_checked_);
+  }
+
   void before_access(Access& access) override {
-    if (access.mode.action == Action::read) return;
-    with_shadow(access, true, [&](auto& bytes, uint64_t start) {
-      if (access.mode.action == Action::update && is_checked_ && !on_update(access, bytes, start)) return;
-      on_write(access, bytes, start);
-    });
+    if (access.undefined.lanes != 0 || !is_known_defined(access)) examine_write(access);
   }
 
   void after_access(Access& access) override {
-    if (access.mode.action != Action::read || !is_checked_) return;
-    with_shadow(access, false, [&](auto& bytes, uint64_t start) { on_read(access, bytes, start); });
+    if (!is_known_defined(access)) examine_read(access);
   }
 
  private:
-  // Calls `visit` with the region's shadow and its start there, unless the access is known to find and leave
-  // everything defined.
-  template <class Visit>
-  void with_shadow(const Access& access, bool writes, Visit visit) {
+  // How much of an allocation, or of a piece of a pool, has been seen to be defined.
+  struct Prefix {
+    uint64_t address = 0;
+    uint64_t spoilings = 0;  // The allocation's count, at that time.
+    uint64_t size = 0;
+  };
+
+  Prefix& prefix_for(const Region& object) { return global_prefixes_[machine::mix(object.address, 0) >> 59]; }
+
+  // Whether the whole object is. Most accesses end here.
+  bool is_known_defined(const Access& access) {
     const Region& region = *access.region;
+    if (region.space == Space::shared) return defined_prefixes_[&region - first_array_] >= region.size;
+    if (region.space == Space::local) return false;
+    const Shadow* shadow = detector_.shadow_of(region);
+    if (shadow == nullptr || shadow->is_all_defined.load(std::memory_order_acquire)) return true;
+    const Prefix& prefix = prefix_for(*access.object);
+    return access.mode.action == Action::read && prefix.address == access.object->address &&
+           prefix.size >= access.object->size &&
+           prefix.spoilings == shadow->spoilings.load(std::memory_order_acquire);
+  }
+
+  [[gnu::noinline]] void examine_write(Access& access) {
+    const Region& region = *access.region;
+    const auto write = [&](auto& bytes, uint64_t start) {
+      if (access.mode.action == Action::update && is_checked_ && !on_update(access, bytes, start)) return;
+      on_write(access, bytes, start);
+    };
+    const bool spoils = access.undefined.lanes != 0;
+    if (region.space == Space::local) return write(locals_[region.frame->id], region.position);
     if (region.space == Space::shared) {
-      uint32_t& prefix = defined_prefixes_[&region - block_.shared_regions().data()];
-      if (writes && access.undefined.lanes != 0) {
-        prefix = 0;
-      } else if (prefix >= region.size || (!writes && extend_prefix(region, prefix))) {
-        return;
-      }
-      return visit(shared_, region.position);
+      if (spoils) defined_prefixes_[&region - first_array_] = 0;
+      return write(shared_, region.position);
     }
-    if (region.space == Space::local) return visit(locals_[region.frame->id], region.position);
     Shadow* shadow = detector_.shadow_of(region);
-    if (shadow == nullptr) {
-      if (writes && access.undefined.lanes != 0) report_unshadowed(access);
+    if (shadow == nullptr) return report_unshadowed(access);
+    if (spoils) shadow->expect_undefined(region);
+    if (shadow->latest_writer.load(std::memory_order_relaxed) != &block_.launch().kernel())
+      detector_.note_writer(*shadow, access);
+    write(shadow->bytes, 0);
+    if (spoils) shadow->note_spoiled();
+  }
+
+  [[gnu::noinline]] void examine_read(Access& access) {
+    const Region& region = *access.region;
+    if (region.space == Space::local) return on_read(access, locals_[region.frame->id], region.position);
+    if (region.space == Space::shared) {
+      if (!extend_prefix(region, defined_prefixes_[&region - first_array_]))
+        on_read(access, shared_, region.position);
       return;
     }
-    if (shadow->is_all_defined.load(std::memory_order_acquire)) {
-      if (!writes || access.undefined.lanes == 0) return;
-      shadow->expect_undefined(region);
-    }
-    if (writes && shadow->latest_writer.load(std::memory_order_relaxed) != &block_.launch().kernel())
-      detector_.note_writer(*shadow, access);
-    visit(shadow->bytes, 0);
+    const Shadow& shadow = *detector_.shadow_of(region);
+    extend_prefix(region, *access.object, shadow);
+    on_read(access, shadow.bytes, 0);
+  }
+
+  // Each read looks a little further, so a kernel that touches little of a large object pays little.
+  void extend_prefix(const Region& region, const Region& object, const Shadow& shadow) {
+    constexpr uint64_t kBytesAtOnce = 1024;
+    Prefix& prefix = prefix_for(object);
+    const uint64_t spoilings = shadow.spoilings.load(std::memory_order_acquire);
+    if (prefix.address != object.address || prefix.spoilings != spoilings)
+      prefix = {object.address, spoilings};
+    const uint64_t start = object.address - region.address;
+    prefix.size = shadow.bytes.first_undefined(start + prefix.size,
+                                               start + std::min(prefix.size + kBytesAtOnce, object.size)) -
+                  start;
   }
 
   // Moves `prefix` on to the first undefined byte. Returns true if the whole array is defined.
@@ -145,11 +194,26 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     return uint64_t{access.mode.size} * (access.pattern == Access::Pattern::contiguous ? kWarpSize : 1);
   }
 
+  // The same as offset_of, in a form that a loop can keep in registers.
+  static auto offsets_in(const Access& access, uint64_t start) {
+    return [first = start + access.offsets.base, from_base = access.offsets.from_base.data(),
+            stride = uint64_t{access.region->lane_stride}](int lane) {
+      return first + from_base[lane] + stride * lane;
+    };
+  }
+  static bool has_rows(const Access& access) {
+    return access.has_contiguous_eights() && access.region->lane_stride == 0;
+  }
+
   template <class Bytes>
   static bool is_defined(const Access& access, const Bytes& bytes, uint64_t start) {
-    const auto lane_offset = [&](int lane) { return offset_of(access, start, lane); };
-    return is_one_range(access) ? bytes.is_defined(start + access.offsets[0], range_size(access))
-                                : bytes.are_defined(access.lanes, access.mode.size, lane_offset);
+    if (is_one_range(access)) return bytes.is_defined(start + access.offsets[0], range_size(access));
+    if (!has_rows(access))
+      return bytes.are_defined(access.lanes, access.mode.size, offsets_in(access, start));
+    for (int first = 0; first < kWarpSize; first += machine::kEight) {
+      if (!bytes.is_defined(start + access.offsets[first], machine::kEight * access.mode.size)) return false;
+    }
+    return true;
   }
 
   template <class Bytes>
@@ -161,7 +225,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   // Returns false if all that the lane reads is defined.
   template <class Bytes>
-  bool read_lane(Access& access, const Bytes& bytes, uint64_t offset, int lane) {
+  [[gnu::noinline]] bool read_lane(Access& access, const Bytes& bytes, uint64_t offset, int lane) {
     uint32_t undefined = bytes.undefined_at(offset, access.mode.size);
     if (undefined == 0) return false;
     Origin origin = 0;
@@ -238,8 +302,12 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (undefined != 0 && access.region->space != Space::local) undefined &= ~report_quotients(access);
     if (undefined == 0 && is_one_range(access))
       return bytes.define(start + access.offsets[0], range_size(access));
-    bytes.define(access.lanes & ~undefined, access.mode.size,
-                 [&](int lane) { return offset_of(access, start, lane); });
+    if (undefined == 0 && has_rows(access)) {
+      for (int first = 0; first < kWarpSize; first += machine::kEight)
+        bytes.define(start + access.offsets[first], machine::kEight * access.mode.size);
+      return;
+    }
+    bytes.define(access.lanes & ~undefined, access.mode.size, offsets_in(access, start), is_alone_);
     for (const int lane : EachLane(undefined)) {
       const uint64_t offset = offset_of(access, start, lane);
       bytes.set_origin(offset, access.undefined.bytes[lane],
@@ -302,7 +370,10 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   Uninitialized& detector_;
   const machine::Block& block_;
-  bool is_checked_;
+  const bool is_checked_;
+  const bool is_alone_;
+  const Region* const first_array_;
+  std::array<Prefix, 32> global_prefixes_{};
   Definedness<false> shared_;
   std::vector<uint32_t> defined_prefixes_;  // For each shared array, a length that is known to be defined.
   std::deque<Definedness<false>> locals_;   // By frame.
@@ -340,6 +411,7 @@ void Uninitialized::on_written(const Region& to, uint64_t offset, uint64_t size,
   if (source != nullptr && !source->is_all_defined && !source->bytes.is_defined(from_offset, size)) {
     target->expect_undefined(to);
     target->bytes.copy(offset, source->bytes, from_offset, size);
+    target->note_spoiled();
     const std::lock_guard lock(writers_mutex_);
     for (const Writer& writer : source->writers) {
       if (std::ranges::count(target->writers, writer.kernel, &Writer::kernel) == 0)
@@ -380,6 +452,7 @@ void Uninitialized::on_reused(const Region& region, uint64_t offset, uint64_t si
   blank.reset(size);
   shadow->expect_undefined(region);
   shadow->bytes.copy(offset, blank, 0, size);
+  shadow->note_spoiled();
 }
 
 void Uninitialized::on_undefined_result(const HostCall& call, const Region& to, uint64_t offset,
@@ -398,6 +471,7 @@ void Uninitialized::on_undefined_result(const HostCall& call, const Region& to, 
     shadow->bytes.set_origin(offset, UINT32_MAX >> (32 - part), origin);
     shadow->bytes.set(offset, part, UINT32_MAX);
   }
+  shadow->note_spoiled();
 }
 
 uint64_t Uninitialized::first_undefined(const Region& region, uint64_t offset, uint64_t end) const {

@@ -7,5 +7,6 @@ file(GLOB instructions CONFIGURE_DEPENDS isa/*.cpp)
 target_sources(warpcheck_machine PRIVATE ${instructions})
 target_link_libraries(warpcheck_machine PUBLIC warpcheck_ptx Threads::Threads)
 # Registers are untyped, and only the PTX may fuse a multiply with an add. The last two let float loops vectorise.
-target_compile_options(warpcheck_machine PUBLIC -fno-strict-aliasing
+# Functions that take vectors are always inlined, so the warning about how vectors are passed does not apply.
+target_compile_options(warpcheck_machine PUBLIC -fno-strict-aliasing -Wno-psabi
                        PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

@@ -4,6 +4,7 @@
 
 #include "machine/transfer.hpp"
 #include "machine/vector_isa.hpp"
+#include "machine/vectors.hpp"
 
 namespace warpcheck::machine {
 namespace {
@@ -42,7 +43,7 @@ const Region* find_region(Access& access, uint64_t address) {
   const Block& block = *access.owner;
   switch (window_of(address)) {
     case Space::global: {
-      const Allocation* allocation = block.launch().machine().memory.find(address);
+      const Allocation* allocation = block.memory().find(address);
       return allocation != nullptr ? &allocation->region : nullptr;
     }
     case Space::shared:
@@ -82,78 +83,80 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   return std::nullopt;
 }
 
-template <class T>
-struct Vector {
-  using Of [[gnu::vector_size(32)]] = T;
-  using Unaligned [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = T;
-  static constexpr int kLanes = 32 / sizeof(T);
+// Lanes that take turns together lie within this many bytes.
+constexpr uint64_t kWindow = uint64_t{1} << 31;
 
-  static T any_bits(const Of& vector) {
-    const auto& words = reinterpret_cast<const Vector<uint64_t>::Of&>(vector);
-    const uint64_t bits = words[0] | words[1] | words[2] | words[3];
-    return static_cast<T>(bits | (sizeof(T) == 4 ? bits >> 32 : 0));
-  }
-};
+// The low words of eight addresses with `shift` added. Their high words are gathered in `far`.
+[[gnu::always_inline]] inline Words shifted_eight(const uint32_t* addresses, uint32_t shift, Words& /*far*/) {
+  return vector_at(addresses) + shift;
+}
 
-// Fills in the offsets and the patterns if every lane is aligned and inside the region. The test needs no
-// comparisons: if an offset is out of range, then it or `last - offset` has its top bit set.
+[[gnu::always_inline]] inline Words shifted_eight(const uint64_t* addresses, uint64_t shift, Words& far) {
+  const auto first = reinterpret_cast<Words>(vector_at<LongWords>(addresses) + shift);
+  const auto second = reinterpret_cast<Words>(vector_at<LongWords>(addresses + 4) + shift);
+  far |= first | second;
+  // In two steps, each of which is one instruction.
+  const auto pairs =
+      reinterpret_cast<LongWords>(__builtin_shufflevector(first, second, 0, 2, 8, 10, 4, 6, 12, 14));
+  return reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
+}
+
+// Fills in the offsets and the pattern. Returns true if each address, with `shift` added, is aligned and at
+// most `last`.
 template <class Address>
-bool fit_lanes(Access& access, const Address* addresses, Address shift, Address last) {
-  using V = Vector<Address>;
-  const Address size = access.mode.size;
-  typename V::Of steps;
-  for (int lane = 0; lane < V::kLanes; ++lane) steps[lane] = lane;
-  steps <<= std::countr_zero(size);
-  typename V::Of all{};
-  typename V::Of room{};
-  typename V::Of varies{};
-  typename V::Of strays{};
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kWarpSize; lane += V::kLanes) {
-    const typename V::Of own = *reinterpret_cast<const typename V::Unaligned*>(addresses + lane);
-    const typename V::Of apart = own - addresses[lane / kEight * kEight];
-    all |= own + shift;
-    room |= last - shift - own;
-    varies |= apart;
-    strays |= apart ^ (steps + lane % kEight * size);
+bool fit_lanes(Access& access, const Address* addresses, Address shift, uint32_t last) {
+  const uint32_t size = access.mode.size;
+  const auto step = static_cast<uint32_t>(addresses[1] - addresses[0]);
+  const Words steps = kFirstEight * step;
+  Words far{};
+  Words all{};
+  Words highest{};
+  Words strays{};
+#pragma GCC unroll 4
+  for (int first = 0; first < kWarpSize; first += kEight) {
+    const Words own = shifted_eight(addresses + first, shift, far);
+    put_vector(&access.offsets.from_base[first], own);
+    all |= own;
+    highest = own > highest ? own : highest;
+    strays |= (own - steps) ^ __builtin_shufflevector(own, own, 0, 0, 0, 0, 0, 0, 0, 0);
   }
-  constexpr Address kTopBit = ~(~Address{0} >> 1);
-  const Address misalignment = static_cast<Address>(access.region->address) & (size - 1);
-  if (V::any_bits((all & (kTopBit | (size - 1))) | (room & kTopBit)) != 0 || misalignment != 0) return false;
+  constexpr Words kHighWords{0, ~0U, 0, ~0U, 0, ~0U, 0, ~0U};
+  const Words faults = (far & kHighWords) | (all & (size - 1)) | ((highest > last ? highest : last) ^ last);
+  const bool is_regular = !has_any_bit(strays | faults);
+  if (!is_regular && has_any_bit(faults)) return false;
 
-  uint64_t* __restrict offsets = access.offsets.data();
-  for (int lane = 0; lane < kWarpSize; ++lane) offsets[lane] = static_cast<Address>(addresses[lane] + shift);
-  using Pattern = Access::Pattern;
-  access.eights = V::any_bits(strays) == 0   ? Pattern::contiguous
-                  : V::any_bits(varies) == 0 ? Pattern::uniform
-                                             : Pattern::scattered;
-  const Address step = access.eights == Pattern::contiguous ? kEight * size : 0;
-  const Address gaps = (addresses[8] - addresses[0] - step) | (addresses[16] - addresses[8] - step) |
-                       (addresses[24] - addresses[16] - step);
-  access.pattern = gaps == 0 ? access.eights : Pattern::scattered;
+  using enum Access::Pattern;
+  const auto is_in_step = [&](int lane) {
+    return static_cast<uint32_t>(addresses[lane] - addresses[0]) == lane * step;
+  };
+  const bool is_one_run =
+      is_regular && (step == 0 || step == size) && is_in_step(16) && is_in_step(8) && is_in_step(24);
+  access.offsets.step = is_regular ? step : Offsets::kIrregular;
+  access.pattern = !is_one_run ? scattered : step == 0 ? uniform : contiguous;
   return true;
 }
 
+// Lanes that take no part are given the first lane's address, so that all 32 can be checked at once.
 template <class Address>
-bool fit_lanes(Access& access, const Addresses& addresses) {
-  const Region& region = *access.region;
-  const auto shift =
-      static_cast<Address>(addresses.displacement + window_start(access.mode.space) - region.address);
-  const auto last = static_cast<Address>(region.size - access.mode.size);
-  const auto* given = static_cast<const Address*>(addresses.lanes);
-  if (access.lanes == kAllLanes) return fit_lanes(access, given, shift, last);
+const Address* with_gaps_filled(const Address* given, Lanes lanes, PerLane<Address>& filled) {
+  const Address first = given[first_lane(lanes)];
+  const Address taken = lanes;
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    filled[lane] =
+        first ^ ((given[lane] ^ first) & ((taken & kLaneBits<Address>[lane]) != 0 ? ~Address{0} : 0));
+  return filled.data();
+}
 
-  // Lanes that take no part are given the first lane's address, so that all 32 can be checked at once.
-  alignas(32) PerLane<Address> masked;
-  const Address lanes = access.lanes;
-  const Address first = given[first_lane(access.lanes)];
-  for (int lane = 0; lane < kWarpSize; ++lane) {
-    masked[lane] =
-        first ^ ((given[lane] ^ first) & ((lanes & kLaneBits<Address>[lane]) != 0 ? ~Address{0} : 0));
-  }
-  const bool fits = fit_lanes(access, masked.data(), shift, last);
-  if (access.pattern == Access::Pattern::contiguous) access.pattern = Access::Pattern::scattered;
-  return fits;
+// For the `size` bytes from the generic address `begin` on.
+template <class Address>
+bool fit_lanes(Access& access, const Addresses& addresses, uint64_t begin, uint64_t size) {
+  if (size < access.mode.size || (begin & (access.mode.size - 1)) != 0) return false;
+  const auto shift = static_cast<Address>(addresses.displacement + window_start(access.mode.space) - begin);
+  const auto* given = static_cast<const Address*>(addresses.lanes);
+  alignas(32) PerLane<Address> filled;
+  if (access.lanes != kAllLanes) given = with_gaps_filled(given, access.lanes, filled);
+  access.offsets.base = begin - access.region->address;
+  return fit_lanes(access, given, shift, static_cast<uint32_t>(std::min(size, kWindow) - access.mode.size));
 }
 
 bool has_gap(const Access& access, const Region& region, uint64_t address, uint64_t size) {
@@ -163,23 +166,47 @@ bool has_gap(const Access& access, const Region& region, uint64_t address, uint6
 }
 
 [[gnu::noinline]] bool is_all_mapped(const Access& access) {
-  const auto [lowest, highest] = std::ranges::minmax(access.offsets);
-  return !has_gap(access, *access.region, access.region->address + lowest,
+  const auto [lowest, highest] = std::ranges::minmax(access.offsets.from_base);
+  return !has_gap(access, *access.region, access.region->address + access.offsets.base + lowest,
                   highest - lowest + access.mode.size);
 }
 
-bool fit_in_one_region(Access& access, const Addresses& addresses) {
-  access.region = find_region(access, generic_address(access, addresses, first_lane(access.lanes)));
-  if (access.region == nullptr || access.region->size < access.mode.size || access.region->is_pool ||
-      objection_to(access, *access.region)) {
-    return false;
+// The live piece of the pool that holds the address, or null.
+const Piece* piece_at(const Access& access, uint64_t address) {
+  const Piece*& piece = access.warp.block().recent_piece(access.op);
+  if (piece == nullptr || address - piece->address >= piece->size) [[unlikely]] {
+    piece = access.region->allocation->piece_near(address);
+    if (piece == nullptr || address - piece->address >= piece->size) return nullptr;
   }
-  if (access.mode.is_narrow_address)
-    return access.region->space == Space::shared && fit_lanes<uint32_t>(access, addresses);
-  const Allocation* allocation = access.region->allocation;
-  return fit_lanes<uint64_t>(access, addresses) &&
-         (allocation == nullptr || allocation->kind != MemoryKind::reservation || is_all_mapped(access));
+  return piece->is_freed ? nullptr : piece;
 }
+
+bool fit_in_shared_array(Access& access, const Addresses& addresses) {
+  const auto first = static_cast<const uint32_t*>(addresses.lanes)[first_lane(access.lanes)];
+  const Region* array = access.owner->shared_region(first + addresses.displacement);
+  access.object = access.region = array;
+  return array != nullptr && access.mode.space == Space::shared &&
+         fit_lanes<uint32_t>(access, addresses, array->address, array->size);
+}
+
+bool fit_quickly(Access& access, const Addresses& addresses) {
+  if (access.mode.is_narrow_address) return fit_in_shared_array(access, addresses);
+  const uint64_t first = generic_address(access, addresses, first_lane(access.lanes));
+  const Region* region = access.region = find_region(access, first);
+  if (region == nullptr || objection_to(access, *region)) return false;
+  const Region* object = access.object = region->is_pool ? piece_at(access, first) : region;
+  if (object == nullptr) return false;
+  // The lanes are fitted in a window of the object, which starts at an aligned address.
+  const uint64_t wanted = first - object->address < kWindow / 2 ? object->address : first - kWindow / 2;
+  const uint64_t begin = (wanted + access.mode.size - 1) & (0 - uint64_t{access.mode.size});
+  const uint64_t end = object->address + object->size;
+  if (begin >= end || !fit_lanes<uint64_t>(access, addresses, begin, end - begin)) return false;
+  return region->allocation == nullptr || region->allocation->kind != MemoryKind::reservation ||
+         is_all_mapped(access);
+}
+
+// Code that runs before this library's constructors gets the portable copy.
+[[gnu::constructor]] void choose_fit() { fit_in_one_object = vectorized<fit_quickly>(); }
 
 // How many of a lane's bytes must lie inside the object. The word around a byte or a short may run past the
 // end, as long as nothing there is changed.
@@ -212,12 +239,9 @@ bool can_reach_other_blocks(const Op& op) {
          mnemonic.find(".shared") == std::string_view::npos;
 }
 
-// What every accepted access promises to the handlers and the observers.
-[[maybe_unused]] bool is_in_bounds(const Access& access) {
-  return access.lanes == lanes_where(access.lanes, [&](int lane) {
-           return access.region->contains(access.region->address + access.offsets[lane],
-                                          needed_size(access, lane));
-         });
+// Of a lane whose access is allowed.
+const Region* object_at(const Region* region, uint64_t address) {
+  return region->is_pool ? region->allocation->piece_near(address) : region;
 }
 
 template <class Function>
@@ -225,6 +249,17 @@ void with_size(uint32_t size, Function function) {
   [&]<size_t... Sizes>(std::index_sequence<Sizes...>) {
     ((size == Sizes ? function(std::integral_constant<size_t, Sizes>()) : void()), ...);
   }(std::index_sequence<1, 2, 4, 8, 16, 32>());
+}
+
+// Of a whole warp's words and their offsets.
+uint64_t hash_of_words(const Access& access) {
+  Words hash = kFirstEight;
+  for (int first = 0; first < kWarpSize; first += kEight) {
+    hash = (hash ^ vector_at(access.value(first))) * 0x9E3779B1;
+    hash = (hash ^ hash >> 15) + vector_at(&access.offsets.from_base[first]) * 0x85EBCA6B;
+  }
+  const auto pairs = reinterpret_cast<LongWords>(hash);
+  return mix(mix(pairs[0], 0), pairs[1]) + mix(mix(pairs[2], 1), pairs[3]);
 }
 
 // Whether the value is nothing but a few computed, undefined bits, such as `(a / b) & 1`.
@@ -235,15 +270,7 @@ bool is_extracted(const Warp& warp, const Value& value, const UndefinedBits& und
 
 }  // namespace
 
-Lanes Access::resolve(const Addresses& addresses, Lanes wanted) {
-  lanes = wanted;
-  owner = &warp.block();
-  const Lanes rest =
-      vectorized<fit_in_one_region>()(*this, addresses) ? 0 : resolve_in_cluster(addresses, wanted);
-  assert(rest != wanted && (lanes & rest) == 0 && "each round settles some lanes");
-  assert(is_in_bounds(*this));
-  return rest;
-}
+bool (*fit_in_one_object)(Access&, const Addresses&) = fit_quickly;
 
 // Takes the lanes that name the same block of the cluster as the first lane does, if that names one.
 Lanes Access::resolve_in_cluster(const Addresses& addresses, Lanes wanted) {
@@ -269,18 +296,20 @@ Lanes Access::resolve_in_cluster(const Addresses& addresses, Lanes wanted) {
   lanes = alike;
   const Addresses there{addresses.lanes, addresses.displacement - static_cast<int64_t>(named),
                         addresses.undefined};
-  return (wanted & ~alike) |
-         (vectorized<fit_in_one_region>()(*this, there) ? 0 : resolve_one_by_one(there, alike));
+  return (wanted & ~alike) | (fit_in_one_object(*this, there) ? 0 : resolve_one_by_one(there, alike));
 }
 
-// Takes the lanes that reach the same region as the first lane does, with the same verdict.
+// Takes the lanes that reach the same object as the first lane does, with the same verdict.
 Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
   const auto start_of = [](const Region* some) { return some != nullptr ? some->address : 0; };
   const uint64_t first = generic_address(*this, addresses, first_lane(wanted));
   const Region* found = find_region(*this, first);
   const uint64_t start = start_of(found);
   const std::optional<Rejection> objection = objection_to(*this, found, first, first_lane(wanted));
-  offsets.fill(first - start);
+  const Region* piece = !objection && found->is_pool ? object_at(found, first) : nullptr;
+  offsets.base = objection || first - start >= kWindow ? first - start - kWindow : 0;
+  offsets.from_base.fill(first - start - offsets.base);
+  offsets.step = Offsets::kIrregular;
   const Lanes alike =
       lanes_where(wanted,
                   [&](int lane) {
@@ -288,12 +317,16 @@ Lanes Access::resolve_one_by_one(const Addresses& addresses, Lanes wanted) {
                     const Region* own = find_region(*this, address);
                     if (start_of(own) != start || objection_to(*this, own, address, lane) != objection)
                       return false;
-                    offsets[lane] = address - start;
+                    const uint64_t from_base = address - start - offsets.base;
+                    if (from_base > UINT32_MAX || (piece != nullptr && object_at(own, address) != piece))
+                      return false;
+                    offsets.from_base[lane] = from_base;
                     return true;
                   }) |
       lane_bit(first_lane(wanted));
   region = found == &local_region ? find_region(*this, first) : found;
-  pattern = eights = Pattern::scattered;
+  object = piece != nullptr ? piece : region;
+  pattern = Pattern::scattered;
   lanes = alike;
   if (objection) {
     rejected |= alike;
@@ -318,15 +351,17 @@ uint32_t Access::swapped_bytes(int lane) const {
 }
 
 void Access::read(const Addresses& addresses) {
-  with_size(mode.size, [&](auto size) { read_lanes<size>(*this, addresses); });
+  with_size(mode.size, [&](auto size) { vectorized<read_lanes<size>>()(*this, addresses); });
 }
 
 void Access::write(const Addresses& addresses) {
-  with_size(mode.size, [&](auto size) { write_lanes<size>(*this, addresses); });
+  with_size(mode.size, [&](auto size) { vectorized<write_lanes<size>>()(*this, addresses); });
 }
 
 void Access::note_poll() const {
   auto signature = reinterpret_cast<uint64_t>(&op);
+  if (lanes == kAllLanes && mode.size == 4 && stride == 4)
+    return warp.poll(signature + vectorized<hash_of_words>()(*this));
   with_size(mode.size, [&](auto size) {
     // The lanes' hashes are added and not chained, so that the processor can compute them in parallel.
     for (const int lane : EachLane(lanes)) {

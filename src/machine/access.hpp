@@ -53,7 +53,7 @@ struct Addresses {
 // The address of each lane is one of the op's operands plus its immediate.
 inline Addresses addresses_of(const Op& op, Warp& warp, size_t operand) {
   const Lanes undefined =
-      warp.frame().shadow.any() ? require_defined(op, warp, op.site->operands[operand], Use::address) : 0;
+      may_be_undefined(op, warp) ? require_defined(op, warp, op.site->operands[operand], Use::address) : 0;
   return {warp.lanes<void>(op.slots[operand]), op.immediate, undefined};
 }
 
@@ -71,8 +71,23 @@ struct UndefinedBytes {
   PerLane<Origin> origins;
 };
 
-// Patterns are also recognised in groups of this many lanes.
-inline constexpr int kEight = 8;
+// Where each lane's bytes lie in a region. Lanes that are gigabytes apart take separate turns, so that 32
+// bits are enough for each.
+struct Offsets {
+  static constexpr uint32_t kIrregular = uint32_t{1} << 31;
+
+  uint64_t operator[](int lane) const { return base + from_base[lane]; }
+
+  // Those of the lanes that take no part are valid too.
+  alignas(32) PerLane<uint32_t> from_base;
+  uint64_t base;
+  // The distance from each lane to the next within every group of eight, such as the rows of a tile. It may
+  // be kIrregular even if they do have one.
+  uint32_t step;
+};
+
+// The quick way to set up an access. It succeeds if all the lanes may touch one object.
+extern bool (*fit_in_one_object)(Access& access, const Addresses& addresses);
 
 struct Access {
   enum class Pattern : uint8_t {
@@ -94,6 +109,8 @@ struct Access {
   std::byte* data(int lane) const {
     return region->data + offsets[lane] + size_t{region->lane_stride} * lane;
   }
+  // Whether all 32 lanes take part, and each group of eight has its bytes one after another.
+  bool has_contiguous_eights() const { return lanes == kAllLanes && offsets.step == mode.size; }
   std::byte* value(int lane) const { return values + size_t{stride} * lane; }
   // A bit for each of a lane's bytes that the program needs.
   uint32_t used_bytes() const {
@@ -110,10 +127,14 @@ struct Access {
     for (Lanes rest = warp.active(); rest != 0;) {
       rest = resolve(addresses, rest);
       if (lanes == 0) continue;
-      const std::vector<BlockObserver*>& observers = owner->access_observers();
-      for (BlockObserver* observer : observers) observer->before_access(*this);
+      using enum AccessEvent;
+      const bool reads = mode.action == Action::read;
+      for (BlockObserver* observer : owner->observers_of(reads ? before_read : before_write))
+        observer->before_access(*this);
       perform();
-      for (BlockObserver* observer : observers) observer->after_access(*this);
+      for (BlockObserver* observer : owner->observers_of(reads ? after_read : after_write))
+        observer->after_access(*this);
+      if (follower != nullptr) std::exchange(follower, nullptr)->after_access(*this);
     }
   }
 
@@ -129,26 +150,32 @@ struct Access {
   std::byte* const values;
   const uint32_t stride;
   const Region* region = nullptr;
+  const Region* object = nullptr;  // In a pool, the piece that the lanes reach. Otherwise the region.
+  // An observer that skips the event after accesses may set this before one, to be told of it all the same.
+  BlockObserver* follower = nullptr;
   Block* owner = nullptr;  // Of the region, if that is in shared memory. Otherwise the warp's own block.
   // For an asynchronous access to shared memory, which may take place at any time until then.
   const Completion* completion = nullptr;
   Lanes lanes = 0;
   Lanes rejected = 0;  // The lanes that have been rejected so far.
   Pattern pattern = Pattern::scattered;
-  // The pattern within each group of eight lanes, such as the rows of a tile. It is set only for a whole
-  // warp.
-  Pattern eights = Pattern::scattered;
-  // Offsets in the region. Those of the lanes that take no part are valid too.
-  alignas(32) PerLane<uint64_t> offsets;
+  Offsets offsets;
   UndefinedBytes undefined;
   // The undefined bits of the bytes that are partly defined, for reads of up to 8 bytes. An observer may set
   // it.
   const PerLane<uint64_t>* undefined_bits = nullptr;
-  Region local_region;
+  // The union spares other accesses the cost of clearing it.
+  union {
+    Region local_region;
+  };
 
  private:
   // Sets up the access for some of the wanted lanes, and returns the rest.
-  Lanes resolve(const Addresses& addresses, Lanes wanted);
+  Lanes resolve(const Addresses& addresses, Lanes wanted) {
+    lanes = wanted;
+    owner = &warp.block();
+    return fit_in_one_object(*this, addresses) ? 0 : resolve_in_cluster(addresses, wanted);
+  }
   Lanes resolve_one_by_one(const Addresses& addresses, Lanes wanted);
   Lanes resolve_in_cluster(const Addresses& addresses, Lanes wanted);
 };

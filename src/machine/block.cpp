@@ -9,6 +9,7 @@ namespace warpcheck::machine {
 // NOLINTNEXTLINE(bugprone-random-generator-seed): start() seeds it.
 Block::Block(Launch& launch, PendingUpdates& pending)
     : launch_(launch),
+      memory_(launch.machine().memory),
       warps_(launch.warps_per_block()),
       turn_order_(warps_.size()),
       shared_regions_(launch.kernel().shared_regions()),
@@ -24,9 +25,15 @@ Block::Block(Launch& launch, PendingUpdates& pending)
   }
   const Abilities& abilities = launch.kernel().abilities();
   if (abilities.has_commuting_updates && !abilities.orders_memory && launch.has_rivals())
-    access_observers_.push_back(pending_ = &pending);
+    add_access_observer(*(pending_ = &pending));
   for (const auto& observer : observers_) {
-    if (observer->watches_accesses()) access_observers_.push_back(observer.get());
+    if (observer->watches_accesses()) add_access_observer(*observer);
+  }
+}
+
+void Block::add_access_observer(BlockObserver& observer) {
+  for (size_t event = 0; event < access_observers_.size(); ++event) {
+    if (!observer.skips(static_cast<AccessEvent>(event))) access_observers_[event].push_back(&observer);
   }
 }
 
@@ -133,8 +140,8 @@ Frame& Block::new_frame(const Code& code, Frame* caller, Lanes lanes) {
 }
 
 void Block::set_probe(BlockObserver* probe) {
-  if (probe_ != nullptr) access_observers_.pop_back();
-  if (probe != nullptr) access_observers_.push_back(probe);
+  for (std::vector<BlockObserver*>& observers : access_observers_) std::erase(observers, probe_);
+  if (probe != nullptr) add_access_observer(*probe);
   probe_ = probe;
 }
 

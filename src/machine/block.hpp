@@ -23,6 +23,7 @@ class Block {
   Block(Launch& launch, PendingUpdates& pending);
 
   Launch& launch() const { return launch_; }
+  const Memory& memory() const { return memory_; }
   uint64_t linear_index() const { return linear_index_; }
   const Dim3& index() const { return index_; }
   Warp& warp(uint32_t index) { return warps_[index]; }
@@ -44,7 +45,7 @@ class Block {
   // The object whose slot the address is in, or null.
   const Region* shared_region(uint64_t address) const {
     const uint32_t index = launch_.kernel().shared_index(address);
-    return index < shared_regions_.size() ? &shared_regions_[index] : nullptr;
+    return index != Kernel::kNoShared ? &shared_regions_[index] : nullptr;
   }
   // Whose memory a shared address names. `address` is the same, as that block itself has it.
   struct Owner {
@@ -57,6 +58,13 @@ class Block {
   uint32_t described_address(uint32_t low_bits) const;
   const std::vector<Region>& shared_regions() const { return shared_regions_; }
   uint32_t shared_storage_size() const { return shared_.size(); }
+
+  // The piece of a pool that the op reached last, or that another op did, or null.
+  const Piece*& recent_piece(const Op& op) {
+    return recent_pieces_[reinterpret_cast<uintptr_t>(&op) / sizeof(Op) % recent_pieces_.size()];
+  }
+  // Pieces may change while a launch is paused.
+  void forget_pieces() { recent_pieces_ = {}; }
 
   Frame& new_frame(const Code& code, Frame* caller, Lanes lanes);
   void retire_frame(Frame& frame) { spare_frames_.push_back(&frame); }
@@ -85,7 +93,9 @@ class Block {
     while (dynamic_cast<Watcher*>(some->get()) == nullptr) ++some;
     return static_cast<Watcher&>(**some);
   }
-  const std::vector<BlockObserver*>& access_observers() const { return access_observers_; }
+  const std::vector<BlockObserver*>& observers_of(AccessEvent event) const {
+    return access_observers_[static_cast<size_t>(event)];
+  }
   // Null if atomic updates must be applied at once. That is so while a probe is set, since it has to see
   // them.
   PendingUpdates* pending_updates() const { return probe_ == nullptr ? pending_ : nullptr; }
@@ -101,8 +111,10 @@ class Block {
   static constexpr char kKeyOf = 0;
 
   Status status_of_warps() const;
+  void add_access_observer(BlockObserver& observer);
 
   Launch& launch_;
+  const Memory& memory_;
   std::shared_ptr<Cluster> cluster_;
   uint32_t rank_ = 0;
   bool has_progressed_ = false;
@@ -120,7 +132,8 @@ class Block {
   bool is_seeded_;
   std::minstd_rand random_;
   std::vector<std::unique_ptr<BlockObserver>> observers_;
-  std::vector<BlockObserver*> access_observers_;
+  std::array<std::vector<BlockObserver*>, 4> access_observers_;  // By event.
+  std::array<const Piece*, 64> recent_pieces_{};
   BlockObserver* probe_ = nullptr;
   PendingUpdates* pending_ = nullptr;
 };

@@ -20,13 +20,17 @@ class Warp;
 struct Code;
 struct Op;
 
-// Carries out an op for the warp's active lanes, and returns the next op to run.
+// Carries out an op for the warp's active lanes, and returns the next op to run. It may first run some of the
+// ops that follow, by way of Warp::proceed.
 using Handler = const Op* (*)(const Op*, Warp&);
 
 // Where 32 lanes of a value are kept: a byte offset in the frame, or one plus an offset in the constants.
 // A predicate is one mask. Any other value takes 4 bytes a lane, or 8 if it needs them.
 using Slot = uint32_t;
 constexpr bool is_constant(Slot slot) { return (slot & 1) != 0; }
+
+// Sets of slots are summarised in 64 bits, and this is a slot's bit. Two slots may share one.
+constexpr uint32_t summary_bit_of(Slot slot) { return (slot / 128 + slot / 4 % 32 * 2) % 64; }
 
 struct Value {
   Slot slot = 0;
@@ -67,7 +71,8 @@ struct Site {
   const ptx::Instruction* instruction = nullptr;
   std::vector<Value> operands;  // Outputs, then inputs.
   uint32_t output_count = 0;
-  uint32_t index = 0;  // Numbers the sites of a kernel from 0, without gaps.
+  uint32_t index = 0;         // Numbers the sites of a kernel from 0, without gaps.
+  uint64_t slot_summary = 0;  // Of the operands that are no constants.
   Flow flow;
   bool jumps = false;  // The op may jump, by a distance of `immediate` ops.
   std::string refusal;

@@ -5,6 +5,11 @@
 
 namespace warpcheck::machine {
 
+// False if all of the op's operands are sure to be defined.
+inline bool may_be_undefined(const Op& op, const Warp& warp) {
+  return warp.frame().shadow.any() && warp.frame().shadow.may_concern(*op.site);
+}
+
 // Works out the shadow of the op's outputs from that of its inputs. Call it before the op runs.
 void propagate_definedness(const Op& op, Warp& warp);
 

@@ -36,7 +36,7 @@ Kernel::Kernel(Program& program, const Definition& entry)
       throw ptx::Error("a kernel has over 32,764 bytes of parameters");
     parameters_.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(parameter.size)});
   }
-  shared_indices_.fill(UINT16_MAX);
+  shared_indices_.fill(kNoShared);
   add_shared(nullptr, 0);
   add_shared(nullptr, 0);
   entry.module->body_of(*entry.function);  // A kernel that does not parse is refused before it starts.

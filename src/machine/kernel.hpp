@@ -20,6 +20,7 @@ struct Abilities {
   bool orders_memory = false;  // It orders memory by some means other than block and warp barriers.
   // It synchronises lanes with a mask that may not be the whole warp's.
   bool orders_some_lanes = false;
+  bool has_narrow_scopes = false;  // A fence, load, store or atomic has the scope of a block or a cluster.
   bool reads_clock = false;
   bool has_commuting_updates = false;
   bool compares_and_swaps = false;
@@ -37,6 +38,7 @@ class alignas(kCacheLine) Kernel {
  public:
   static constexpr uint32_t kDynamicShared = 0;  // These two are indices in shared_regions().
   static constexpr uint32_t kReservedShared = 1;
+  static constexpr uint32_t kNoShared = UINT16_MAX;
 
   Kernel(Program& program, const Definition& entry);
 
@@ -59,7 +61,7 @@ class alignas(kCacheLine) Kernel {
   uint32_t shared_storage_size() const { return shared_storage_size_; }
   // The size that CUDA counts against the device's limit.
   uint64_t static_shared_size() const { return static_shared_size_; }
-  // The index in shared_regions() of the object in this address's slot. It is past the end if the slot is
+  // The index in shared_regions() of the object in this address's slot. It is kNoShared if the slot is
   // empty.
   uint32_t shared_index(uint64_t address) const {
     return shared_indices_[static_cast<uint32_t>(address) >> kSharedSlotBits];

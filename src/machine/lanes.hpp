@@ -8,6 +8,8 @@
 namespace warpcheck::machine {
 
 inline constexpr int kWarpSize = 32;
+// Vectors hold this many lanes, and patterns of addresses are recognised in groups of this many.
+inline constexpr int kEight = 8;
 
 using Lanes = uint32_t;
 inline constexpr Lanes kAllLanes = ~Lanes{0};
@@ -42,6 +44,17 @@ class EachLane {
  private:
   Lanes rest_;
 };
+
+// A whole warp gets a plain loop, which is quicker and can be vectorised.
+template <class Visit>
+void for_each_lane(Lanes lanes, Visit visit) {
+  if (lanes == kAllLanes) {
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kWarpSize; ++lane) visit(lane);
+  } else {
+    for (const int lane : EachLane(lanes)) visit(lane);
+  }
+}
 
 template <class Predicate>
 Lanes lanes_where(Lanes lanes, Predicate predicate) {

@@ -47,6 +47,7 @@ struct LaunchConfig {
   uint64_t heap_limit = uint64_t{8} << 20;
   Dim3 cluster;  // In blocks. It divides the grid.
   bool has_explicit_clusters = false;
+  std::vector<uint64_t> sampled_clusters;  // If there are any, only the clusters with these numbers run.
 
   // Blocks are numbered cluster by cluster, and by rank within each.
   Dim3 block_at(uint64_t number) const;

@@ -151,6 +151,9 @@ struct BarrierArrival {
   bool waits = true;
 };
 
+// An update counts as a write.
+enum class AccessEvent : uint8_t { before_read, before_write, after_read, after_write };
+
 // Watches one block at a time, always on the thread that runs the block.
 class BlockObserver {
  public:
@@ -164,6 +167,8 @@ class BlockObserver {
 
   // An access to shared memory is shown to the observers of the block that owns the memory.
   virtual bool watches_accesses() const { return false; }
+  // An observer that watches accesses may be spared the events that it has no use for.
+  virtual bool skips(AccessEvent /*event*/) const { return false; }
   virtual void before_access(Access& /*access*/) {}
   virtual void after_access(Access& /*access*/) {}
 

@@ -130,8 +130,7 @@ const Op* meet(const Op* op, Warp& warp) {
     }
   }
   if (op->mode<Quorum>() == Quorum::masked) {
-    static thread_local UndefinedBits undefined;
-    undefined.lanes = 0;
+    UndefinedBits undefined;
     offer(*op, warp, exchange, undefined);
     finish(*op, warp, exchange);
   } else if (op->mode<Quorum>() == Quorum::masked_and_ordered) {

@@ -30,10 +30,16 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
+uint64_t clusters_to_run(const LaunchConfig& config) {
+  return config.sampled_clusters.empty() ? config.grid.count() / config.cluster.count()
+                                         : config.sampled_clusters.size();
+}
+
 // An odd seed gives the opposite order to the even one below it. Only as many blocks are reversed at a time
 // as the device is sure to hold, so that one which waits for a lower-numbered block does not keep that from
 // starting.
 uint64_t cluster_in_turn(const Launch& launch, uint64_t turn) {
+  if (!launch.config().sampled_clusters.empty()) return launch.config().sampled_clusters[turn];
   const uint64_t seed = launch.machine().seed;
   const uint64_t count = launch.config().grid.count() / launch.config().cluster.count();
   if (seed % 2 != 0) {
@@ -53,7 +59,7 @@ bool lets_others_go_on(Failure failure) { return failure == Failure::assertion |
 Scheduler::Scheduler(Launch& launch)
     : launch_(launch),
       cluster_size_(launch.config().cluster.count()),
-      batches_(launch.config().grid.count() / cluster_size_, launch.machine().pool.workers()) {
+      batches_(clusters_to_run(launch.config()), launch.machine().pool.workers()) {
   workers_.push_back(std::make_unique<Worker>(changes_));
 }
 
@@ -62,6 +68,10 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   pause_at_ = std::max(pause_at, started_at_ + least_slice_);
   must_stop_ = is_stalled_ = has_recruited_ = false;
   changes_at_start_ = ++changes_;
+  for (const auto& worker : workers_) {
+    for (const auto& block : worker->resident) block->forget_pieces();
+    for (const auto& block : worker->spare) block->forget_pieces();
+  }
   if (workers_.size() > 1) recruit();
   work(*workers_[0]);
   if (has_recruited_) launch_.machine().pool.wait();

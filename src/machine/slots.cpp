@@ -126,7 +126,10 @@ void assign_slots(Code& code, const std::vector<Width>& registers) {
   std::ranges::for_each(code.entry_slots, assign);
   for (auto& [number, value] : code.kept_registers) assign(value.slot);
   for (Site& site : code.sites) {
-    for (Value& operand : site.operands) assign(operand.slot);
+    for (Value& operand : site.operands) {
+      assign(operand.slot);
+      if (!is_constant(operand.slot)) site.slot_summary |= uint64_t{1} << summary_bit_of(operand.slot);
+    }
   }
   for (Op& op : code.ops) {
     const size_t inline_count = std::min(op.slots.size(), op.site->operands.size());

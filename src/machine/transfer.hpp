@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "machine/access.hpp"
+#include "machine/vectors.hpp"
 
 namespace warpcheck::machine {
 
@@ -46,13 +47,26 @@ void copy_eight(std::byte* to, const std::byte* from) {
 
 template <size_t Size>
 void repeat_eight(std::byte* to, const std::byte* from) {
-  std::conditional_t<Size == 4, uint32_t,
-                     std::conditional_t<Size == 8, uint64_t, std::array<std::byte, Size>>>
-      value;
-  std::memcpy(&value, from, Size);
-  // Unrolled, it would not be vectorised.
-#pragma GCC unroll 1
-  for (int lane = 0; lane < kEight; ++lane) reinterpret_cast<decltype(value)*>(to)[lane] = value;
+  if constexpr (Size == 4) {
+    put_vector(to, Words{} + vector_at<uint32_t>(from));
+  } else if constexpr (Size == 8) {
+    for (size_t at = 0; at < Size * kEight; at += 32)
+      put_vector(to + at, LongWords{} + vector_at<uint64_t>(from));
+  } else {
+    const auto value = vector_at<std::array<std::byte, Size>>(from);
+    for (size_t lane = 0; lane < kEight; ++lane) put_vector(to + lane * Size, value);
+  }
+}
+
+// `address_of` gives the address of each of the eight lanes from `first` on.
+template <size_t Size, class AddressOf>
+void gather_eight(std::byte* to, int first, AddressOf address_of) {
+  if constexpr (Size == 4) {
+    const auto at = [&](int lane) { return vector_at<uint32_t>(address_of(first + lane)); };
+    put_vector(to, Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
+  } else {
+    for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
+  }
 }
 
 // Only one worker touches a block's shared memory, so even a strong access there cannot be torn.
@@ -63,21 +77,28 @@ inline bool needs_whole_words(const Access& access) {
 template <size_t Size>
 void read_plainly(const Access& access) {
   std::byte* __restrict values = access.values;
-  const std::byte* __restrict data = access.region->data;
-  const uint64_t* __restrict offsets = access.offsets.data();
+  const std::byte* __restrict data = access.region->data + access.offsets.base;
+  const uint32_t* __restrict offsets = access.offsets.from_base.data();
   const size_t lane_stride = access.region->lane_stride;
-  if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Size || lane_stride != 0) {
+  const auto each_eight = [&](auto move) {
+#pragma GCC unroll 4
+    for (int first = 0; first < kWarpSize; first += kEight) move(values + first * Size, first);
+  };
+  if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Size) {
     for (const int lane : EachLane(access.lanes))
       std::memcpy(values + lane * stride, data + offsets[lane] + lane * lane_stride, Size);
-  } else if (access.eights == Access::Pattern::contiguous) {
-    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-      copy_eight<Size>(values + lane * Size, data + offsets[lane]);
-  } else if (access.eights == Access::Pattern::uniform) {
-    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-      repeat_eight<Size>(values + lane * Size, data + offsets[lane]);
+  } else if (lane_stride != 0) {
+    const auto address_of = [&](int lane) { return data + offsets[lane] + lane * lane_stride; };
+    for (int first = 0; first < kWarpSize; first += kEight)
+      gather_eight<Size>(values + first * Size, first, address_of);
+  } else if (access.offsets.step == Size) {
+    each_eight([&](std::byte* to, int first) { copy_eight<Size>(to, data + offsets[first]); });
+  } else if (access.offsets.step == 0) {
+    each_eight([&](std::byte* to, int first) { repeat_eight<Size>(to, data + offsets[first]); });
   } else {
-    for (size_t lane = 0; lane < kWarpSize; ++lane)
-      std::memcpy(values + lane * Size, data + offsets[lane], Size);
+    const auto address_of = [&](int lane) { return data + offsets[lane]; };
+    for (int first = 0; first < kWarpSize; first += kEight)
+      gather_eight<Size>(values + first * Size, first, address_of);
   }
 }
 
@@ -97,17 +118,18 @@ void read_lanes(Access& access, const Addresses& addresses) {
 
 template <size_t Size>
 void write_plainly(const Access& access) {
-  std::byte* __restrict data = access.region->data;
+  std::byte* __restrict data = access.region->data + access.offsets.base;
+  const uint32_t* offsets = access.offsets.from_base.data();
   const std::byte* values = access.values;
   const size_t stride = access.stride;
   const size_t lane_stride = access.region->lane_stride;
-  if (access.lanes == kAllLanes && access.eights == Access::Pattern::contiguous && stride == Size &&
-      lane_stride == 0) {
+  if (access.has_contiguous_eights() && stride == Size && lane_stride == 0) {
     for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-      copy_eight<Size>(data + access.offsets[lane], values + lane * Size);
+      copy_eight<Size>(data + offsets[lane], values + lane * Size);
   } else {
-    for (const int lane : EachLane(access.lanes))
-      std::memcpy(data + access.offsets[lane] + lane * lane_stride, values + lane * stride, Size);
+    for_each_lane(access.lanes, [&](int lane) {
+      std::memcpy(data + offsets[lane] + lane * lane_stride, values + lane * stride, Size);
+    });
   }
 }
 

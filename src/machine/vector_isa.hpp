@@ -15,8 +15,10 @@ namespace warpcheck::machine {
 // Also false if WARPCHECK_PORTABLE is set, so that the baseline copies can be tested on any machine.
 bool can_use_wide_vectors();
 
-inline bool has_wide_vectors() {
-  static const bool has = can_use_wide_vectors();
+// A test may clear this between kernels. The baseline also takes none of the instructions' quick ways, so it
+// is what they are compared with.
+inline bool& has_wide_vectors() {
+  static bool has = can_use_wide_vectors();
   return has;
 }
 

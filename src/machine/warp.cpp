@@ -15,6 +15,8 @@ constexpr uint32_t kRepeatsOfASpin = 8;
 // Lanes that wait at a loop's exit may overtake those still in the loop, but only this seldom, because the
 // two groups then do not reconverge.
 constexpr uint32_t kTurnsBeforeOvertaking = 64;
+// A build that makes no tail calls takes a stack frame for each op in a chain.
+constexpr uintptr_t kLongestChain = 128;
 constexpr uint64_t kLargestStack = uint64_t{512} << 10;
 constexpr uint64_t kMostRegisterBytes = uint64_t{64} << 20;
 
@@ -23,12 +25,6 @@ uintptr_t address_of(const Op* op) { return reinterpret_cast<uintptr_t>(op); }
 bool runs_before(const Path& path, const Path& other) {
   if (path.frame->depth != other.frame->depth) return path.frame->depth > other.frame->depth;
   return address_of(path.op) < address_of(other.op);
-}
-
-// The slow way to run an op, which is taken while a register is undefined or floats are watched.
-const Op* run_instrumented(const Op* op, Warp& warp, bool watches_floats) {
-  if (warp.frame().shadow.any() && op->site->flow.rule != Flow::own) propagate_definedness(*op, warp);
-  return watches_floats ? run_watching_floats(op, warp) : op->run(op, warp);
 }
 
 // Every live lane is on exactly one path, and each path stands at an op of a frame that its lanes are in.
@@ -91,22 +87,45 @@ void Warp::run() {
   while (can_run_) {
     const Op* op = enter_next_path();
     if (op == nullptr) {
-      can_run_ = !paths_.empty() && force_stuck_collectives(*this);
+      can_run_ = lanes_in(Path::State::at_collective) != 0 && force_stuck_collectives(*this);
       continue;
     }
-    if (watches_floats || frame_->shadow.any()) {
-      do op = run_instrumented(op, *this, watches_floats);
-      while (address_of(op) < stop_at_);
-    } else {
-      do op = op->run(op, *this);
-      while (address_of(op) < stop_at_);
-    }
+    op = watches_floats || frame_->shadow.any() ? run_instrumented(op, watches_floats) : run_chains(op);
     if (active_ != 0) add_path({frame_, op, std::exchange(active_, 0)});
   }
 }
 
-const Op* Warp::enter_next_path() {
+inline const Op* Warp::run_chains(const Op* op) {
+  do {
+    chain_end_ = std::min(stop_at_, address_of(op) + kLongestChain * sizeof(Op));
+    op = op->run(op, *this);
+  } while (address_of(op) < stop_at_);
+  return op;
+}
+
+// The slow way to run ops, which is taken while a register is undefined or floats are watched.
+const Op* Warp::run_instrumented(const Op* op, bool watches_floats) {
+  chain_end_ = 0;
+  do {
+    const Site& site = *op->site;
+    if (frame_->shadow.may_concern(site) && site.flow.rule != Flow::own) propagate_definedness(*op, *this);
+    op = watches_floats ? run_watching_floats(op, *this) : op->run(op, *this);
+  } while (address_of(op) < stop_at_ && (watches_floats || frame_->shadow.any()));
+  return op;
+}
+
+inline const Op* Warp::enter_next_path() {
   assert(are_consistent(paths_, alive_));
+  if (paths_.size() > 1) return choose_among_paths();
+  if (paths_.empty() || paths_[0].state != Path::State::ready) return nullptr;
+  const Op* op = paths_[0].op;
+  view(*paths_[0].frame, paths_[0].lanes);
+  stop_at_ = UINTPTR_MAX;
+  paths_.clear();
+  return op;
+}
+
+const Op* Warp::choose_among_paths() {
   const Path* first = nullptr;
   for (const Path& path : paths_) {
     if (path.state == Path::State::ready && (first == nullptr || runs_before(path, *first))) first = &path;
@@ -145,14 +164,19 @@ Warp::View::~View() {
   warp_.slot_bases_ = slot_bases_;
 }
 
-void Warp::add_path(const Path& path) {
+inline void Warp::add_path(const Path& path) {
   for (Path& other : paths_) {
     if (other.op == path.op && other.frame == path.frame && other.state == path.state) {
       other.lanes |= path.lanes;
       return;
     }
   }
-  paths_.push_back(path);
+  // Field by field, because a copy in wider pieces would wait for the caller's stores.
+  Path& added = paths_.emplace_back();
+  added.frame = path.frame;
+  added.op = path.op;
+  added.lanes = path.lanes;
+  added.state = path.state;
 }
 
 const Op* Warp::diverge(const Op* op, Lanes taken) {
@@ -163,6 +187,7 @@ const Op* Warp::diverge(const Op* op, Lanes taken) {
   add_path({frame_, ahead, leaders});
   active_ &= ~leaders;
   stop_at_ = std::min(stop_at_, address_of(ahead));
+  chain_end_ = std::min(chain_end_, stop_at_);
   return goes_back ? repeat(op + op->immediate) : op + 1;
 }
 
@@ -254,10 +279,13 @@ Lanes Warp::lanes_in(Path::State state) const {
 
 void Warp::release(Path::State state, Lanes lanes) {
   for (size_t index = paths_.size(); index-- > 0;) {
-    const Path path = paths_[index];
-    if (path.state != state || (path.lanes & lanes) == 0) continue;
-    if ((path.lanes & ~lanes) != 0) paths_.push_back({path.frame, path.op, path.lanes & ~lanes, state});
-    paths_[index] = {path.frame, path.op + 1, path.lanes & lanes};
+    if (paths_[index].state != state || (paths_[index].lanes & lanes) == 0) continue;
+    if (const Path& path = paths_[index]; (path.lanes & ~lanes) != 0)
+      paths_.push_back({path.frame, path.op, path.lanes & ~lanes, state});
+    Path& released = paths_[index];
+    ++released.op;
+    released.lanes &= lanes;
+    released.state = Path::State::ready;
     can_run_ = true;
     interrupt();
   }

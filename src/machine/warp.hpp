@@ -36,7 +36,14 @@ class Warp {
     return reinterpret_cast<T*>(slot_bases_[slot & 1] + slot);
   }
   Lanes& predicate(Slot slot) const { return *lanes<Lanes>(slot); }
-  void set_predicate(Slot slot, Lanes value) const { predicate(slot) ^= (predicate(slot) ^ value) & active_; }
+  void set_predicate(Slot slot, Lanes value) const {
+    *results<Lanes>(slot) ^= (*results<Lanes>(slot) ^ value) & active_;
+  }
+  // The same for a slot that is known to be no constant.
+  template <class T>
+  T* results(Slot slot) const {
+    return reinterpret_cast<T*>(slot_bases_[0] + slot);
+  }
   // Room for one register.
   template <class T>
   T* scratch() {
@@ -45,10 +52,22 @@ class Warp {
   // A lane's bits, whatever the width.
   uint64_t bits_of(const Value& value, int lane) const;
 
+  // A handler returns this to go on with a later op. Jumping straight to its handler takes half as long as
+  // returning to run() for it.
+  const Op* proceed(const Op* next) {
+    return reinterpret_cast<uintptr_t>(next) < chain_end_ ? next->run(next, *this) : next;
+  }
+  // Runs a handler for this one op.
+  const Op* run_alone(Handler handler, const Op* op) {
+    const uintptr_t end = std::exchange(chain_end_, 0);
+    const Op* next = handler(op, *this);
+    chain_end_ = std::min(end, stop_at_);
+    return next;
+  }
   const Op* branch(const Op* op, Lanes taken) {
-    if (taken == 0) return op + 1;
+    if (taken == 0) return proceed(op + 1);
     if (taken != active_) return diverge(op, taken);
-    return op->immediate <= 0 ? repeat(op + op->immediate) : op + op->immediate;
+    return op->immediate <= 0 ? repeat(op + op->immediate) : proceed(op + op->immediate);
   }
   // Enters the function with some of the active lanes. Null if the stack has no room.
   Frame* call(const Op* op, const Code& callee, Lanes callers);
@@ -58,7 +77,7 @@ class Warp {
   void park(const Op* op, Path::State state);
   void fail(const Op* op, Failure failure);
   // Makes run() stop after this op, and choose again which path to run and whether to instrument it.
-  void interrupt() { stop_at_ = 0; }
+  void interrupt() { stop_at_ = chain_end_ = 0; }
   // Notes a read of memory that others may change. Lanes that keep reading the same values are waiting.
   void poll(uint64_t signature);
   // Counts a bad access; true once there have been too many.
@@ -119,6 +138,9 @@ class Warp {
   const Op* diverge(const Op* op, Lanes taken);
   void add_path(const Path& path);
   const Op* enter_next_path();
+  const Op* choose_among_paths();
+  const Op* run_chains(const Op* op);
+  const Op* run_instrumented(const Op* op, bool watches_floats);
   void view(Frame& frame, Lanes lanes);
   void leave_frames(Lanes leaving, const Frame* until);
 
@@ -128,6 +150,7 @@ class Warp {
   int32_t fuel_ = 0;  // How many more backward jumps and calls the warp may make in this turn.
   // The running path stops at or past this op's address, because another path waits there to reconverge.
   uintptr_t stop_at_ = 0;
+  uintptr_t chain_end_ = 0;  // Handlers return to run() for an op at or past this address.
 
   Block* block_ = nullptr;
   uint32_t index_ = 0;

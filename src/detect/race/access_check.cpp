@@ -2,6 +2,7 @@
 
 #include "detect/race/quick_check.hpp"
 #include "machine/vector_isa.hpp"
+#include "machine/vectors.hpp"
 
 namespace warpcheck::detect {
 namespace {
@@ -16,9 +17,16 @@ uint32_t bits_between(uint32_t first, uint32_t count) {
   return UINT32_MAX >> (32 - count) << first;
 }
 
+// A bit for each word that has some of these bytes.
+uint32_t words_with(uint32_t bytes) {
+  uint32_t words = 0;
+  for (int word = 0; bytes != 0; bytes >>= 4, ++word) words |= ((bytes & 15) != 0 ? 1U : 0) << word;
+  return words;
+}
+
 class AccessCheck {
  public:
-  AccessCheck(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
+  AccessCheck(const WarpAccess& access, const machine::Offsets& offsets, const Shadow& shadow,
               const HappensBefore& order, const CheckRules& rules, std::vector<Conflict>& conflicts)
       : access_(access),
         offsets_(offsets),
@@ -26,8 +34,7 @@ class AccessCheck {
         order_(order),
         rules_(rules),
         conflicts_(conflicts),
-        quick_(order, shadow.packing, access.warp, access.record, has_few_peers(), access.observes,
-               shadow.unordered_bits),
+        start_(shadow.start + offsets.base),
         // An observing access has a tag of its own, since it must mark writes that others of its kind leave
         // alone.
         settled_tag_(ShadowLine::tag_of(shadow.planes.generation(), access.record.kind(), access.observes)) {}
@@ -35,15 +42,46 @@ class AccessCheck {
   void run() {
     if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record) || access_.is_volatile_store) {
       check_lanes<false>(access_.lanes);
-    } else {
+    } else if (access_.pattern == Pattern::contiguous && takes_all_bytes()) {
+      if (!check_run(0, kWarpSize)) check_lanes<true>(access_.lanes);
+    } else if (!is_all_settled()) {
       const Lanes rest = lanes_that_matter() & ~check_runs();
-      check_lanes<true>(access_.used_bytes == 15 && !rules_.takes_locks ? check_private_words(rest) : rest);
+      check_lanes<true>(can_sketch_lanes() ? sketch_lanes(rest) : rest);
     }
     leave();
   }
 
  private:
   bool has_few_peers() const { return rules_.most_peers == WordCheck::kFewPeers; }
+  bool takes_all_bytes() const { return access_.used_bytes == bits_between(0, access_.size); }
+  bool can_sketch() const { return shadow_.has_sketches && access_.record.strength() == Strength::weak; }
+  uint64_t position_of(int lane) const { return start_ + offsets_.from_base[lane]; }
+  uint64_t address_of(uint64_t index) const { return shadow_.address + index * kLineSize; }
+  QuickCheck quick_check() const {
+    return {order_,          shadow_.packing,  access_.warp,          access_.record,
+            has_few_peers(), access_.observes, shadow_.unordered_bits};
+  }
+
+  // Lanes that share one place, or roam over a small table, soon find all of it settled.
+  bool is_all_settled() const {
+    constexpr uint64_t kMostLines = 16;
+    const uint64_t first = position_of(machine::first_lane(access_.lanes));
+    const ShadowLine& line = shadow_.lines[first / kLineSize];
+    if (access_.pattern == Pattern::uniform && first % 4 == 0)
+      return line.is_settled(settled_tag_, words_with(access_.used_bytes) << first / 4 % kWordsInLine);
+    if (!line.is_settled(settled_tag_, UINT32_MAX)) return false;
+    uint32_t lowest = UINT32_MAX;
+    uint32_t highest = 0;
+    for (const uint32_t offset : offsets_.from_base) {
+      lowest = std::min(lowest, offset);
+      highest = std::max(highest, offset);
+    }
+    if (highest - lowest >= kMostLines * kLineSize) return false;
+    for (uint64_t index = (start_ + lowest) / kLineSize; index <= (start_ + highest) / kLineSize; ++index) {
+      if (!shadow_.lines[index].is_settled(settled_tag_, UINT32_MAX)) return false;
+    }
+    return true;
+  }
 
   // When lanes with the same happens-before all read one word, only the first and the last are recorded. A
   // later write by any lane races with at least one of those two.
@@ -55,24 +93,27 @@ class AccessCheck {
     return (lanes & (0 - lanes)) | std::bit_floor(lanes);
   }
 
-  // The lanes whose bytes come straight after those of the lane before. Lanes 5 and 6 are a cheap first
-  // sample.
+  // The lanes whose bytes come straight after those of the lane before.
   Lanes followers() const {
-    if (access_.pattern != Pattern::scattered) return access_.pattern == Pattern::contiguous ? ~Lanes{1} : 0;
-    if (access_.size < 4 || offsets_[5] + access_.size != offsets_[6]) return 0;
-    uint64_t found = 0;
-    for (int lane = 1; lane < kWarpSize; ++lane)
-      found |= offsets_[lane - 1] + access_.size == offsets_[lane] ? machine::kLaneBits<uint64_t>[lane] : 0;
-    return found & access_.lanes & access_.lanes << 1;
+    if (offsets_.step != access_.size && offsets_.step != machine::Offsets::kIrregular) return 0;
+    const uint32_t* offsets = offsets_.from_base.data();
+    machine::Words before{};
+    machine::Words found{};
+    for (int first = 0; first < kWarpSize; first += machine::kEight) {
+      const machine::Words own = machine::vector_at(offsets + first);
+      const machine::Words previous = __builtin_shufflevector(before, own, 7, 8, 9, 10, 11, 12, 13, 14);
+      found |= previous + access_.size == own ? machine::vector_at(&machine::kLaneBits<Lanes>[first]) : 0;
+      before = own;
+    }
+    Lanes lanes = 0;
+    for (int lane = 0; lane < machine::kEight; ++lane) lanes |= found[lane];
+    return lanes & access_.lanes & access_.lanes << 1;
   }
 
   // Checks runs of lanes with contiguous bytes, a line at a time. Returns the lanes that are done.
   Lanes check_runs() {
-    const bool takes_whole_words = access_.used_bytes == bits_between(0, access_.size) &&
-                                   (access_.size >= 4 || (access_.record.strength() == Strength::weak &&
-                                                          (shadow_.start + offsets_[0]) % 4 == 0));
     Lanes done = 0;
-    for (Lanes rest = takes_whole_words ? followers() : 0; rest != 0;) {
+    for (Lanes rest = takes_all_bytes() ? followers() : 0; rest != 0;) {
       const int first = machine::first_lane(rest) - 1;
       const int count = 1 + std::countr_one(rest >> (first + 1));
       rest &= ~bits_between(first, count);
@@ -83,36 +124,48 @@ class AccessCheck {
 
   // Returns false if some word needs a WordCheck. The whole run is then checked again, which does no harm.
   bool check_run(int first_lane, int lanes) {
-    const uint64_t start = (shadow_.start + offsets_[first_lane]) / 4;
-    const uint32_t total = access_.size * lanes / 4;
+    const uint64_t position = position_of(first_lane);
+    const uint32_t size = access_.size;
+    if ((position | size * lanes) % 4 != 0 || (position & (size - 1)) != 0) return false;
+    if (size < 4 && access_.record.strength() != Strength::weak) return false;
+    const uint32_t total = size * lanes / 4;
     for (uint32_t done = 0; done < total;) {
-      const uint32_t first = (start + done) % kWordsInLine;
+      const uint64_t word = position / 4 + done;
+      const uint32_t first = word % kWordsInLine;
       const uint32_t count = std::min(kWordsInLine - first, total - done);
-      if (!check_words((start + done) / kWordsInLine, first, count, done + first_lane * access_.size / 4))
+      const uint32_t lane = first_lane + (done * 4 >> std::countr_zero(size));
+      if (!check_words(word / kWordsInLine, first, count, Span::of_lanes(access_.record, size, lane, first)))
         return false;
       done += count;
     }
     return true;
   }
 
-  // Checks `count` words of one line, starting at word `first`. `words_before` gives each word its lane: it
-  // is how many words would come before `first` if the run began at lane 0.
-  bool check_words(uint64_t index, uint32_t first, uint32_t count, uint64_t words_before) {
+  // Returns false if the line needs planes for the access.
+  bool sketch(uint64_t index, Span span, uint32_t words) {
+    ShadowLine& line = shadow_.lines[index];
+    if (shadow_.planes.is_stale(line)) {
+      shadow_.planes.start_sketch(line, address_of(index), span, words);
+      return true;
+    }
+    return line.is_sketched && line.sketch->add(span, words, shadow_.packing, order_.floors_of(access_.warp));
+  }
+
+  // Checks `count` words of one line, starting at word `first`.
+  bool check_words(uint64_t index, uint32_t first, uint32_t count, Span span) {
     ShadowLine& line = shadow_.lines[index];
     const uint32_t words = bits_between(first, count);
     if (line.is_settled(settled_tag_, words)) return true;
-    const bool is_fresh = enter(index);
-    const Record whole = access_.record.spread_over(access_.size);
-    const int size_bits = std::countr_zero(access_.size);
-    const auto record_at = [&](uint64_t word) {
-      return whole.with((words_before + word) * 4 >> size_bits, 15);
-    };
-    const QuickCheck quick = quick_;
+    enter(line);
+    if (can_sketch() && sketch(index, span, words)) return true;
+    const bool is_fresh = shadow_.planes.give_planes(line, address_of(index));
+    const auto record_at = [&](uint32_t word) { return span.record_at(first + word); };
     Record* __restrict firsts = &line.planes->records[first];
     if (is_fresh) {
-      for (uint64_t word = 0; word < count; ++word) firsts[word] = record_at(word);
+      for (uint32_t word = 0; word < count; ++word) firsts[word] = record_at(word);
       return true;
     }
+    const QuickCheck quick = quick_check();
     QuickCheck::Mask are_done = UINT64_MAX;
     if (line.planes->next == nullptr) {
       for (uint64_t word = 0; word < count; ++word) are_done &= quick(firsts[word], record_at(word)).is_done;
@@ -132,60 +185,83 @@ class AccessCheck {
     return are_done != 0;
   }
 
-  // The fast path for scattered words that each belong to one thread. It goes on while each lane finds its
-  // word vacant, or holding only a record of its own that it can replace. Returns the lanes that are left.
-  Lanes check_private_words(Lanes lanes) {
-    ShadowLine* const lines = shadow_.lines;
-    const uint64_t start = shadow_.start;
-    const uint32_t generation = shadow_.planes.generation();
+  bool can_sketch_lanes() const {
+    return can_sketch() && access_.size >= 4 && takes_all_bytes() &&
+           (position_of(0) & (access_.size - 1)) == 0;
+  }
+
+  // The fast path for lanes that each touch whole words on their own. Returns the lanes that are left.
+  Lanes sketch_lanes(Lanes lanes) {
+    const uint32_t words = bits_between(0, access_.size / 4);
     const Record access = access_.record;
-    const uint64_t must_match = shadow_.packing.warp_mask() | Record::kLaneBits | Record::kShapeBits |
-                                (access.is_write() ? 0 : Record::kWriteBit);
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const int lane = machine::first_lane(lanes);
-      const uint64_t position = start + offsets_[lane];
-      ShadowLine& line = lines[position / kLineSize];
-      if (line.generation != generation)
-        shadow_.planes.refresh(line, shadow_.address + position / kLineSize * kLineSize);
-      Record& only = line.planes->records[position / 4 % kWordsInLine];
-      const Record record = access.with(lane, 15);
-      const bool is_replaceable = only.bytes() == 0 || ((only.bits() ^ record.bits()) & must_match) == 0;
-      if (!is_replaceable || line.planes->next != nullptr) break;
-      only = record;
+    Lanes left = 0;
+    for (const int lane : EachLane(lanes)) {
+      const uint64_t position = position_of(lane);
+      ShadowLine& line = shadow_.lines[position / kLineSize];
+      const uint32_t own = words << position / 4 % kWordsInLine;
+      if (line.is_settled(settled_tag_, own)) continue;
+      enter(line);
+      if (sketch(position / kLineSize, Span::of_one_lane(access, lane), own)) continue;
+      // Later lanes must not be recorded on the line before this one is, so it gets its planes now.
+      shadow_.planes.give_planes(line, address_of(position / kLineSize));
+      left |= machine::lane_bit(lane);
     }
-    return lanes;
+    return left;
   }
 
   template <bool IsQuick>
   void check_lanes(Lanes lanes) {
+    if (lanes == 0) return;
     const uint32_t used = access_.used_bytes;
-    const uint32_t words = bits_between(0, (access_.size + 3) / 4);
+    const uint32_t words = words_with(used << position_of(machine::first_lane(lanes)) % 4);
+    const QuickCheck quick = quick_check();
     for (const int lane : EachLane(lanes)) {
-      const uint64_t position = shadow_.start + offsets_[lane];
+      const uint64_t position = position_of(lane);
       ShadowLine& line = shadow_.lines[position / kLineSize];
       uint64_t word = position / 4;
       if (IsQuick && line.is_settled(settled_tag_, words << word % kWordsInLine)) continue;
-      enter(position / kLineSize);
+      enter(line);
+      shadow_.planes.give_planes(line, address_of(position / kLineSize));
       for (uint32_t bytes = used << position % 4; bytes != 0; bytes >>= 4, ++word) {
         const Record record = access_.record.with(lane, bytes & 15);
-        if (record.bytes() != 0 && !(IsQuick && check_quickly(line, word % kWordsInLine, record)))
+        if (record.bytes() != 0 && !(IsQuick && check_quickly(quick, line, word % kWordsInLine, record)))
           check_in_full(line, word, record);
       }
     }
   }
 
-  bool check_quickly(ShadowLine& line, uint32_t word, Record record) {
+  bool check_quickly(const QuickCheck& quick, ShadowLine& line, uint32_t word, Record record) {
     Record& first = line.planes->records[word];
     Plane* second = line.planes->next;
     if (second == nullptr) {
-      if (first.bytes() != 0) return quick_(first, record).is_done != 0;
+      if (first.bytes() != 0) return quick(first, record).is_done != 0;
       first = record;
       return true;
     }
-    if (second->next != nullptr) return false;
-    const QuickCheck::Outcome outcome = quick_(first, second->records[word], record);
+    if (second->next != nullptr) return is_needless_read(line, word, record);
+    const QuickCheck::Outcome outcome = quick(first, second->records[word], record);
     if (outcome.is_settled != 0 && record.bytes() == 15) line.settle(settled_tag_, 1U << word);
     return outcome.is_done != 0;
+  }
+
+  // For a word with many records, such as one of a table of bytes. Says whether each byte that the access
+  // reads has already been read by two threads that nothing can order.
+  [[gnu::noinline]] bool is_needless_read(ShadowLine& line, uint32_t word, Record read) const {
+    if (!has_few_peers() || read.is_write() || read.strength() != Strength::weak) return false;
+    std::array<uint64_t, 4> readers{};
+    uint32_t once = 0;
+    uint32_t twice = 0;
+    for (const Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
+      const Record other = plane->records[word];
+      if (other.bytes() != 0 && other.kind() != read.kind()) return false;
+      for (const int byte : EachLane(other.bytes())) {
+        if (!machine::has_lane(once, byte)) readers[byte] = other.bits();
+        if (((readers[byte] ^ other.bits()) & shadow_.unordered_bits) != 0) twice |= 1U << byte;
+      }
+      once |= other.bytes();
+    }
+    if (twice == 15) line.settle(settled_tag_, 1U << word);
+    return (read.bytes() & ~twice) == 0;
   }
 
   [[gnu::noinline]] void check_in_full(ShadowLine& line, uint64_t word, Record record) {
@@ -195,41 +271,41 @@ class AccessCheck {
     check(line, word % kWordsInLine, record, word * 4 - shadow_.start, conflicts_);
   }
 
-  // Makes the line the current one, and locks it if need be. Returns true if it has no records yet.
-  bool enter(uint64_t index) {
-    ShadowLine* line = &shadow_.lines[index];
-    if (line == entered_) return false;
+  // Makes the line the current one, and locks it if need be.
+  void enter(ShadowLine& line) {
+    if (!rules_.takes_locks || &line == locked_) return;
     leave();
-    entered_ = line;
-    if (rules_.takes_locks) line->lock.lock();
-    return shadow_.planes.refresh(*line, shadow_.address + index * kLineSize);
+    line.lock.lock();
+    locked_ = &line;
   }
 
   void leave() {
-    if (rules_.takes_locks && entered_ != nullptr) entered_->lock.unlock();
+    if (locked_ != nullptr) locked_->lock.unlock();
   }
 
-  const WarpAccess access_;
-  const machine::PerLane<uint64_t>& offsets_;
-  const Shadow shadow_;
+  const WarpAccess& access_;
+  const machine::Offsets& offsets_;
+  const Shadow& shadow_;
   const HappensBefore& order_;
-  const CheckRules rules_;
+  const CheckRules& rules_;
   std::vector<Conflict>& conflicts_;
-  const QuickCheck quick_;
+  const uint64_t start_;
   const uint32_t settled_tag_;
-  ShadowLine* entered_ = nullptr;
+  ShadowLine* locked_ = nullptr;
 };
 
-void run_access_check(AccessCheck& check) { check.run(); }
+void run_access_check(const WarpAccess& access, const machine::Offsets& offsets, const Shadow& shadow,
+                      const HappensBefore& order, const CheckRules& rules, std::vector<Conflict>& conflicts) {
+  AccessCheck(access, offsets, shadow, order, rules, conflicts).run();
+}
 
 }  // namespace
 
-void check_access(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
+void check_access(const WarpAccess& access, const machine::Offsets& offsets, const Shadow& shadow,
                   const HappensBefore& order, const CheckRules& rules, std::vector<Conflict>& conflicts) {
   assert(access.lanes != 0 && access.record.bytes() == 0 && std::has_single_bit(access.size));
   assert(rules.most_peers == WordCheck::kFewPeers || rules.most_peers == WordCheck::kManyPeers);
-  AccessCheck check(access, offsets, shadow, order, rules, conflicts);
-  machine::vectorized<run_access_check>()(check);
+  machine::vectorized<run_access_check>()(access, offsets, shadow, order, rules, conflicts);
 }
 
 }  // namespace warpcheck::detect

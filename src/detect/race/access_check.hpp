@@ -14,6 +14,7 @@ struct Shadow {
   PlaneSource& planes;
   // Two records that differ in these bits can never become ordered, in a kernel that has only barriers.
   uint64_t unordered_bits;
+  bool has_sketches;
 };
 
 // What the check needs to know of a warp's access, apart from its offsets.
@@ -35,7 +36,7 @@ struct CheckRules {
 };
 
 // Appends the access's conflicts. Those of one lane and word are next to each other.
-void check_access(const WarpAccess& access, const machine::PerLane<uint64_t>& offsets, const Shadow& shadow,
+void check_access(const WarpAccess& access, const machine::Offsets& offsets, const Shadow& shadow,
                   const HappensBefore& order, const CheckRules& rules, std::vector<Conflict>& conflicts);
 
 }  // namespace warpcheck::detect

@@ -28,6 +28,19 @@ class AccessClassifier {
                                  access.mode.ordering == machine::Ordering::volatile_};
   }
 
+  static bool is_plain_read(machine::AccessMode mode) {
+    return mode.action == machine::Action::read && !mode.is_strong() && !mode.has_condition_of_use;
+  }
+  // The same for such a read.
+  WarpAccess classify_plain_read(const machine::Access& read, uint64_t packed_epoch) {
+    return {.record = Record(false, Strength::weak, place_of(read), packed_epoch),
+            .lanes = read.lanes,
+            .used_bytes = read.used_bytes(),
+            .size = read.mode.size,
+            .warp = static_cast<uint8_t>(read.warp.index()),
+            .pattern = read.pattern};
+  }
+
   // This is Exemption::hoisted_load. Returns false if no lane is left.
   static bool keep_lanes_that_use(const machine::Access& load, WarpAccess& checked) {
     using enum machine::Access::Pattern;
@@ -61,8 +74,10 @@ class AccessClassifier {
     const uint64_t key =
         hash_of_pointer(&access.op) ^ access.warp.frame().trail ^ static_cast<uint64_t>(access.mode.action);
     auto& [cached_key, number] = recent_places_[key / sizeof(machine::Op) % recent_places_.size()];
-    if (cached_key != key) number = places_.number_of(access);
-    cached_key = key;
+    if (cached_key != key) [[unlikely]] {
+      number = places_.number_of(access);
+      cached_key = key;
+    }
     return number;
   }
 

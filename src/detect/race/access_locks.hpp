@@ -2,32 +2,32 @@
 // run the same launch.
 #pragma once
 
-#include <mutex>
-
 #include "detect/race/access_check.hpp"
+#include "detect/race/global_releases.hpp"
 
 namespace warpcheck::detect {
 
 class AccessLocks {
  public:
-  explicit AccessLocks(std::mutex& release_mutex) : release_lock_(release_mutex, std::defer_lock) {}
+  explicit AccessLocks(GlobalReleases* releases) : releases_(releases) {}
 
-  void lock_releases() {
-    assert(locked_lines_.empty() && "the release mutex is never taken after a line's lock");
-    release_lock_.lock();
-  }
-  // Locks every shadow line that the access touches.
+  // These lock every part of the releases, and every shadow line, that the access touches.
+  void lock_releases(const machine::Access& access);
   void lock_lines(const machine::Access& access, const Shadow& shadow);
 
+  bool holds_any() const { return (line_count_ | locked_parts_) != 0; }
   void unlock_all() {
-    for (ShadowLine* line : locked_lines_) line->lock.unlock();
-    locked_lines_.clear();
-    if (release_lock_.owns_lock()) release_lock_.unlock();
+    for (ShadowLine* line : std::span(locked_lines_).first(std::exchange(line_count_, 0)))
+      line->lock.unlock();
+    for (const int part : machine::EachLane(std::exchange(locked_parts_, 0)))
+      releases_->parts[part].lock.unlock();
   }
 
  private:
-  std::vector<ShadowLine*> locked_lines_;
-  std::unique_lock<std::mutex> release_lock_;
+  GlobalReleases* releases_;
+  uint32_t locked_parts_ = 0;  // A bit for each.
+  uint32_t line_count_ = 0;
+  machine::PerLane<ShadowLine*> locked_lines_{};
 };
 
 }  // namespace warpcheck::detect

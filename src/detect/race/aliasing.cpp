@@ -42,7 +42,8 @@ std::optional<Record> Aliasing::write_before(const machine::Access& access, int 
   ShadowLine& line = shadow.lines[position / kLineSize];
   std::unique_lock lock(line.lock, std::defer_lock);
   if (access.warp.block().launch().has_rivals()) lock.lock();
-  if (line.generation != shadow.planes.generation()) return std::nullopt;
+  if (shadow.planes.is_stale(line)) return std::nullopt;
+  shadow.planes.give_planes(line, shadow.address + position / kLineSize * kLineSize);
   for (const Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
     uint64_t word = position / 4 % kWordsInLine;
     for (uint32_t bytes = access.used_bytes() << position % 4; bytes != 0; bytes >>= 4, ++word) {

@@ -15,9 +15,10 @@ class Aliasing {
 
   // Must see every access to global memory that is not postponed, while it holds no lock.
   void check(const machine::Access& access, AllocationLines& lines, const Shadow& shadow) {
-    const bool is_written = lines.written_in.load(std::memory_order_relaxed) == shadow.planes.generation();
+    std::atomic<uint32_t>& written_in = lines.written_in[machine::mix(access.object->address, 0) >> 60];
+    const bool is_written = written_in.load(std::memory_order_relaxed) == shadow.planes.generation();
     if (access.mode.action != machine::Action::read) {
-      if (!is_written) lines.written_in.store(shadow.planes.generation(), std::memory_order_relaxed);
+      if (!is_written) written_in.store(shadow.planes.generation(), std::memory_order_relaxed);
     } else if (is_written && access.mode.is_read_only) {
       check_read(access, shadow);
     }

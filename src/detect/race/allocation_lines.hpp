@@ -22,6 +22,11 @@ struct AllocationLines : machine::Attachment {
       if (!running_generations.contains(line.generation)) continue;
       line.settled = 0;
       line.spills = 0;
+      if (line.is_sketched) {
+        line.sketch->words = {};
+        line.sketch->address = region.address + index * kLineSize;
+        continue;
+      }
       for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
         plane->records.fill(Record(0));
         plane->address = region.address + index * kLineSize;
@@ -30,8 +35,9 @@ struct AllocationLines : machine::Attachment {
   }
 
   machine::ZeroedBuffer lines;
-  // The generation of the last launch to write here, among those of kernels with read-only loads.
-  std::atomic<uint32_t> written_in = 0;
+  // The generation of the last launch to write here, among those of kernels with read-only loads. The pieces
+  // of a pool are spread over these.
+  std::array<std::atomic<uint32_t>, 16> written_in{};
   const std::set<uint32_t>& running_generations;
 };
 

@@ -24,11 +24,15 @@ void DataRaces::on_launch_start(Launch& launch) {
                           std::make_shared<LaunchRecords>(std::move(pool), places_[&launch.kernel()],
                                                           GlobalShadow::packing_for(launch)),
                           spare_slots_));
+  if (launch.kernel().abilities().orders_memory)
+    launch.attachment<LaunchRaces>(this).global_releases = std::make_unique<GlobalReleases>();
   if (!launch.config().is_checked) spare_slots_.assume_all_read();
 }
 
 void DataRaces::on_launch_end(Launch& launch) {
-  running_generations_.erase(launch.attachment<LaunchRaces>(this).records->pool->generation());
+  const auto& races = launch.attachment<LaunchRaces>(this);
+  if (races.global_releases) races.global_releases->move_flags_to(*races.records->hand_overs.flags());
+  running_generations_.erase(races.records->pool->generation());
   spare_slots_.report_read();
   report_stores_left(launch.attachment<LaunchRaces>(this).stores_in_flight, launch, reporter_);
 }

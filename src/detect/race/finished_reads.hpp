@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "detect/race/spin_lock.hpp"
 #include "detect/race/vector_clock.hpp"
 #include "machine/access.hpp"
 
@@ -17,29 +18,40 @@ class FinishedReads {
  public:
   void on_store(const machine::Access& store, const VectorClock& known) {
     if (known.empty()) return;
-    const std::lock_guard lock(mutex_);
     has_any_ = true;
-    for (const int lane : machine::EachLane(store.lanes)) by_flag_[flag_of(store, lane)].join(known);
+    for (const int lane : machine::EachLane(store.lanes)) {
+      const uint64_t flag = flag_of(store, lane);
+      Part& part = part_of(flag);
+      const std::lock_guard lock(part.lock);
+      part.by_flag[flag].join(known);
+    }
   }
 
   void on_load(const machine::Access& load, VectorClock& known) {
     if (!has_any_) return;
-    const std::lock_guard lock(mutex_);
     for (const int lane : machine::EachLane(load.lanes)) {
-      if (const auto found = by_flag_.find(flag_of(load, lane)); found != by_flag_.end())
-        known.join(found->second);
+      const uint64_t flag = flag_of(load, lane);
+      Part& part = part_of(flag);
+      const std::lock_guard lock(part.lock);
+      if (const auto found = part.by_flag.find(flag); found != part.by_flag.end()) known.join(found->second);
       if (load.pattern == machine::Access::Pattern::uniform) break;
     }
   }
 
  private:
+  // Workers that use different flags seldom wait for each other.
+  struct alignas(machine::kCacheLine) Part {
+    SpinLock lock;
+    std::unordered_map<uint64_t, VectorClock> by_flag;
+  };
+
+  Part& part_of(uint64_t flag) { return parts_[flag / 32 % parts_.size()]; }
   static uint64_t flag_of(const machine::Access& access, int lane) {
     return (access.region->address + access.offsets[lane]) / 4;
   }
 
   std::atomic<bool> has_any_ = false;
-  std::mutex mutex_;
-  std::unordered_map<uint64_t, VectorClock> by_flag_;
+  std::array<Part, 16> parts_;
 };
 
 }  // namespace warpcheck::detect

@@ -12,6 +12,8 @@ class GlobalShadow {
                size_t most_peers, bool logs_inputs)
       : lines_attachment_(lines_attachment),
         logs_inputs_(logs_inputs),
+        // FamilyRaces looks only at planes.
+        has_sketches_(!launch.kernel().abilities().calls_device_runtime),
         packing_(packing_for(launch)),
         planes_(*records.pool),
         input_reads_(
@@ -35,19 +37,25 @@ class GlobalShadow {
             region.address - start,
             packing_,
             planes_,
-            packing_.block_mask()};
+            packing_.block_mask(),
+            has_sketches_};
   }
 
-  // Must see every access to global memory. Returns false if the access has to be checked now.
-  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order,
+  // The quick way for a plain read. Returns false if it has to go to `postpone`.
+  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
+    return input_reads_.log(read, checked, floors);
+  }
+  // Must see every other access to global memory. Returns false if the access has to be checked now.
+  bool postpone(const machine::Access& access, const WarpAccess& checked, HappensBefore::Floors floors,
                 const Shadow& shadow) {
-    return logs_inputs_ && Inputs::suits(*access.region) &&
-           input_reads_.postpone(access, checked, order, shadow);
+    return logs_inputs_ && Inputs::suits(*access.object) &&
+           input_reads_.postpone(access, checked, floors, shadow);
   }
 
  private:
   const size_t lines_attachment_;
   const bool logs_inputs_;
+  const bool has_sketches_;
   const EpochPacking packing_;
   PlaneSource planes_;
   InputReads input_reads_;

@@ -23,7 +23,7 @@ void Guesses::note_access(const machine::Access& access, uint32_t place) {
     read.place = place;
     read.size = access.mode.size;
     read.lanes = access.lanes;
-    std::ranges::copy(access.offsets, read.offsets.begin());
+    for (int lane = 0; lane < machine::kWarpSize; ++lane) read.offsets[lane] = access.offsets[lane];
   } else if (access.mode.effect == machine::Effect::compares) {
     for (const int slot : machine::EachLane(reads.in_use)) {
       const Read& read = reads.by_op[slot];

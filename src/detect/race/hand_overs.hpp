@@ -34,7 +34,7 @@ class HandOvers {
     const std::lock_guard lock(mutex_);
     return times_[block];
   }
-  // While the launch runs, its release mutex guards these.
+  // These are filled in when the launch ends.
   const std::shared_ptr<HandOverFlags>& flags() const { return flags_; }
 
   // The rest may be called only after the launch has ended.

@@ -29,7 +29,7 @@ machine::Completion start_of(uint64_t block) {
 
 bool is_in_clock(const Epoch& epoch, const VectorClock& clock) {
   return !clock.empty() &&
-         std::ranges::any_of(std::array{kWholeBlock, kWholeWarp, epoch.lane}, [&](uint32_t part) {
+         std::ranges::any_of(std::array{epoch.lane, kWholeBlock, kWholeWarp}, [&](uint32_t part) {
            return epoch.time < clock.at(clock_key(epoch.warp, part));
          });
 }
@@ -337,14 +337,16 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
     VectorClock& clock = acquires ? clocks.known : clocks.acquirable[level];
     if (level == kDevice) {
       clock.join(released.to_device);
+    } else if (released.to_block.empty()) {
+      continue;
     } else if (const auto near = released.to_block.find(key_at(level)); near != released.to_block.end()) {
       clock.join(near->second);
     }
   }
 }
 
-void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane,
-                             machine::AccessMode mode) {
+void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode,
+                             bool skips_blocks) {
   assert(mode.is_strong() && mode.action != machine::Action::read);
   // An update continues the release sequence, and so does a store by the thread that wrote last. Any other
   // strong store ends it.
@@ -353,22 +355,30 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
   released.last_writer = writer;
 
   WarpState& own = warps_[warp];
+  const bool has_own = has_lane(own.lanes_with_clocks, static_cast<int>(lane));
   VectorClock everything;
+  uint32_t time = 0;
   if (mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release) {
     everything = known_to_warp(warp);
     add_known_to_lane(everything, warp, lane);
-    everything.raise(writer, ++own.time);
+    time = ++own.time;
   }
-  for (const int level : EachLane(levels_in(mode.scope))) {
-    VectorClock clock = everything;
-    clock.join(common_.releasable[level]);
-    clock.join(own.common.releasable[level]);
-    if (has_lane(own.lanes_with_clocks, static_cast<int>(lane))) {
-      clock.join(own.lanes->clocks[lane].releasable[level]);
-      clock.raise(writer, own.lanes->fenced_at[lane][level]);
+  for (const int level : EachLane(skips_blocks ? 1U << kDevice : levels_in(mode.scope))) {
+    // The writer's own entry comes last. The rest often came from this very word, and is then quick to join.
+    const auto add_to = [&](VectorClock& clock) {
+      clock.join(everything);
+      clock.join(common_.releasable[level]);
+      clock.join(own.common.releasable[level]);
+      if (has_own) clock.join(own.lanes->clocks[lane].releasable[level]);
+      clock.raise(writer, std::max(time, has_own ? own.lanes->fenced_at[lane][level] : 0));
+    };
+    if (level == kDevice) {
+      add_to(released.to_device);
+      continue;
     }
-    if (!clock.empty())
-      (level == kDevice ? released.to_device : released.to_block[key_at(level)]).join(clock);
+    VectorClock clock;
+    add_to(clock);
+    if (!clock.empty()) released.to_block[key_at(level)].join(clock);
   }
 }
 

@@ -48,10 +48,8 @@ class HappensBefore {
   // Lets the threads that learn of anything from this block know that it has started.
   void announce_start();
 
-  // Whether the warp's floors say all that happens before it. If so, `restore` can rebuild its order from
-  // them.
-  bool has_only_floors(uint32_t warp) const { return !has_clocks_ && !warps_[warp].has_partial_syncs; }
   Floors floors_of(uint32_t warp) const { return {floor_, warps_[warp].floor}; }
+  // Makes the order of a warp that has only these floors.
   void restore(uint64_t block, uint32_t warp, Floors floors);
 
   uint32_t time_of(uint32_t warp) const { return warps_[warp].time; }
@@ -107,7 +105,8 @@ class HappensBefore {
                           bool acquires);
   // These two are for strong accesses. An atomic update is a read and then a write.
   void on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
-  void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
+  void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode,
+                bool skips_blocks);
   bool has_anything_to_release() const { return has_clocks_; }
 
  private:

@@ -22,26 +22,32 @@ bool Inputs::claim_slab() {
   return false;
 }
 
-InputShare& InputReads::find_share(const machine::Region& region) {
-  InputShare*& share = shares_[region.address];
-  if (share == nullptr) share = &inputs_.add_share(region);
+InputShare& InputReads::find_share(const machine::Region& object) {
+  InputShare*& share = shares_[object.address];
+  if (share == nullptr) share = &inputs_.add_share(object);
   return *share;
 }
 
-bool InputReads::log(InputShare& share, const machine::Access& access, const WarpAccess& checked,
-                     HappensBefore::Floors floors, const Shadow& shadow) {
+bool InputReads::log_or_close(InputShare& share, const machine::Access& access, const WarpAccess& checked,
+                              HappensBefore::Floors floors, Shadow shadow) {
+  // A log's offsets are in the object.
+  const uint64_t start = access.region->address - access.object->address;
+  shadow.start -= start;
+  if (checked.record.is_write() || checked.record.strength() != Strength::weak) {
+    close(share.input, shadow);
+    return false;
+  }
   if (!share.is_open.load(std::memory_order_acquire)) return false;
   std::unique_lock lock(share.lock, std::defer_lock);
   if (rules_.takes_locks) lock.lock();
   if (!share.is_open.load(std::memory_order_relaxed)) return false;
-  if (share.log.is_slab_full()) {
+  while (!share.log.append(checked, floors, access.offsets, start)) {
     if (!inputs_.claim_slab()) {
       close(share, shadow);
       return false;
     }
     share.log.add_slab(source_);
   }
-  share.log.append(access, checked, 0, floors);
   return true;
 }
 
@@ -55,14 +61,9 @@ void InputReads::close(Input& input, const Shadow& shadow) {
 }
 
 void InputReads::close(InputShare& share, const Shadow& shadow) {
-  HappensBefore order;
-  std::vector<Conflict> conflicts;
   inputs_.return_slabs(share.log.slab_count());
-  share.log.drain(source_, [&](const LoggedRead& read) {
-    order.restore(shadow.packing.epoch_of(read.access.record, 0).block(), read.access.warp, read.floors);
-    check_access(read.access, read.offsets(), shadow, order, rules_, conflicts);
-  });
-  assert(conflicts.empty() && "every log is closed before the first write is recorded");
+  Replay replay(shadow, rules_);
+  share.log.drain(source_, replay);
   share.is_open = false;
 }
 

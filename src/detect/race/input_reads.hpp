@@ -1,4 +1,5 @@
-// Postpones the reads of a launch's inputs, which are the allocations that it has not written so far.
+// Postpones the reads of a launch's inputs, which are the allocations and the pieces of pools that it has
+// not written so far.
 //
 // Such a read can race only with a later write, and usually none comes. So each RaceWatch only appends the
 // read to a log. Before the first write, the input is closed: every log of it is replayed into the shadow, as
@@ -62,34 +63,44 @@ class InputReads {
   InputReads(Inputs& inputs, PlaneSource& source, const CheckRules& rules)
       : inputs_(inputs), source_(source), rules_(rules) {}
 
-  // Must see every access to an allocation that suits. Returns false if the access has to be checked now.
-  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order,
+  // The quick way for a plain read of an object that suits. Returns false if it has to go to `postpone`.
+  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
+    InputShare* share = recent_share_of(*read.object);
+    if (share == nullptr || share->input.address != read.object->address ||
+        !share->is_open.load(std::memory_order_acquire))
+      return false;
+    if (rules_.takes_locks) share->lock.lock();
+    const bool is_logged =
+        share->is_open.load(std::memory_order_relaxed) &&
+        share->log.append(checked, floors, read.offsets, read.region->address - read.object->address);
+    if (rules_.takes_locks) share->lock.unlock();
+    return is_logged;
+  }
+
+  // Must see every other access to an object that suits. Returns false if the access has to be checked now.
+  bool postpone(const machine::Access& access, const WarpAccess& checked, HappensBefore::Floors floors,
                 const Shadow& shadow) {
-    InputShare& share = share_of(*access.region);
-    if (!share.input.is_open.load(std::memory_order_acquire)) return false;
-    const bool is_plain = !checked.record.is_write() && checked.record.strength() == Strength::weak &&
-                          order.has_only_floors(checked.warp);
-    if (is_plain) return log(share, access, checked, order.floors_of(checked.warp), shadow);
-    close(share.input, shadow);
-    return false;
+    InputShare*& share = recent_share_of(*access.object);
+    if (share == nullptr || share->input.address != access.object->address)
+      share = &find_share(*access.object);
+    return share->input.is_open.load(std::memory_order_acquire) &&
+           log_or_close(*share, access, checked, floors, shadow);
   }
 
  private:
-  InputShare& share_of(const machine::Region& region) {
-    InputShare*& recent = recent_[region.address / machine::Memory::kAlignment % recent_.size()];
-    if (recent == nullptr || recent->input.address != region.address) recent = &find_share(region);
-    return *recent;
+  InputShare*& recent_share_of(const machine::Region& object) {
+    return recent_[machine::mix(object.address, 0) >> 58];
   }
-  InputShare& find_share(const machine::Region& region);
-  bool log(InputShare& share, const machine::Access& access, const WarpAccess& checked,
-           HappensBefore::Floors floors, const Shadow& shadow);
+  InputShare& find_share(const machine::Region& object);
+  bool log_or_close(InputShare& share, const machine::Access& access, const WarpAccess& checked,
+                    HappensBefore::Floors floors, Shadow shadow);
   void close(Input& input, const Shadow& shadow);
   void close(InputShare& share, const Shadow& shadow);
 
   Inputs& inputs_;
   PlaneSource& source_;
   const CheckRules rules_;
-  std::array<InputShare*, 61> recent_{};
+  std::array<InputShare*, 64> recent_{};
   std::unordered_map<uint64_t, InputShare*> shares_;
 };
 

@@ -18,6 +18,7 @@ Footprint FootprintMaker::make(const LaunchRecords& records) {
   if (!hand_overs_->empty()) footprint_.set_flags(hand_overs_->flags());
   for (const Slab* slab : records.pool->slabs()) {
     for (const Plane& plane : std::span(slab->planes).first(slab->used_planes)) add_plane(plane);
+    for (const Sketch& sketch : std::span(slab->sketches).first(slab->used_sketches)) add_sketch(sketch);
   }
   for (const auto& [address, input] : records.inputs.by_address()) add_input(input);
   return std::exchange(footprint_, {});
@@ -41,6 +42,24 @@ void FootprintMaker::add_plane(const Plane& plane) {
   }
 }
 
+void FootprintMaker::add_sketch(const Sketch& sketch) {
+  for (size_t index = 0; index < Sketch::kSpans; ++index) {
+    uint32_t words = sketch.words[index];
+    if (words == 0) continue;
+    Touch::Bytes bytes{};
+    for (uint64_t& half : bytes) {
+      // Each bit is spread to four.
+      half = words & 0xFFFF;
+      half = (half | half << 24) & 0x000000FF000000FF;
+      half = (half | half << 12) & 0x000F000F000F000F;
+      half = (half | half << 6) & 0x0303030303030303;
+      half = ((half | half << 3) & 0x1111111111111111) * 15;
+      words >>= 16;
+    }
+    add_touch(sketch.address, bytes, sketch.spans[index].source());
+  }
+}
+
 void FootprintMaker::add_input(const Input& input) {
   if (!input.is_open) return;  // Its reads have become records, which add_plane has seen.
   const uint64_t start = input.address % kLineSize;
@@ -49,7 +68,7 @@ void FootprintMaker::add_input(const Input& input) {
   lines_.reserve(line_count * sizeof(LineReads));
   groups_.reserve((line_count / kLinesInGroup + 1) * sizeof(uint32_t));
   for (const InputShare& share : input.shares)
-    share.log.for_each([&](const LoggedRead& read) { add_read(read, start); });
+    share.log.for_each([&](const LoggedAccess& reads) { add_reads(reads, start); });
   std::ranges::sort(touched_groups_);
   for (const uint64_t group : touched_groups_) {
     for (const int member : machine::EachLane(std::exchange(groups_.data<uint32_t>()[group], 0))) {
@@ -60,25 +79,40 @@ void FootprintMaker::add_input(const Input& input) {
   touched_groups_.clear();
 }
 
-void FootprintMaker::add_read(const LoggedRead& read, uint64_t start) {
-  const WarpAccess& access = read.access;
-  // Lanes are taken several at a time where their bytes make a range that fits in a line.
-  const bool is_dense = access.lanes == machine::kAllLanes && read.step == access.size &&
-                        std::popcount(access.used_bytes) == access.size;
-  const int together =
-      !is_dense ? 1
-                : std::min<int>(access.pattern == machine::Access::Pattern::contiguous ? machine::kWarpSize
-                                                                                       : machine::kEight,
-                                kLineSize / access.size);
-  const LineBytes bytes =
-      is_dense ? ~LineBytes{0} >> (kLineSize - together * access.size) : access.used_bytes;
-  for (int lane = 0; lane < machine::kWarpSize; lane += together) {
-    if (!machine::has_lane(access.lanes, lane)) continue;
-    const uint64_t position = start + read.offset_of(lane);
-    const uint64_t shift = position % kLineSize;
-    add_bytes(position / kLineSize, bytes << shift, access.record);
-    if (is_dense && shift != 0)
-      add_bytes(position / kLineSize + 1, bytes >> (kLineSize - shift), access.record);
+void FootprintMaker::add_reads(const LoggedAccess& reads, uint64_t start) {
+  using Pattern = machine::Access::Pattern;
+  const WarpAccess& access = reads.access;
+  const bool takes_all_bytes = std::popcount(access.used_bytes) == access.size;
+  // Lanes are taken several at a time where their bytes make one range.
+  const bool has_ranges = access.lanes == machine::kAllLanes &&
+                          (reads.step == 0 || (reads.step == access.size && takes_all_bytes));
+  const int together = !has_ranges                            ? 1
+                       : access.pattern != Pattern::scattered ? machine::kWarpSize
+                                                              : machine::kEight;
+  uint64_t size = access.size + (has_ranges ? (together - 1) * reads.step : 0);
+  // So are the reads of a series.
+  uint32_t count = reads.count;
+  if (count > 1 && takes_all_bytes && reads.stride <= size &&
+      (reads.warp_stride == 0 || hand_overs_->empty()))
+    size += uint64_t{std::exchange(count, 1) - 1} * reads.stride;
+  for (uint32_t number = 0; number < count; ++number) {
+    const Record reader = reads.record_of(number);
+    for (int lane = 0; lane < machine::kWarpSize; lane += together) {
+      if (!machine::has_lane(access.lanes, lane)) continue;
+      const uint64_t position = start + reads.offset_of(number, lane);
+      if (takes_all_bytes) {
+        add_range(position, size, reader);
+      } else {
+        add_bytes(position / kLineSize, LineBytes{access.used_bytes} << position % kLineSize, reader);
+      }
+    }
+  }
+}
+
+inline void FootprintMaker::add_range(uint64_t position, uint64_t size, Record reader) {
+  for (const uint64_t end = position + size; position < end; position = (position | (kLineSize - 1)) + 1) {
+    const uint64_t part = std::min(end - position, kLineSize);
+    add_bytes(position / kLineSize, ~LineBytes{0} >> (kLineSize - part) << position % kLineSize, reader);
   }
 }
 

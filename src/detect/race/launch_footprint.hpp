@@ -35,8 +35,10 @@ class FootprintMaker {
   };
 
   void add_plane(const Plane& plane);
+  void add_sketch(const Sketch& sketch);
   void add_input(const Input& input);
-  void add_read(const LoggedRead& read, uint64_t start);
+  void add_reads(const LoggedAccess& reads, uint64_t start);
+  void add_range(uint64_t position, uint64_t size, Record reader);
   void add_bytes(uint64_t line, LineBytes bytes, Record reader);
   void add_pending(uint64_t line);
   void add_touch(uint64_t address, Touch::Bytes bytes, Record record);

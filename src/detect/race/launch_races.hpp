@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detect/race/finished_reads.hpp"
+#include "detect/race/global_releases.hpp"
 #include "detect/race/launch_footprint.hpp"
 #include "detect/race/replicas.hpp"
 #include "detect/race/spare_slots.hpp"
@@ -22,9 +23,6 @@ struct RaceOptions {
   // Hears of every word that races, by its offset in the access's region. Findings name only the first.
   std::function<void(const machine::Access&, uint64_t word_offset)> on_racing_word;
 };
-
-// What the strong writes to each word have released, by the word's address divided by four.
-using ReleaseTable = std::unordered_map<uint64_t, ReleaseClocks>;
 
 // The races between stores to shared memory whose result some thread has read. Every method may be called
 // from any thread.
@@ -49,11 +47,8 @@ struct LaunchRaces : machine::Attachment {
       : records(std::move(own)), spare_slots(slots) {}
 
   std::shared_ptr<LaunchRecords> records;
-  SpareSlots& spare_slots;  // These outlive the launch.
-  // A worker holds this throughout a strong access to global memory, so that a value and the clocks that it
-  // released change together.
-  std::mutex release_mutex;
-  ReleaseTable global_releases;
+  SpareSlots& spare_slots;                          // These outlive the launch.
+  std::unique_ptr<GlobalReleases> global_releases;  // Null unless the kernel orders memory.
   FinishedReads finished_reads;
   UnchangedBytes unchanged_bytes;
   SwappedBytes swapped_bytes;  // Of global memory.

@@ -1,8 +1,10 @@
 // How shadow memory is laid out. Each 128-byte line of the program's memory has a ShadowLine. While a launch
 // uses the line, that points to a chain of planes from the launch's pool. A plane has one record for each
-// word of the line, so a word has as many records as its line has planes.
+// word of the line, so a word has as many records as its line has planes. A line may start with a sketch
+// instead, until that can no longer stand for its records.
 #pragma once
 
+#include "detect/race/sketch.hpp"
 #include "detect/race/spilled_reads.hpp"
 
 namespace warpcheck::detect {
@@ -38,19 +40,25 @@ struct ShadowLine {
     settled.store(settled.load(std::memory_order_relaxed) & ~uint64_t{words}, std::memory_order_relaxed);
   }
 
-  Plane* planes;
+  union {
+    Plane* planes;
+    Sketch* sketch;
+  };
   std::atomic<uint64_t> settled;  // A tag, and a bit for each word.
   uint32_t generation;            // The planes are stale unless this equals the pool's.
   SpinLock lock;
+  bool is_sketched;
   uint16_t spills;  // Its number in the pool's SpilledReads.
 };
 
-// The unit in which a pool hands out memory. It holds either planes or part of a log of reads.
+// The unit in which a pool hands out memory. It holds planes, sketches or part of a log of reads.
 struct alignas(machine::kCacheLine) Slab {
   uint32_t used_planes;
+  uint32_t used_sketches;
   uint32_t used_bytes;
   union {
     std::array<Plane, 60> planes;
+    std::array<Sketch, sizeof planes / sizeof(Sketch)> sketches;
     std::array<std::byte, sizeof planes> bytes;
   };
 };
@@ -110,34 +118,49 @@ class PlaneSource {
   uint32_t generation() const { return pool_.generation(); }
   void restart(uint32_t generation) {
     pool_.restart(generation);
-    slab_ = nullptr;
+    slab_ = slab_of_sketches_ = nullptr;
     returned_.clear();
   }
 
   SpilledReads& spills() { return pool_.spills(); }
 
-  Slab& take_slab() {
+  [[gnu::noinline]] Slab& take_slab() {
     Slab& slab = returned_.empty() ? pool_.take() : *returned_.back();
     if (!returned_.empty()) returned_.pop_back();
-    slab.used_planes = slab.used_bytes = 0;
+    slab.used_planes = slab.used_sketches = slab.used_bytes = 0;
     return slab;
   }
   void give_back(Slab& slab) { returned_.push_back(&slab); }
 
-  // Gives a stale line one vacant plane. Returns true if the line was stale.
-  bool refresh(ShadowLine& line, uint64_t address) {
-    if (line.generation == pool_.generation()) return false;
-    line.generation = pool_.generation();
-    line.settled.store(0, std::memory_order_relaxed);
-    line.spills = 0;
+  bool is_stale(const ShadowLine& line) const { return line.generation != pool_.generation(); }
+
+  // Gives a stale line a sketch of one span.
+  void start_sketch(ShadowLine& line, uint64_t address, Span span, uint32_t words) {
+    if (slab_of_sketches_ == nullptr ||
+        slab_of_sketches_->used_sketches == slab_of_sketches_->sketches.size())
+      slab_of_sketches_ = &take_slab();
+    Sketch& sketch = slab_of_sketches_->sketches[slab_of_sketches_->used_sketches++];
+    sketch.spans.fill(span);
+    sketch.words = {words};
+    sketch.address = address;
+    refresh(line, true);
+    line.sketch = &sketch;
+  }
+
+  // Makes sure that the line has planes. Returns true if it has no records.
+  bool give_planes(ShadowLine& line, uint64_t address) {
+    if (!is_stale(line)) {
+      if (line.is_sketched) fill_in(line);
+      return false;
+    }
+    refresh(line, false);
     line.planes = &vacant_plane(address);
-    if (++lines_touched_ % 64 == 0) pool_.earn_spares(32);
     return true;
   }
 
   // Adds a vacant plane to the line. Returns null if the line may have no more.
   Plane* extend(ShadowLine& line) {
-    assert(line.generation == pool_.generation() && line.planes != nullptr);
+    assert(!is_stale(line) && !line.is_sketched);
     constexpr int kMostPlanes = 24;
     int count = 1;
     Plane* last = line.planes;
@@ -147,6 +170,30 @@ class PlaneSource {
   }
 
  private:
+  void refresh(ShadowLine& line, bool is_sketched) {
+    line.generation = pool_.generation();
+    line.settled.store(0, std::memory_order_relaxed);
+    line.spills = 0;
+    line.is_sketched = is_sketched;
+    if (++lines_touched_ % 64 == 0) pool_.earn_spares(32);
+  }
+
+  // Moves the records that the line's sketch stands for to planes.
+  [[gnu::noinline]] void fill_in(ShadowLine& line) {
+    Sketch& sketch = *line.sketch;
+    line.is_sketched = false;
+    line.planes = &vacant_plane(sketch.address);
+    uint32_t taken = 0;
+    for (size_t index = 0; index < Sketch::kSpans; ++index) {
+      const uint32_t words = std::exchange(sketch.words[index], 0);
+      if ((words & taken) != 0 && line.planes->next == nullptr) extend(line);
+      for (const int word : machine::EachLane(words))
+        (machine::has_lane(taken, word) ? line.planes->next : line.planes)->records[word] =
+            sketch.spans[index].record_at(word);
+      taken |= words;
+    }
+  }
+
   Plane& vacant_plane(uint64_t address) {
     if (slab_ == nullptr || slab_->used_planes == slab_->planes.size()) slab_ = &take_slab();
     Plane& plane = slab_->planes[slab_->used_planes++];
@@ -158,6 +205,7 @@ class PlaneSource {
 
   PlanePool& pool_;
   Slab* slab_ = nullptr;
+  Slab* slab_of_sketches_ = nullptr;
   std::vector<Slab*> returned_;
   uint64_t lines_touched_ = 0;
 };

@@ -17,7 +17,7 @@ struct AccessPlace {
 class Places {
  public:
   // Once the numbers run out, a place is given 0, which has no stack.
-  uint32_t number_of(const machine::Access& access) {
+  [[gnu::noinline]] uint32_t number_of(const machine::Access& access) {
     const uint64_t line = line_of(access.place());
     const machine::AccessMode& mode = access.mode;
     const std::lock_guard lock(mutex_);

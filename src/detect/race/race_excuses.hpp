@@ -23,6 +23,7 @@ class RaceExcuses {
     if (!unread_stores_.empty()) unread_stores_.take(access, [](uint64_t /*race*/) {});
   }
   // The same two for global memory, where another block or an earlier launch may have left the race.
+  bool needs_global_accesses() const { return launch_.spare_slots.is_watching(); }
   void note_global_read(const machine::Access& access) {
     if (launch_.spare_slots.is_watching()) launch_.spare_slots.note_read(access);
   }

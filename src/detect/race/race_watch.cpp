@@ -22,7 +22,7 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
                   !block.launch().kernel().abilities().calls_device_runtime),
       shared_(block, most_peers_, options.takes_shortcuts),
       classifier_(launch.records->places, options.is_volatile_strict, kernel_orders_memory_),
-      locks_(launch.release_mutex),
+      locks_(launch.global_releases.get()),
       excuses_(block, launch, sync_.order()),
       findings_(launch, reporter, targets) {
   const machine::Abilities& abilities = block.launch().kernel().abilities();
@@ -51,15 +51,33 @@ void RaceWatch::before_access(Access& access) {
   assert(conflicts_.empty() && !findings_.has_unreported());
   const Space space = access.region->space;
   if (space != Space::global && space != Space::shared) return;
+  if (has_rare_checks_ || !AccessClassifier::is_plain_read(access.mode) || !log_plain_read(access))
+    examine(access);
+}
+
+// Most accesses end here.
+inline bool RaceWatch::log_plain_read(const Access& read) {
+  const uint32_t warp = read.warp.index();
+  const HappensBefore::Floors floors = sync_.order().floors_of(warp);
+  if (read.region->space == Space::global) {
+    return !excuses_.needs_global_accesses() &&
+           global_.log(read, classifier_.classify_plain_read(read, epoch_in(global_.packing(), warp)),
+                       floors);
+  }
+  return !read.is_remote() &&
+         shared_.log(read, classifier_.classify_plain_read(read, epoch_in(shared_.packing(), warp)), floors);
+}
+
+void RaceWatch::examine(Access& access) {
   if (access.is_remote()) return access.warp.block().observer<RaceWatch>().check_remote(access, *this);
-  const bool is_shared = space == Space::shared;
-  const uint32_t warp = access.warp.index();
-  const EpochPacking& packing = is_shared ? shared_.packing() : global_.packing();
-  WarpAccess checked =
-      classifier_.classify(access, packing.pack(block_.linear_index(), warp, sync_.order().time_of(warp)));
+  const bool is_shared = access.region->space == Space::shared;
+  WarpAccess checked = classifier_.classify(
+      access, epoch_in(is_shared ? shared_.packing() : global_.packing(), access.warp.index()));
+  if (access.mode.is_strong()) access.follower = this;
   if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
   if (has_rare_checks_ && show_to_rare_checks(access, checked.record)) return;
-  if (!is_shared || !shared_.postpone(access, checked, sync_.order())) check(access, checked, *this);
+  is_shared ? check_shared(access, checked, *this) : check_global(access, checked);
+  if (locks_.holds_any() || findings_.has_unreported()) access.follower = this;
 }
 
 bool RaceWatch::show_to_rare_checks(const Access& access, Record record) {
@@ -73,16 +91,14 @@ bool RaceWatch::show_to_rare_checks(const Access& access, Record record) {
 }
 
 void RaceWatch::check_remote(const Access& access, RaceWatch& owner) {
-  const uint32_t warp = access.warp.index();
-  WarpAccess checked = classifier_.classify(
-      access, shared_.packing().pack(block_.linear_index(), warp, sync_.order().time_of(warp)));
+  WarpAccess checked = classifier_.classify(access, epoch_in(shared_.packing(), access.warp.index()));
   if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
   const uint32_t place = checked.record.place();
   owner.excuses_.note_access(access, checked.record);
   if (owner.bulk_) owner.bulk_->unawaited.check_shared(access);
   const bool is_early = owner.remote_ && owner.remote_->check(access, place, sync_.order());
   const bool is_reported = is_early || (owner.async_ && owner.async_->check(access, place, sync_.order()));
-  if (!is_reported) check(access, checked, owner);
+  if (!is_reported) check_shared(access, checked, owner);
   if (is_reported && checked.record.strength() != Strength::weak) sync_.on_strong_access(access, owner.sync_);
   if (findings_.has_unreported()) findings_.report(access);
 }
@@ -104,44 +120,49 @@ bool RaceWatch::are_atomic_in_cluster(const Access& access, const Conflict& conf
          spans_cluster(places_[conflict.earlier.place()].mode);
 }
 
-void RaceWatch::check(const Access& access, const WarpAccess& checked, RaceWatch& owner) {
-  const bool is_shared = access.region->space == Space::shared;
-  const Shadow shadow = is_shared ? owner.shared_.of(*access.region) : global_.of(*access.region);
-  if (!is_shared && access.mode.action != machine::Action::write) excuses_.note_global_read(access);
-  if (!is_shared && global_.postpone(access, checked, sync_.order(), shadow)) return;
-  if (!is_shared && aliasing_) {
+inline bool RaceWatch::check(const Access& access, const WarpAccess& checked, const Shadow& shadow,
+                             bool takes_locks) {
+  check_access(
+      checked, access.offsets, shadow, sync_.order(),
+      {.most_peers = most_peers_, .takes_shortcuts = options_.takes_shortcuts, .takes_locks = takes_locks},
+      conflicts_);
+  if (conflicts_.empty()) return true;
+  judge_conflicts(access, checked.record, shadow.address + shadow.start);
+  return false;
+}
+
+inline void RaceWatch::check_shared(const Access& access, const WarpAccess& checked, RaceWatch& owner) {
+  const bool is_clean = owner.shared_.postpone(access, checked, sync_.order()) ||
+                        check(access, checked, owner.shared_.of(*access.region), false);
+  if (is_clean && has_rare_checks_ && checked.record.is_write()) owner.excuses_.note_clean_write(access);
+  if (checked.observes) sync_.on_poll(access, access.region->position);
+  if (synchronizes(access, checked)) sync_.on_strong_access(access, owner.sync_);
+}
+
+inline void RaceWatch::check_global(const Access& access, const WarpAccess& checked) {
+  const Shadow shadow = global_.of(*access.region);
+  const bool stores = access.mode.action == machine::Action::write;
+  if (!stores) excuses_.note_global_read(access);
+  if (global_.postpone(access, checked, sync_.order().floors_of(checked.warp), shadow)) return;
+  if (aliasing_) {
     aliasing_->check(access, global_.lines_of(*access.region), shadow);
     excuses_.note_global_access(access, checked.record);
   }
 
   const Strength strength = checked.record.strength();
-  const bool synchronizes = kernel_orders_memory_ && strength != Strength::weak && !access.mode.is_bulk;
-  const bool needs_locks = has_other_workers_ && !is_shared;
-  if (synchronizes && needs_locks) locks_.lock_releases();
+  if (has_other_workers_ && synchronizes(access, checked)) locks_.lock_releases(access);
   // A plain or volatile store keeps its lines locked until it is done. Exemption::same_value_stores compares
   // values with what is in memory, so another worker must not find the store recorded but not yet carried
   // out.
-  const bool holds_lines = needs_locks && access.mode.action == machine::Action::write &&
-                           (strength == Strength::weak || checked.is_volatile_store);
+  const bool holds_lines =
+      has_other_workers_ && stores && (strength == Strength::weak || checked.is_volatile_store);
   if (holds_lines) locks_.lock_lines(access, shadow);
 
-  check_access(checked, access.offsets, shadow, sync_.order(),
-               {.most_peers = most_peers_,
-                .takes_shortcuts = options_.takes_shortcuts,
-                .takes_locks = needs_locks && !holds_lines},
-               conflicts_);
-  if (!conflicts_.empty()) {
-    judge_conflicts(access, checked.record, shadow.address + shadow.start);
-  } else if (!is_shared) {
-    if (checked.record.is_write()) excuses_.note_clean_global_write(access);
-  } else if (has_rare_checks_ && checked.record.is_write()) {
-    owner.excuses_.note_clean_write(access);
-  }
-  if (strength == Strength::weak) return;
-  if (checked.observes) sync_.on_poll(access, shadow.address + shadow.start);
-  if (strength == Strength::device && !is_shared && access.mode.action == machine::Action::write)
-    excuses_.note_flag_store(access);
-  if (synchronizes) sync_.on_strong_access(access, owner.sync_);
+  if (check(access, checked, shadow, has_other_workers_ && !holds_lines) && checked.record.is_write())
+    excuses_.note_clean_global_write(access);
+  if (checked.observes) sync_.on_poll(access, access.region->address);
+  if (strength == Strength::device && stores) excuses_.note_flag_store(access);
+  if (synchronizes(access, checked)) sync_.on_strong_access(access, sync_);
 }
 
 void RaceWatch::judge_conflicts(const Access& access, Record record, uint64_t shadow_start) {

@@ -27,6 +27,7 @@ class RaceWatch final : public machine::BlockObserver {
     if (remote_) remote_->on_finish();
   }
   bool watches_accesses() const override { return true; }
+  bool skips(machine::AccessEvent event) const override { return event >= machine::AccessEvent::after_read; }
   void before_access(machine::Access& access) override;
   void after_access(machine::Access& access) override;
 
@@ -64,15 +65,27 @@ class RaceWatch final : public machine::BlockObserver {
     UnfencedStores unfenced;
   };
 
+  uint64_t epoch_in(const EpochPacking& packing, uint32_t warp) const {
+    return packing.pack(block_.linear_index(), warp, sync_.order().time_of(warp));
+  }
+  bool log_plain_read(const machine::Access& read);
   // These stay out of line, so that the commoner paths around them stay short.
+  [[gnu::noinline]] void examine(machine::Access& access);
+  void check_global(const machine::Access& access, const WarpAccess& checked);
   // `owner` watches the block whose shared memory it is.
-  [[gnu::noinline]] void check(const machine::Access& access, const WarpAccess& checked, RaceWatch& owner);
+  void check_shared(const machine::Access& access, const WarpAccess& checked, RaceWatch& owner);
+  // Returns true if there was no conflict.
+  bool check(const machine::Access& access, const WarpAccess& checked, const Shadow& shadow,
+             bool takes_locks);
   [[gnu::noinline]] void check_remote(const machine::Access& access, RaceWatch& owner);
   bool are_atomic_in_cluster(const machine::Access& access, const Conflict& conflict) const;
   // Returns true if one of them has reported the access.
   [[gnu::noinline]] bool show_to_rare_checks(const machine::Access& access, Record record);
   [[gnu::noinline]] void judge_conflicts(const machine::Access& access, Record record, uint64_t shadow_start);
   void judge_word(const machine::Access& access, Record record, std::span<const Conflict> conflicts);
+  bool synchronizes(const machine::Access& access, const WarpAccess& checked) const {
+    return kernel_orders_memory_ && checked.record.strength() != Strength::weak && !access.mode.is_bulk;
+  }
   void update_rare_checks() { has_rare_checks_ = bulk_ || async_ || excuses_.needs_accesses(); }
 
   const machine::Block& block_;

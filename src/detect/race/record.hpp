@@ -107,7 +107,9 @@ class EpochPacking {
         warp_bits_(std::bit_width(warps_per_block - 1)),
         block_bits_(std::min<int>(std::bit_width(blocks - 1), 32 - warp_bits_)),
         latest_(static_cast<uint32_t>(
-            std::min<uint64_t>(UINT32_MAX, (uint64_t{1} << (36 - warp_bits_ - block_bits_)) - 1))) {}
+            std::min<uint64_t>(UINT32_MAX, (uint64_t{1} << (36 - warp_bits_ - block_bits_)) - 1))),
+        warp_mask_(((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kEpochShift),
+        block_mask_(((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kEpochShift)) {}
 
   // A time past the latest is recorded as time 0, which can hide a race but never invent one.
   uint64_t pack(uint64_t block, uint32_t warp, uint32_t time) const {
@@ -124,12 +126,8 @@ class EpochPacking {
   }
 
   // These select the bits of a record that identify its warp in the grid, and those that identify its block.
-  uint64_t warp_mask() const {
-    return ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kEpochShift;
-  }
-  uint64_t block_mask() const {
-    return ((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kEpochShift);
-  }
+  uint64_t warp_mask() const { return warp_mask_; }
+  uint64_t block_mask() const { return block_mask_; }
   // The time is in a record's top bits, so records that are earlier than `time` are those at or below this
   // number. For time 0 it is a vacant record.
   uint64_t last_before(uint32_t time) const {
@@ -140,9 +138,8 @@ class EpochPacking {
 
   // Returns 0 for records of one warp, 1 for different warps of one block, and 2 for different blocks.
   int distance(Record first, Record second) const {
-    const uint64_t difference =
-        (first.packed_epoch() ^ second.packed_epoch()) & ((uint64_t{1} << (warp_bits_ + block_bits_)) - 1);
-    return difference == 0 ? 0 : difference >> warp_bits_ == 0 ? 1 : 2;
+    const uint64_t difference = first.bits() ^ second.bits();
+    return (difference & warp_mask_) == 0 ? 0 : (difference & block_mask_) == 0 ? 1 : 2;
   }
 
  private:
@@ -150,6 +147,8 @@ class EpochPacking {
   int warp_bits_;
   int block_bits_;
   uint32_t latest_;
+  uint64_t warp_mask_;
+  uint64_t block_mask_;
 };
 
 }  // namespace warpcheck::detect

@@ -2,19 +2,21 @@
 
 namespace warpcheck::detect {
 
-// A thread may have synchronised since it read, and its read must not replace another thread's on the
-// strength of that. So the reads are recorded under program order alone. The present order is safe to use
-// only where warps always synchronise as a whole.
-void SharedShadow::record_postponed_reads(const HappensBefore& order) {
-  HappensBefore program_order;
-  const bool has_few_peers = most_peers_ == WordCheck::kFewPeers;
-  if (!has_few_peers) program_order.start(block_.linear_index(), block_.launch().warps_per_block());
-  std::vector<Conflict> conflicts;
-  postponed_.take_all([&](const LoggedRead& read) {
-    check_access(read.access, read.offsets(), starting_at(0), has_few_peers ? order : program_order,
-                 {.most_peers = most_peers_, .takes_shortcuts = true, .takes_locks = false}, conflicts);
-  });
-  assert(conflicts.empty() && "only reads of unwritten arrays are postponed");
+bool SharedShadow::postpone(const machine::Access& access, const WarpAccess& checked,
+                            const HappensBefore& order) {
+  using Stage = PostponedArray::Stage;
+  if (!postpones_) return false;
+  PostponedArray& array = array_of(*access.region);
+  if (array.stage() == Stage::checked) return false;
+  const bool needs_screen = array.stage() == Stage::screened || checked.record.is_write();
+  if ((array.has_room() || array.grow(room_for_logs_)) &&
+      (!needs_screen || array.screen(access, checked, order, packing_))) {
+    array.log(checked, order.floors_of(checked.warp), access.offsets);
+    return true;
+  }
+  array.replay(of(*access.region),
+               {.most_peers = most_peers_, .takes_shortcuts = true, .takes_locks = false});
+  return false;
 }
 
 }  // namespace warpcheck::detect

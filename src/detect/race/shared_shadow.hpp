@@ -3,16 +3,18 @@
 // reach the memory too, it holds them all.
 #pragma once
 
-#include "detect/race/postponed_reads.hpp"
+#include "detect/race/postponed_array.hpp"
 
 namespace warpcheck::detect {
 
 class SharedShadow {
  public:
-  SharedShadow(const machine::Block& block, size_t most_peers, bool postpones_reads)
+  SharedShadow(const machine::Block& block, size_t most_peers, bool postpones)
       : block_(block),
         most_peers_(most_peers),
-        postpones_reads_(postpones_reads && !block.launch().shares_shared_memory()),
+        postpones_(postpones && !block.launch().shares_shared_memory()),
+        first_region_(block.shared_regions().data()),
+        arrays_(block.shared_regions().size()),
         lines_((block.shared_storage_size() / kLineSize + 1) * sizeof(ShadowLine)) {}
 
   void on_start() {
@@ -23,40 +25,44 @@ class SharedShadow {
                    : EpochPacking(block_.linear_index(), 1, launch.warps_per_block());
     clear();
   }
-  void clear() {
-    planes_.restart(pool_.generation() + 1);
-    postponed_.forget();
-  }
+  void clear() { planes_.restart(pool_.generation() + 1); }
 
   const EpochPacking& packing() const { return packing_; }
-  Shadow of(const machine::Region& region) { return starting_at(region.position); }
-
-  // Must see every access to shared memory. Returns false if the access has to be checked now.
-  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order) {
-    const uint32_t array = access.region - block_.shared_regions().data();
-    assert(array < block_.shared_regions().size());
-    if (checked.record.is_write() ? postponed_.note_write(array) : postponed_.is_full())
-      record_postponed_reads(order);
-    return !checked.record.is_write() && checked.record.strength() == Strength::weak && postpones_reads_ &&
-           postponed_.postpone(array, access, checked);
-  }
-
- private:
   // Two warps' records stay unordered for as long as they last, since the barrier that orders them clears
   // them.
-  Shadow starting_at(uint64_t start) {
-    return {lines_.data<ShadowLine>(), start, 0, packing_, planes_, packing_.warp_mask()};
+  Shadow of(const machine::Region& region) {
+    return {lines_.data<ShadowLine>(), region.position, 0, packing_, planes_, packing_.warp_mask(), true};
   }
-  void record_postponed_reads(const HappensBefore& order);
+
+  // The quick way for a plain read. Returns false if it has to go to `postpone`.
+  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
+    PostponedArray& array = array_of(*read.region);
+    if (array.stage() != PostponedArray::Stage::unwritten || !array.has_room()) return false;
+    array.log(checked, floors, read.offsets);
+    return true;
+  }
+  // Must see every other access to the block's own shared memory. Returns false if it has to be checked now.
+  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order);
+
+ private:
+  static constexpr size_t kRoomForLogs = 4 << 20;
+
+  PostponedArray& array_of(const machine::Region& region) {
+    PostponedArray& array = arrays_[&region - first_region_];
+    array.keep_up_with(pool_.generation());
+    return array;
+  }
 
   const machine::Block& block_;
   const size_t most_peers_;
-  const bool postpones_reads_;
+  const bool postpones_;
+  const machine::Region* const first_region_;
+  std::vector<PostponedArray> arrays_;
+  size_t room_for_logs_ = kRoomForLogs;
   EpochPacking packing_{0, 1, 1};
   PlanePool pool_;
   PlaneSource planes_{pool_};
   machine::ZeroedBuffer lines_;
-  PostponedReads postponed_{planes_};
 };
 
 }  // namespace warpcheck::detect

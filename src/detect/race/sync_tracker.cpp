@@ -43,9 +43,9 @@ void SyncTracker::note_global_read(const machine::Access& access) {
   using machine::Ordering;
   has_read_global_flag_ = true;
   for (const int lane : machine::EachLane(access.lanes)) {
+    const uint64_t address = access.region->address + access.offsets[lane];
     for (uint32_t part = 0; part < access.mode.size; part += 4)
-      launch_.records->hand_overs.flags()->polled.insert(
-          (access.region->address + access.offsets[lane] + part) / 4);
+      launch_.global_releases->part_at(address).flags.polled.insert((address + part) / 4);
     if (access.pattern == machine::Access::Pattern::uniform) break;
   }
   const bool acquires =
@@ -60,7 +60,6 @@ void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& o
   const machine::AccessMode& mode = access.mode;
   assert(mode.is_strong());
   const bool is_shared = access.region->space == machine::Space::shared;
-  ReleaseTable& table = is_shared ? owner.shared_releases_ : launch_.global_releases;
   if (!is_shared && mode.ordering >= Ordering::acquire && mode.scope < machine::Scope::device)
     launch_.has_block_scope_ordering = true;
   const bool writes = mode.action != machine::Action::read;
@@ -69,23 +68,31 @@ void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& o
   const bool reaches_other_launches = !is_shared && mode.scope >= machine::Scope::device;
   if (reaches_other_launches && mode.action != machine::Action::write && mode.is_result_used)
     note_global_read(access);
-  if (table.empty() && !may_release) return;
+  if (is_shared && owner.shared_releases_.empty() && !may_release) return;
+  // If everything has the scope of the device, nothing can acquire what is released to a block alone.
+  const Launch& launch = block_.launch();
+  const bool skips_blocks = reaches_other_launches && !launch.kernel().abilities().has_narrow_scopes &&
+                            launch.config().cluster.count() == 1;
   bool has_released = false;
   const bool reads = can_acquire(access);
   for (const int lane : machine::EachLane(access.lanes)) {
+    const uint64_t address = access.region->address + access.offsets[lane];
+    ReleaseTable& table =
+        is_shared ? owner.shared_releases_ : launch_.global_releases->part_at(address).table;
     // Exemption::mixed_size_atomics: a flag may be read as part of a wider word than it was written as.
     for (uint32_t part = 0; part < mode.size; part += 4) {
-      const uint64_t word = (access.region->address + access.offsets[lane] + part) / 4;
+      const uint64_t word = (address + part) / 4;
       auto found = table.find(word);
       if (found != table.end() && reads) order_.on_read(found->second, access.warp.index(), lane, mode);
       if (!writes || (found == table.end() && !may_release)) continue;
       if (found == table.end()) found = table.try_emplace(word).first;
-      order_.on_write(found->second, access.warp.index(), lane, mode);
-      if (reaches_other_launches && may_release && !found->second.to_device.empty()) {
+      ReleaseClocks& released = found->second;
+      order_.on_write(released, access.warp.index(), lane, mode, skips_blocks);
+      if (reaches_other_launches && may_release && !released.to_device.empty()) {
         has_released = true;
-        launch_.records->hand_overs.flags()->released.insert(word);
+        launch_.global_releases->part_at(address).flags.released.insert(word);
       }
-      if (found->second.to_block.empty()) table.erase(found);
+      if (released.to_block.empty() && released.to_device.empty()) table.erase(found);
     }
   }
   if (has_released) copy_times(hand_over_times().last_release);

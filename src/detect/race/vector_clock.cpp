@@ -59,9 +59,24 @@ uint32_t VectorClock::at(uint64_t key) const {
 }
 
 void VectorClock::raise(uint64_t key, uint32_t time) {
-  if (time <= at(key)) return;
-  root_ = merged(root_, std::make_shared<const Node>(
-                            Node{.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)}));
+  if (time != 0 && time > at(key)) root_ = raised(root_, key, time);
+}
+
+// Copies the way to the key's leaf.
+VectorClock::Link VectorClock::raised(const Link& tree, uint64_t key, uint32_t time) {
+  auto node = std::make_shared<Node>();
+  if (tree == nullptr || (tree->fork == 0 && tree->prefix == key)) {
+    *node = {.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)};
+    return node;
+  }
+  const bool is_below = tree->fork != 0 && tree->covers(key);
+  node->fork = is_below ? tree->fork : std::bit_floor(tree->prefix ^ key);
+  node->prefix = key & (0 - 2 * node->fork);
+  const size_t side = node->side_of(key);
+  node->children[side] = is_below ? raised(tree->children[side], key, time) : raised(nullptr, key, time);
+  node->children[1 - side] = is_below ? tree->children[1 - side] : tree;
+  node->digest = node->children[0]->digest + node->children[1]->digest;
+  return node;
 }
 
 // Where one argument already equals the result, that argument is returned, so that clocks go on sharing

@@ -22,6 +22,7 @@ class VectorClock {
   struct Node;
   using Link = std::shared_ptr<const Node>;
 
+  static Link raised(const Link& tree, uint64_t key, uint32_t time);
   static Link merged(const Link& first, const Link& second);
 
   Link root_;

@@ -9,6 +9,7 @@ namespace warpcheck::machine::isa {
 inline constexpr const char* kScopes = ".cta|.cluster|.gpu|.sys";
 
 inline Scope scope_of(const Lowering& l) {
+  if (l.has(".cta") || l.has(".cluster")) l.kernel().abilities().has_narrow_scopes = true;
   if (l.has(".cta")) return Scope::block;
   if (l.has(".cluster")) return Scope::cluster;
   return l.has(".sys") ? Scope::system : Scope::device;

@@ -5,13 +5,15 @@ namespace {
 
 template <class T>
 const Op* keep_active(const Op* op, Warp& warp) {
-  T* __restrict results = warp.lanes<T>(op->slots[0]);
+  T* __restrict results = warp.results<T>(op->slots[0]);
   const T* __restrict fresh = warp.scratch<T>();
   const T active = warp.active();
   for (int lane = 0; lane < kWarpSize; ++lane) {
-    results[lane] ^= (results[lane] ^ fresh[lane]) & ((active & kLaneBits<T>[lane]) != 0 ? ~T{0} : 0);
+    const T old = results[lane];
+    const T own = fresh[lane];
+    results[lane] = (active & kLaneBits<T>[lane]) == 0 ? old : own;
   }
-  return op + 1;
+  return warp.proceed(op + 1);
 }
 
 // Code that runs before this library's constructors gets the portable loops.

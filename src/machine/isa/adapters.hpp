@@ -23,8 +23,8 @@ extern Handler keep_active_wide;
 template <class T, class Fill>
 const Op* produce(const Op* op, Warp& warp, Fill fill) {
   const bool is_direct = warp.owns_frame();
-  fill(is_direct ? warp.lanes<T>(op->slots[0]) : warp.scratch<T>());
-  if (is_direct) return op + 1;
+  fill(is_direct ? warp.results<T>(op->slots[0]) : warp.scratch<T>());
+  if (is_direct) return warp.proceed(op + 1);
   return sizeof(T) == 8 ? keep_active_wide(op, warp) : keep_active_narrow(op, warp);
 }
 
@@ -80,7 +80,46 @@ struct Adapter<Function, Result (Function::*)(Inputs...) const> {
       auto* results = warp.lanes<Stored<Result>>(op->slots[0]);
       for (const int lane : EachLane(warp.active())) results[lane] = +at(lane);
     }
-    return op + 1;
+    return warp.proceed(op + 1);
+  }
+};
+
+// What a quick way of computing gives. Where it is not sure, the plain way has to be taken.
+template <class T>
+struct Attempt {
+  T value;
+  bool is_sure;
+};
+
+template <class Quick, class Plain, class Signature = decltype(&Plain::operator())>
+struct TwoWays;
+
+template <class Quick, class Plain, class Result, class... Inputs>
+struct TwoWays<Quick, Plain, Result (Plain::*)(Inputs...) const> {
+  [[gnu::noinline]] static void mend(const Op& op, Warp& warp, const PerLane<uint32_t>& doubts,
+                                     Stored<Result>* results) {
+    const auto at = Adapter<Plain>::bind(op, warp, std::index_sequence_for<Inputs...>());
+    for (const int lane : EachLane(warp.active())) {
+      if (doubts[lane] != 0) results[lane] = +at(lane);
+    }
+  }
+
+  static const Op* run(const Op* op, Warp& warp) {
+    const auto at = Adapter<Quick>::bind(*op, warp, std::index_sequence_for<Inputs...>());
+    return produce<Stored<Result>>(op, warp, [&](Stored<Result>* results) {
+      // The inputs have to last until the doubts are settled, and the result may replace one of them.
+      alignas(32) PerLane<Stored<Result>> fresh;
+      alignas(32) PerLane<uint32_t> doubts;
+      uint32_t any_doubt = 0;
+      for (int lane = 0; lane < kWarpSize; ++lane) {
+        const Attempt<Result> attempt = at(lane);
+        fresh[lane] = +attempt.value;
+        any_doubt |= doubts[lane] = attempt.is_sure ? 0 : 1;
+      }
+      if (any_doubt != 0) mend(*op, warp, doubts, fresh.data());
+#pragma GCC ivdep
+      for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = fresh[lane];
+    });
   }
 };
 
@@ -99,6 +138,15 @@ Operation dense(Function /*function*/) {
 template <class Function>
 Operation sparse(Function /*function*/) {
   return {&Adapter<Function>::template run<false>, Adapter<Function>::kArity};
+}
+
+// Computes every lane with `quick`, which returns an Attempt and must be harmless on any input. The few lanes
+// of which it is not sure are left to `plain`. With WARPCHECK_PORTABLE, all of them are.
+template <class Quick, class Plain>
+Operation quickly(Quick /*quick*/, Plain plain) {
+  if (!has_wide_vectors()) return sparse(plain);
+  return {&with_wide_vectors<&TwoWays<Quick, Plain>::run, const Op*, const Op*, Warp&>,
+          Adapter<Plain>::kArity};
 }
 
 // Emits the instruction as one op. `types` are those of its operands, and the last one is used for any that

@@ -29,12 +29,16 @@ T update_word(std::byte* data, bool is_contended, Function function) {
   return old;
 }
 
+// Returns a function that gives each lane's value of one element.
 template <class T>
-T element_of(const Warp& warp, std::span<const Value> values, size_t element, int lane) {
+auto reader_of(const Warp& warp, std::span<const Value> values, size_t element) {
   if constexpr (sizeof(T) == 16) {
-    return T{element_of<uint64_t>(warp, values, 1, lane)} << 64 | element_of<uint64_t>(warp, values, 0, lane);
+    return [low = reader_of<uint64_t>(warp, values, 0), high = reader_of<uint64_t>(warp, values, 1)](
+               int lane) { return T{high(lane)} << 64 | low(lane); };
   } else {
-    return static_cast<T>(warp.lanes<Stored<T>>(values[element].slot)[lane]);
+    return [lanes = warp.lanes<Stored<T>>(values[element].slot)](int lane) {
+      return static_cast<T>(lanes[lane]);
+    };
   }
 }
 
@@ -51,8 +55,9 @@ bool leave_pending(const Access& access, std::span<const Value> operands) {
       update_word<T>(word, true, [&](T old) { return kMerge(old, operand); });
     };
     pending->begin(access);
+    const auto operand_of = reader_of<T>(access.warp, operands, 0);
     for (const int lane : EachLane(access.lanes))
-      pending->add(access.data(lane), element_of<T>(access.warp, operands, 0, lane), apply, kMerge);
+      pending->add(access.data(lane), operand_of(lane), apply, kMerge);
     return true;
   }
   return false;
@@ -69,7 +74,7 @@ const Op* update(const Op* op, Warp& warp) {
   const size_t count = mode.size / sizeof(T);
   alignas(32) PerLane<std::array<T, 16 / sizeof(T)>> olds;
   Access access(warp, *op, mode, &olds, sizeof olds[0]);
-  const bool is_traced = warp.frame().shadow.any();
+  const bool is_traced = may_be_undefined(*op, warp);
   const Lanes wild = is_traced ? require_defined(*op, warp, operands[registers], Use::address) : 0;
   for (size_t index = registers + 1; is_traced && index < operands.size(); ++index)
     require_defined(*op, warp, operands[index], Use::atomic);
@@ -78,13 +83,14 @@ const Op* update(const Op* op, Warp& warp) {
     const bool is_global = access.region->space == Space::global;
     const bool is_contended =
         is_global && (warp.block().launch().has_rivals() || access.region->allocation->is_host_visible());
-    for (const int lane : EachLane(access.lanes)) {
-      for (size_t element = 0; element < count; ++element) {
-        olds[lane][element] =
-            update_word<T>(access.data(lane) + element * sizeof(T), is_contended, [&](T old) -> T {
-              return Combine()(old, element_of<T>(warp, firsts, element, lane),
-                               element_of<T>(warp, seconds, element, lane), is_global);
-            });
+    for (size_t element = 0; element < count; ++element) {
+      std::byte* const data = access.region->data + access.offsets.base + element * sizeof(T);
+      const auto first_of = reader_of<T>(warp, firsts, element);
+      const auto second_of = reader_of<T>(warp, seconds, element);
+      for (const int lane : EachLane(access.lanes)) {
+        olds[lane][element] = update_word<T>(
+            data + access.offsets.from_base[lane], is_contended,
+            [&](T old) -> T { return Combine()(old, first_of(lane), second_of(lane), is_global); });
       }
     }
     if (mode.is_result_used) access.note_poll();

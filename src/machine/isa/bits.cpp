@@ -12,12 +12,12 @@ constexpr Flow steered_by(uint8_t inputs) { return {Flow::move, inputs}; }
 template <class Function>
 const Op* on_masks(const Op* op, Warp& warp) {
   warp.set_predicate(op->slots[0], Function()(warp.predicate(op->slots[1]), warp.predicate(op->slots[2])));
-  return op + 1;
+  return warp.proceed(op + 1);
 }
 
 const Op* invert_mask(const Op* op, Warp& warp) {
   warp.set_predicate(op->slots[0], ~warp.predicate(op->slots[1]));
-  return op + 1;
+  return warp.proceed(op + 1);
 }
 
 template <class Function>
@@ -47,6 +47,7 @@ T low_mask(uint32_t count) {
 
 template <class T>
 T reversed(T a) {
+#pragma GCC unroll 6
   for (uint32_t step = kBitsIn<T> / 2; step != 0; step /= 2) {
     const T mask = ~T{0} / ((T{1} << step) + 1);
     a = (a >> step & mask) | (a & mask) << step;
@@ -107,14 +108,14 @@ void add_shifts(Forms& forms) {
 void add_fields(Forms& forms) {
   forms.add("bfe .u32|.s32|.u64|.s64", [](Lowering& l) {
     const Operation extract = by_word(l.type(), []<class T>(T) {
-      return sparse(
+      return dense(
           [](T a, uint32_t position, uint32_t length) { return extract_field(a, position, length); });
     });
     lower(l, extract, {l.type(), l.type(), Type::u32}, steered_by(0b110));
   });
   forms.add("bfi .b32|.b64", [](Lowering& l) {
     const Operation insert = by_width(l.type(), []<class T>(T) {
-      return sparse([](T field, T base, uint32_t position, uint32_t length) {
+      return dense([](T field, T base, uint32_t position, uint32_t length) {
         const T mask = shift_left(low_mask<T>(field_operand<T>(length)), field_operand<T>(position));
         return (base & ~mask) | (shift_left(field, field_operand<T>(position)) & mask);
       });
@@ -142,24 +143,29 @@ struct Permutation {
   uint8_t mode;
 };
 
+uint32_t permuted(uint32_t a, uint32_t b, uint32_t control) {
+  const auto byte_for = [&](uint32_t place) {
+    const uint32_t choice = control >> place * 4;
+    const uint32_t byte = ((choice & 4) != 0 ? b : a) >> (choice % 4 * 8) & 0xFF;
+    return ((choice & 8) != 0 ? (0 - (byte >> 7)) & 0xFF : byte) << place * 8;
+  };
+  return byte_for(0) | byte_for(1) | byte_for(2) | byte_for(3);
+}
+
 void lower_permute(Lowering& l) {
-  const Operation permute = sparse([](uint32_t a, uint32_t b, uint32_t control, Permutation how) {
-    static constexpr std::array<std::array<uint16_t, 4>, 6> kSelectors{{{0x3210, 0x4321, 0x5432, 0x6543},
-                                                                        {0x5670, 0x6701, 0x7012, 0x0123},
-                                                                        {0x0000, 0x1111, 0x2222, 0x3333},
-                                                                        {0x3210, 0x3211, 0x3222, 0x3333},
-                                                                        {0x0000, 0x1110, 0x2210, 0x3210},
-                                                                        {0x1010, 0x3232, 0x1010, 0x3232}}};
-    if (how.mode < kSelectors.size()) control = kSelectors[how.mode][control % 4];
-    const uint64_t bytes = uint64_t{b} << 32 | a;
-    uint32_t result = 0;
-    for (uint32_t place = 0; place < 4; ++place, control >>= 4) {
-      const uint32_t byte = bytes >> (control % 8 * 8) & 0xFF;
-      result |= ((control & 8) != 0 ? (byte >> 7) * 0xFF : byte) << (place * 8);
-    }
-    return result;
-  });
+  static constexpr std::array<std::array<uint16_t, 4>, 6> kSelectors{{{0x3210, 0x4321, 0x5432, 0x6543},
+                                                                      {0x5670, 0x6701, 0x7012, 0x0123},
+                                                                      {0x0000, 0x1111, 0x2222, 0x3333},
+                                                                      {0x3210, 0x3211, 0x3222, 0x3333},
+                                                                      {0x0000, 0x1110, 0x2210, 0x3210},
+                                                                      {0x1010, 0x3232, 0x1010, 0x3232}}};
   const auto mode = static_cast<uint8_t>(l.choice({".f4e", ".b4e", ".rc8", ".ecl", ".ecr", ".rc16"}));
+  const Operation permute =
+      mode == kSelectors.size()
+          ? dense([](uint32_t a, uint32_t b, uint32_t control) { return permuted(a, b, control); })
+          : sparse([](uint32_t a, uint32_t b, uint32_t control, Permutation how) {
+              return permuted(a, b, kSelectors[how.mode][control % 4]);
+            });
   lower(l, permute, steered_by(0b100)).with_mode(Permutation{mode});
 }
 
@@ -190,12 +196,12 @@ void add_searches(Forms& forms) {
           {Type::u32, l.type()});
   });
   forms.add("clz .b32|.b64", [](Lowering& l) {
-    lower(l, by_width(l.type(), []<class T>(T) { return sparse([](T a) { return std::countl_zero(a); }); }),
+    lower(l, by_width(l.type(), []<class T>(T) { return dense([](T a) { return std::countl_zero(a); }); }),
           {Type::u32, l.type()});
   });
   forms.add("bfind [.shiftamt] .u32|.s32|.u64|.s64", [](Lowering& l) {
     const Operation find = by_word(l.type(), []<class T>(T) {
-      return sparse([](T a, Flag gives_shift) -> uint32_t {
+      return dense([](T a, Flag gives_shift) -> uint32_t {
         const std::make_unsigned_t<T> bits = std::cmp_less(a, 0) ? ~a : a;
         if (bits == 0) return UINT32_MAX;
         return gives_shift.is_set ? std::countl_zero(bits) : std::bit_width(bits) - 1;
@@ -243,7 +249,7 @@ void add_bit_forms(Forms& forms) {
           by_integer(l.type(), []<class T>(T) { return sparse([](T a) -> T { return a == 0 ? 1 : 0; }); }));
   });
   forms.add("brev .b32|.b64", [](Lowering& l) {
-    lower(l, by_width(l.type(), []<class T>(T) { return sparse([](T a) { return reversed(a); }); }),
+    lower(l, by_width(l.type(), []<class T>(T) { return dense([](T a) { return reversed(a); }); }),
           steered_by(0));
   });
   forms.add("prmt .b32 [.f4e|.b4e|.rc8|.ecl|.ecr|.rc16]", lower_permute);

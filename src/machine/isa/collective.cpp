@@ -1,8 +1,10 @@
 // Instructions in which the lanes of a warp exchange values.
 #include "machine/block.hpp"
+#include "machine/definedness.hpp"
 #include "machine/isa/adapters.hpp"
 #include "machine/isa/float_mode.hpp"
 #include "machine/rendezvous.hpp"
+#include "machine/vectors.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -43,6 +45,59 @@ void spoil_shuffled(const Op& op, Warp& warp, const Exchange& exchange, const Pe
   if (shadow.any()) warp.interrupt();
 }
 
+struct Source {
+  int lane;
+  bool is_in_range;
+};
+
+template <Shuffle Kind>
+Source source_for(int lane, uint32_t given_choice, uint32_t control) {
+  const auto choice = static_cast<int>(given_choice % kWarpSize);
+  const auto segment = static_cast<int>(control >> 8 & 31);
+  const int edge = (lane & segment) | static_cast<int>(control & 31 & ~segment);
+  const int wanted = Kind == Shuffle::up          ? lane - choice
+                     : Kind == Shuffle::down      ? lane + choice
+                     : Kind == Shuffle::butterfly ? lane ^ choice
+                                                  : (lane & segment) | (choice & ~segment);
+  const bool is_in_range = Kind == Shuffle::up ? wanted >= edge : wanted <= edge;
+  return {is_in_range ? wanted : lane, is_in_range};
+}
+
+// The usual case, which needs no meeting: all 32 lanes are here, each names them all, and nothing is
+// undefined.
+bool is_plain_exchange(const Op& op, const Warp& warp) {
+  if (warp.active() != kAllLanes || may_be_undefined(op, warp)) return false;
+  const auto* masks = warp.lanes<Lanes>(op.slots[kMemberMask]);
+  Words common = vector_at(masks);
+  for (int first = kEight; first < kWarpSize; first += kEight) common &= vector_at(masks + first);
+  return !has_any_bit(~common);
+}
+
+template <Shuffle Kind>
+const Op* shuffle_or_meet(const Op* op, Warp& warp) {
+  if (!is_plain_exchange(*op, warp)) return meet(op, warp);
+  const auto* choices = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand]);
+  const auto* controls = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand + 1]);
+  auto* sources = warp.scratch<int>();
+  Lanes in_range = 0;
+#pragma GCC ivdep
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const Source source = source_for<Kind>(lane, choices[lane], controls[lane]);
+    sources[lane] = source.lane;
+    in_range |= source.is_in_range ? kLaneBits<Lanes>[lane] : 0;
+  }
+  const auto* offered = warp.lanes<uint32_t>(op->slots[kOffered]);
+  std::array<Words, kWarpSize / kEight> taken;
+  for (size_t eight = 0; eight < taken.size(); ++eight) {
+    const auto at = [&](int lane) { return offered[sources[eight * kEight + lane]]; };
+    taken[eight] = Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
+  }
+  for (size_t eight = 0; eight < taken.size(); ++eight)
+    put_vector(warp.results<Words>(op->slots[kResult]) + eight, taken[eight]);
+  warp.set_predicate(op->slots[kResultFlag], in_range);
+  return warp.proceed(op + 1);
+}
+
 template <Shuffle Kind>
 void shuffle(const Op& op, Warp& warp, const Exchange& exchange) {
   const auto* choices = warp.lanes<uint32_t>(op.slots[kFirstOwnOperand]);
@@ -52,15 +107,8 @@ void shuffle(const Op& op, Warp& warp, const Exchange& exchange) {
   Lanes in_range = 0;
   Lanes strays = 0;
   for (const int lane : EachLane(warp.active())) {
-    const auto choice = static_cast<int>(choices[lane] % kWarpSize);
-    const auto segment = static_cast<int>(controls[lane] >> 8 & 31);
-    const int edge = (lane & segment) | static_cast<int>(controls[lane] & 31 & ~segment);
-    const int wanted = Kind == Shuffle::up          ? lane - choice
-                       : Kind == Shuffle::down      ? lane + choice
-                       : Kind == Shuffle::butterfly ? lane ^ choice
-                                                    : (lane & segment) | (choice & ~segment);
-    const bool is_in_range = Kind == Shuffle::up ? wanted >= edge : wanted <= edge;
-    const int source = sources[lane] = is_in_range ? wanted : lane;
+    const auto [source, is_in_range] = source_for<Kind>(lane, choices[lane], controls[lane]);
+    sources[lane] = source;
     const bool is_present = has_lane(exchange.members[lane], source);
     results[lane] = is_present ? exchange.values[source] : 0;
     in_range |= Lanes{is_in_range} << lane;
@@ -95,6 +143,20 @@ void set_results(const Op& op, const Warp& warp, Lanes lanes, uint32_t value) {
 enum class Vote { all, any, uniform, ballot };
 
 template <Vote Kind>
+bool is_carried(Lanes ayes, Lanes members) {
+  return Kind == Vote::any ? ayes != 0 : ayes == members || (Kind == Vote::uniform && ayes == 0);
+}
+
+template <Vote Kind>
+const Op* vote_or_meet(const Op* op, Warp& warp) {
+  if (!is_plain_exchange(*op, warp)) return meet(op, warp);
+  const Lanes ayes = warp.predicate(op->slots[kOffered]);
+  if (Kind == Vote::ballot) std::fill_n(warp.results<Lanes>(op->slots[kResult]), kWarpSize, ayes);
+  warp.set_predicate(op->slots[kResultFlag], is_carried<Kind>(ayes, kAllLanes) ? kAllLanes : 0);
+  return warp.proceed(op + 1);
+}
+
+template <Vote Kind>
 void vote(const Op& op, Warp& warp, const Exchange& exchange) {
   for_each_group(warp, exchange, [&](Lanes members, Lanes lanes) {
     const Lanes ayes = members & exchange.votes;
@@ -103,8 +165,7 @@ void vote(const Op& op, Warp& warp, const Exchange& exchange) {
     const bool has_no = (members & ~ayes & ~unknown) != 0;
     const bool is_settled = Kind == Vote::all ? has_no : Kind == Vote::any ? has_aye : has_aye && has_no;
     if (Kind == Vote::ballot) set_results(op, warp, lanes, ayes);
-    set_flags(op, warp, lanes,
-              Kind == Vote::any ? ayes != 0 : ayes == members || (Kind == Vote::uniform && ayes == 0));
+    set_flags(op, warp, lanes, is_carried<Kind>(ayes, members));
     for (const int lane : EachLane(unknown != 0 ? lanes : 0)) {
       if (Kind == Vote::ballot) undefine(op, warp, exchange, kResult, lane, unknown, unknown);
       if (Kind != Vote::ballot && !is_settled) undefine(op, warp, exchange, kResultFlag, lane, 1, unknown);
@@ -114,11 +175,16 @@ void vote(const Op& op, Warp& warp, const Exchange& exchange) {
 
 template <bool NeedsAll>
 void match(const Op& op, Warp& warp, const Exchange& exchange) {
+  PerLane<Lanes> matches{};
   for (const int lane : EachLane(warp.active())) {
     const Lanes members = exchange.members[lane];
-    const Lanes alike =
-        lanes_where(members, [&](int other) { return exchange.values[other] == exchange.values[lane]; });
-    set_results(op, warp, lane_bit(lane), NeedsAll && alike != members ? 0 : alike);
+    if (matches[lane] == 0) {
+      const Lanes found =
+          lanes_where(members, [&](int other) { return exchange.values[other] == exchange.values[lane]; });
+      for (const int other : EachLane(found)) matches[other] = found;
+    }
+    const Lanes alike = matches[lane];
+    warp.results<Lanes>(op.slots[kResult])[lane] = NeedsAll && alike != members ? 0 : alike;
     set_flags(op, warp, lane_bit(lane), alike == members);
     const Lanes unknown = undefined_lanes_in(exchange) & members;
     undefine(op, warp, exchange, kResult, lane, NeedsAll || has_lane(unknown, lane) ? members : unknown,
@@ -147,7 +213,7 @@ void elect(const Op& op, Warp& warp, const Exchange& exchange) {
 }
 
 // The instruction's first operand is its result, flag or both, and its last is the member mask.
-void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs,
+void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs, Handler handler = meet,
                      Quorum quorum = Quorum::masked) {
   std::vector<Value> outputs{l.temporary(Type::b32), l.temporary(Type::pred)};
   if (quorum == Quorum::masked) {
@@ -156,7 +222,7 @@ void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs,
     if (l.has(".pred") || results.size() > 1) outputs[kResultFlag] = l.output(results.back(), Type::pred);
   }
   inputs.insert(inputs.begin(), l.input(l.operand_count() - 1, Type::b32));
-  l.emit(meet, outputs, inputs, {Flow::own}).with_mode(quorum).immediate =
+  l.emit(handler, outputs, inputs, {Flow::own}).with_mode(quorum).immediate =
       reinterpret_cast<int64_t>(finisher);
 }
 
@@ -164,6 +230,20 @@ void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs,
 void lower_simple(Lowering& l, Finisher finisher, Type type) {
   l.expect_operands(3);
   emit_collective(l, finisher, {l.input(1, type)});
+}
+
+template <Shuffle Kind>
+void lower_shuffle(Lowering& l) {
+  l.expect_operands(5);
+  emit_collective(l, shuffle<Kind>, {l.input(1, Type::b32), l.input(2, Type::b32), l.input(3, Type::b32)},
+                  has_wide_vectors() ? vectorized<shuffle_or_meet<Kind>>() : meet);
+}
+
+template <Vote Kind>
+void lower_vote(Lowering& l) {
+  l.expect_operands(3);
+  emit_collective(l, vote<Kind>, {l.input(1, Type::pred)},
+                  has_wide_vectors() ? vectorized<vote_or_meet<Kind>>() : meet);
 }
 
 template <class T>
@@ -203,20 +283,16 @@ const Op* active_mask(const Op* op, Warp& warp) {
 
 void add_collective_forms(Forms& forms) {
   forms.add("shfl .sync .up|.down|.bfly|.idx .b32", [](Lowering& l) {
-    static constexpr std::array kShuffles{shuffle<Shuffle::up>, shuffle<Shuffle::down>,
-                                          shuffle<Shuffle::butterfly>, shuffle<Shuffle::index>};
-    l.expect_operands(5);
-    emit_collective(l, kShuffles.at(l.choice({".up", ".down", ".bfly"})),
-                    {l.input(1, Type::b32), l.input(2, Type::b32), l.input(3, Type::b32)});
+    static constexpr std::array kShuffles{lower_shuffle<Shuffle::up>, lower_shuffle<Shuffle::down>,
+                                          lower_shuffle<Shuffle::butterfly>, lower_shuffle<Shuffle::index>};
+    kShuffles.at(l.choice({".up", ".down", ".bfly"}))(l);
   });
   forms.add("vote .sync .all|.any|.uni .pred", [](Lowering& l) {
-    lower_simple(l,
-                 l.has(".all")   ? vote<Vote::all>
-                 : l.has(".any") ? vote<Vote::any>
-                                 : vote<Vote::uniform>,
-                 Type::pred);
+    static constexpr std::array kVotes{lower_vote<Vote::all>, lower_vote<Vote::any>,
+                                       lower_vote<Vote::uniform>};
+    kVotes.at(l.choice({".all", ".any"}))(l);
   });
-  forms.add("vote .sync .ballot .b32", [](Lowering& l) { lower_simple(l, vote<Vote::ballot>, Type::pred); });
+  forms.add("vote .sync .ballot .b32", lower_vote<Vote::ballot>);
   forms.add("match .any|.all .sync .b32|.b64",
             [](Lowering& l) { lower_simple(l, l.has(".all") ? match<true> : match<false>, l.type()); });
   for (const char* pattern : {"redux .sync .add|.min|.max .u32|.s32", "redux .sync .and|.or|.xor .b32"}) {
@@ -235,7 +311,8 @@ void add_collective_forms(Forms& forms) {
                           static_cast<Lanes>(l.operand(0).value) == kAllLanes;
     if (!is_whole) l.kernel().abilities().orders_some_lanes = true;
     emit_collective(
-        l, [](const Op&, Warp&, const Exchange&) {}, {l.constant(0, Type::b32)}, Quorum::masked_and_ordered);
+        l, [](const Op&, Warp&, const Exchange&) {}, {l.constant(0, Type::b32)}, meet,
+        Quorum::masked_and_ordered);
   });
   forms.add("activemask .b32", [](Lowering& l) { lower(l, {active_mask, 0}); });
 }

@@ -15,8 +15,11 @@ Lanes inversion(bool sense) { return sense ? 0 : kAllLanes; }
 const Op* branch(const Op* op, Warp& warp) { return warp.branch(op, passing(*op, warp)); }
 
 const Op* exit_if(const Op* op, Warp& warp) {
-  if (const Lanes leaving = passing(*op, warp); leaving != 0) warp.exit(leaving);
-  return op + 1;
+  if (const Lanes leaving = passing(*op, warp); leaving != 0) [[unlikely]] {
+    warp.exit(leaving);
+    return op + 1;
+  }
+  return warp.proceed(op + 1);
 }
 
 const Op* count(const Op* op, Warp& warp) {

@@ -1,4 +1,4 @@
-#include "machine/isa/float_mode.hpp"
+#include "machine/isa/quick_floats.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -36,8 +36,9 @@ uint64_t between_integers(uint64_t bits, Conversion mode) {
   return static_cast<uint64_t>(integer_of(static_cast<uint64_t>(value), mode.to));
 }
 
-double whole(double value, Rounding rounding) {
-  if (rounding == Rounding::nearest_even) return std::nearbyint(value);
+template <class T>
+T whole(T value, Rounding rounding) {
+  if (rounding == Rounding::nearest_even) return std::rint(value);
   if (rounding == Rounding::toward_zero) return std::trunc(value);
   return rounding == Rounding::down ? std::floor(value) : std::ceil(value);
 }
@@ -160,9 +161,91 @@ std::optional<Operation> vector_form(Conversion mode) {
   if (is(Type::f64, Type::s32)) return cast<double, int32_t>();
   if (is(Type::f64, Type::f32)) return cast<double, float>();
   if (is(Type::f32, Type::f64)) return cast<float, double>();
+  if (is(Type::f32, Type::s64)) return cast<float, int64_t>();
+  if (is(Type::f32, Type::u64)) return cast<float, uint64_t>();
+  if (is(Type::f64, Type::u32)) return cast<double, uint32_t>();
+  if (is(Type::f64, Type::s64)) return cast<double, int64_t>();
+  if (is(Type::f64, Type::u64)) return cast<double, uint64_t>();
+  if (mode.to == Type::f32 && !is_float(mode.from)) return extension<float>(mode.from);
+  return std::nullopt;
+}
+
+// Leaves to `Convert` what the quick function is not sure of.
+template <uint64_t (*Convert)(uint64_t, Conversion), class To, class From, class Quick>
+Operation quick_or(Quick quick) {
+  return quickly(quick, [](From bits, Conversion how) { return static_cast<To>(Convert(bits, how)); });
+}
+
+float single_of(uint32_t bits, Conversion mode) {
+  const auto value = std::bit_cast<float>(bits);
+  return mode.flushes ? flushed(value) : value;
+}
+
+template <Rounding Direction>
+std::optional<Operation> quick_to_whole(Conversion mode) {
+  if (mode.from == Type::f32 && mode.to == Type::f32 && !mode.saturates) {
+    return quick_or<between_floats, uint32_t, uint32_t>([](uint32_t bits, Conversion how) {
+      return Attempt{std::bit_cast<uint32_t>(canonical(whole(single_of(bits, how), Direction))), true};
+    });
+  }
+  if (mode.from == Type::f64 && mode.to == Type::f64 && !mode.saturates) {
+    return quick_or<between_floats, uint64_t, uint64_t>([](uint64_t bits, Conversion) {
+      const auto value = std::bit_cast<double>(bits);
+      return Attempt{std::bit_cast<uint64_t>(whole(value, Direction)), value == value};
+    });
+  }
+  if (mode.from == Type::f32 && !is_float(mode.to) && ptx::size_of(mode.to) <= 4) {
+    return quick_or<float_to_integer, uint32_t, uint32_t>([](uint32_t bits, Conversion how) {
+      const float value = whole(single_of(bits, how), Direction);
+      const auto end =
+          static_cast<float>(uint64_t{1} << (bits_in_integer(how.to) - (ptx::is_signed(how.to) ? 1 : 0)));
+      const float least = ptx::is_signed(how.to) ? -end : 0;
+      const float most = std::min(end - 1, 0x1p30F);
+      const float raised = value > least ? value : least;
+      return Attempt{static_cast<uint32_t>(static_cast<int32_t>(raised < most ? raised : most)),
+                     value <= 0x1p30F};
+    });
+  }
+  if (mode.from == Type::f64 && mode.to == Type::s32) {
+    return quick_or<float_to_integer, uint32_t, uint64_t>([](uint64_t bits, Conversion) {
+      const double value = whole(std::bit_cast<double>(bits), Direction);
+      const bool fits = std::abs(value) < 0x1p31;
+      return Attempt{static_cast<uint32_t>(static_cast<int32_t>(fits ? value : 0)), fits};
+    });
+  }
+  return std::nullopt;
+}
+
+std::optional<Operation> quick_form(Conversion mode) {
+  using enum Rounding;
+  if (mode.is_to_whole) {
+    constexpr std::array kByDirection{quick_to_whole<nearest_even>, quick_to_whole<toward_zero>,
+                                      quick_to_whole<down>, quick_to_whole<up>};
+    return kByDirection.at(static_cast<size_t>(mode.rounding))(mode);
+  }
+  const auto is = [&](Type to, Type from) { return mode.to == to && mode.from == from; };
+  const auto always = []<class Quick>(Quick) {
+    return quick_or<between_floats, uint32_t, uint32_t>(
+        [](uint32_t bits, Conversion how) { return Attempt{Quick()(bits, how), true}; });
+  };
+  if (is(Type::f32, Type::f32)) {
+    return always([](uint32_t bits, Conversion how) {
+      const float value = single_of(bits, how);
+      return std::bit_cast<uint32_t>(canonical(how.saturates ? in_unit_range(value) : value));
+    });
+  }
+  if (mode.saturates || mode.has_relu || mode.stays_finite || mode.rounding != nearest_even)
+    return std::nullopt;
   if (is(Type::f32, Type::f16))
-    return sparse([](uint32_t bits) { return canonical(static_cast<float>(decode(kF16, bits))); });
-  if (is(Type::f16, Type::f32)) return sparse([](float a) { return encode(kF16, a); });
+    return always([](uint32_t bits, Conversion) {
+      return std::bit_cast<uint32_t>(canonical(widened_half<Type::f16>(bits)));
+    });
+  if (is(Type::f16, Type::f32))
+    return always(
+        [](uint32_t bits, Conversion) { return rounded_half<Type::f16>(std::bit_cast<float>(bits)); });
+  if (is(Type::bf16, Type::f32))
+    return always(
+        [](uint32_t bits, Conversion how) { return rounded_half<Type::bf16>(single_of(bits, how)); });
   return std::nullopt;
 }
 
@@ -172,7 +255,8 @@ Value emit_conversion(Lowering& l, Value to, Value from, Conversion mode) {
           ? (is_float(mode.from) ? general<between_floats>(mode) : general<integer_to_float>(mode))
           : (is_float(mode.from) ? general<float_to_integer>(mode) : general<between_integers>(mode));
   const bool only_moves = !is_float(mode.to) && !is_float(mode.from) && !mode.saturates;
-  l.emit(vector_form(mode).value_or(operation).run, {to}, {from}, {only_moves ? Flow::move : Flow::compute})
+  l.emit(vector_form(mode).value_or(quick_form(mode).value_or(operation)).run, {to}, {from},
+         {only_moves ? Flow::move : Flow::compute})
       .with_mode(mode);
   return to;
 }
@@ -348,9 +432,12 @@ Value emit_resize(Lowering& l, Value to, Value from) {
 Value emit_as_f32(Lowering& l, Value from, bool flushes) {
   if (from.type == Type::f32 && !flushes) return from;
   const Value to = l.temporary(Type::f32);
-  const Operation widen = sparse([](uint32_t bits, Conversion mode) {
+  const Operation widen = dense([](uint32_t bits, Conversion mode) {
     const FloatFormat format = format_of(mode.from);
-    return static_cast<float>(decode(format, mode.flushes ? format.flushed(bits) : bits));
+    if (mode.flushes) bits = format.flushed(bits);
+    return mode.from == Type::f16    ? widened_half<Type::f16>(bits)
+           : mode.from == Type::bf16 ? widened_half<Type::bf16>(bits)
+                                     : std::bit_cast<float>(bits);
   });
   l.emit(widen.run, {to}, {from}).with_mode(Conversion{.from = from.type, .flushes = flushes});
   return to;

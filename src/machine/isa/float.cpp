@@ -2,15 +2,30 @@
 #include <cfenv>
 #include <cfloat>
 #include <numbers>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
-#include "machine/isa/float_mode.hpp"
+#include "machine/isa/quick_floats.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
 
 const Op* run_rounded(const Op* op, Warp& warp) {
   const HostRounding scope(op->mode<Rounding>());
-  return reinterpret_cast<Handler>(op->immediate)(op, warp);
+  return warp.run_alone(reinterpret_cast<Handler>(op->immediate), op);
+}
+
+void set_host_rounding(Rounding rounding) {
+#ifdef __x86_64__
+  // fesetround also sets the x87 unit, which is slow. Only the baseline's calls to the C library may ask
+  // that.
+  static constexpr std::array<unsigned, 4> kVectorModes{_MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO,
+                                                        _MM_ROUND_DOWN, _MM_ROUND_UP};
+  if (has_wide_vectors()) return _mm_setcsr(_MM_MASK_MASK | kVectorModes.at(static_cast<size_t>(rounding)));
+#endif
+  static constexpr std::array kHostModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  std::fesetround(kHostModes.at(static_cast<size_t>(rounding)));
 }
 
 struct Fused {
@@ -54,6 +69,13 @@ struct Variants {
       return with_mode<Function>(mode, inputs...);
     }
   };
+  // With .ftz alone, only the smallest results need care.
+  struct Flushing {
+    Attempt<T> operator()(Repeated<T, Places>... inputs, FloatMode /*mode*/) const {
+      const T result = Function()(flushed(inputs)...);
+      return {canonical(result), !((result != 0) & (std::abs(result) <= FLT_MIN))};
+    }
+  };
 };
 
 enum class Speed { vector, scalar };
@@ -68,11 +90,24 @@ std::function<void(Lowering&)> arithmetic(Function /*function*/) {
         if constexpr (Loop == Speed::vector) {
           if (!mode.flushes && !mode.saturates) return dense(typename Both::Plain());
         }
-        if constexpr (Loop == Speed::vector && sizeof(T) == 4) return dense(typename Both::Modified());
+        if constexpr (Loop == Speed::vector && sizeof(T) == 4) {
+          if (!mode.saturates) return quickly(typename Both::Flushing(), typename Both::Modified());
+          return dense(typename Both::Modified());
+        }
         return sparse(typename Both::Modified());
       }(std::make_index_sequence<Arity>());
     });
     round_as_asked(lower(l, operation).with_mode(mode));
+  };
+}
+
+// For a function of single precision that the C library computes.
+template <Attempt<float> (*Quick)(float), class Function>
+std::function<void(Lowering&)> approximation(Function /*function*/) {
+  return [](Lowering& l) {
+    lower(l, quickly([](float a, FloatMode) { return Quick(a); },
+                     typename Variants<Function, float, 0>::Modified()))
+        .with_mode(FloatMode::of(l));
   };
 }
 
@@ -130,6 +165,12 @@ void lower_extremum(Lowering& l) {
       return mode.is_max ? dense([](T a, T b) { return quieted(extremum(a, b, true)); })
                          : dense([](T a, T b) { return quieted(extremum(a, b, false)); });
     }
+    if constexpr (sizeof(T) == 4) {
+      if (!mode.keeps_nan && !mode.xors_sign) {
+        return mode.is_max ? dense([](T a, T b) { return quieted(extremum(flushed(a), flushed(b), true)); })
+                           : dense([](T a, T b) { return quieted(extremum(flushed(a), flushed(b), false)); });
+      }
+    }
     return sparse([](T a, T b, FloatMode how) {
       return canonical(how.flushes ? how.pick(flushed(a), flushed(b)) : how.pick(a, b));
     });
@@ -179,28 +220,26 @@ void add_approximations(Forms& forms) {
   forms.add("div .approx [.ftz] .f32", arithmetic<2>([](auto a, auto b) {
               return std::abs(b) > 0x1p126F ? a * std::copysign(decltype(b){0}, b) : a / b;
             }));
-  const auto reciprocal_root =
-      arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return 1 / std::sqrt(double{a}); });
+  const auto reciprocal_root = arithmetic<1>([](auto a) -> decltype(a) { return 1 / std::sqrt(double{a}); });
   forms.add("rsqrt .approx [.ftz] .f32", reciprocal_root);
   forms.add("rsqrt .approx .f64", reciprocal_root);
   forms.add("sin .approx [.ftz] .f32",
-            arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return std::sin(reduced(a)); }));
+            approximation<quick_sine<0>>([](float a) -> float { return std::sin(reduced(a)); }));
   forms.add("cos .approx [.ftz] .f32",
-            arithmetic<1, Speed::scalar>([](auto a) -> decltype(a) { return std::cos(reduced(a)); }));
+            approximation<quick_sine<1>>([](float a) -> float { return std::cos(reduced(a)); }));
   forms.add("lg2 .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::log2(a); }));
-  forms.add("ex2 .approx [.ftz] .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::exp2(a); }));
+  forms.add("ex2 .approx [.ftz] .f32", approximation<quick_exp2>([](float a) { return std::exp2(a); }));
   forms.add("tanh .approx .f32", arithmetic<1, Speed::scalar>([](auto a) { return std::tanh(a); }));
 }
 
 }  // namespace
 
 HostRounding::HostRounding(Rounding rounding) : is_changed_(rounding != Rounding::nearest_even) {
-  static constexpr std::array kHostModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-  if (is_changed_) std::fesetround(kHostModes.at(static_cast<size_t>(rounding)));
+  if (is_changed_) set_host_rounding(rounding);
 }
 
 HostRounding::~HostRounding() {
-  if (is_changed_) std::fesetround(FE_TONEAREST);
+  if (is_changed_) set_host_rounding(Rounding::nearest_even);
 }
 
 void round_as_asked(Op& op) {

@@ -29,7 +29,7 @@ void require_whole_warp(const Op& op, Warp& warp, const Exchange& /*exchange*/) 
 }
 
 const Op* converge(const Op* op, Warp& warp) {
-  if (warp.active() == kAllLanes) return op + 1;
+  if (warp.active() == kAllLanes) return warp.proceed(op + 1);
   if (warp.active() != warp.alive()) return meet(op, warp);
   require_whole_warp(*op, warp, {});
   return op + 1;

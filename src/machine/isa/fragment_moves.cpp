@@ -37,15 +37,27 @@ struct Plan {
 
 template <class Part, bool ToRegisters>
 void move_parts(const Warp& warp, const Plan& plan, std::span<const Value> registers, Tile& tile) {
-  const uint32_t parts = plan.parts();
+  using Register = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
+  constexpr size_t kParts = sizeof(Register) / sizeof(Part);
+  const size_t own_count = plan.offsets.size() / kParts;
   const Lanes active = warp.active();
-  for (size_t index = 0; index < registers.size() * parts; ++index) {
-    const PerLane<uint16_t>& offsets = plan.offsets[index % plan.offsets.size()];
-    Part* held = warp.lanes<Part>(registers[index / parts].slot) + index % parts;
-    for (const int lane : EachLane(active)) {
-      Part& in_tile = *reinterpret_cast<Part*>(&tile.bytes[offsets[lane]]);
-      (ToRegisters ? held[lane * parts] : in_tile) = ToRegisters ? in_tile : held[lane * parts];
+  for (size_t index = 0; index < registers.size(); ++index) {
+    auto* held = warp.lanes<Register>(registers[index].slot);
+    if (ToRegisters && index >= own_count && active == kAllLanes) {
+      std::memmove(held, warp.lanes<Register>(registers[index - own_count].slot), sizeof(PerLane<Register>));
+      continue;
     }
+    const PerLane<uint16_t>* offsets =
+        &plan.offsets[(index < own_count ? index : index % own_count) * kParts];
+    for_each_lane(active, [&](int lane) {
+      Register whole = ToRegisters ? 0 : held[lane];
+      for (size_t part = 0; part < kParts; ++part) {
+        Part& in_tile = *reinterpret_cast<Part*>(&tile.bytes[offsets[part][lane]]);
+        if (ToRegisters) whole |= Register{in_tile} << part * kBitsIn<Part>;
+        if (!ToRegisters) in_tile = static_cast<Part>(whole >> part * kBitsIn<Part>);
+      }
+      if (ToRegisters) held[lane] = whole;
+    });
   }
 }
 
@@ -59,7 +71,8 @@ void move_parts(const Warp& warp, const Plan& plan, std::span<const Value> regis
 void give_to_registers(Warp& warp, const Plan& plan, std::span<const Value> registers, Tile& tile) {
   move_parts<true>(warp, plan, registers, tile);
   RegisterShadow& shadow = warp.frame().shadow;
-  for (const Value& value : registers) shadow.define(value.slot, warp.active());
+  for (const Value& value : registers.first(shadow.any() ? registers.size() : 0))
+    shadow.define(value.slot, warp.active());
   if (tile.origins.empty()) return;
   for (size_t index = 0; index < registers.size(); ++index) {
     for (const int lane : EachLane(warp.active())) {
@@ -129,6 +142,18 @@ void transfer_rows(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
   transfer(op, warp, op.mode<AccessMode>(), {warp.lanes<void>(address.slot), 0, wild}, rows, tile, 0);
 }
 
+void find_pieces(const Plan& plan, const uint64_t* bases, const int32_t* strides, uint32_t start,
+                 uint32_t size, PerLane<uint64_t>& addresses) {
+  const uint32_t line_size = plan.line_size;
+  const int64_t element_bits = plan.element_bits;
+#pragma GCC ivdep
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const uint32_t at = start + lane * size;
+    const int64_t pitch = strides[lane] * element_bits / 8;
+    addresses[lane] = bases[lane] + (at >> std::countr_zero(line_size)) * pitch + (at & (line_size - 1));
+  }
+}
+
 // Each piece is as large as the alignment of the lines allows. The hardware requires at least a word's
 // alignment.
 void transfer_lines(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
@@ -137,18 +162,14 @@ void transfer_lines(const Op& op, Warp& warp, const Plan& plan, Tile& tile) {
       require_defined(op, warp, inputs[0], Use::address) | require_defined(op, warp, inputs[1], Use::address);
   const auto* bases = warp.lanes<uint64_t>(inputs[0].slot);
   const auto* strides = warp.lanes<int32_t>(inputs[1].slot);
-  const auto pitch = [&](int lane) { return int64_t{strides[lane]} * plan.element_bits / 8; };
   const int leader = first_lane(warp.active());
+  const int64_t pitch = int64_t{strides[leader]} * plan.element_bits / 8;
   auto mode = op.mode<AccessMode>();
-  mode.size = std::max(1U << std::countr_zero(bases[leader] | pitch(leader) | plan.line_size | kRowSize),
-                       plan.register_size);
+  mode.size =
+      std::max(1U << std::countr_zero(bases[leader] | pitch | plan.line_size | kRowSize), plan.register_size);
   for (uint32_t start = 0, end = plan.lines * plan.line_size; start < end; start += kWarpSize * mode.size) {
-    PerLane<uint64_t> addresses;
-    for (int lane = 0; lane < kWarpSize; ++lane) {
-      const uint32_t at = start + lane * mode.size;
-      addresses[lane] =
-          bases[lane] + (at >> std::countr_zero(plan.line_size)) * pitch(lane) + (at & (plan.line_size - 1));
-    }
+    alignas(32) PerLane<uint64_t> addresses;
+    vectorized<find_pieces>()(plan, bases, strides, start, mode.size, addresses);
     transfer(op, warp, mode, {addresses.data(), 0, wild},
              std::min<uint32_t>((end - start) / mode.size, kWarpSize), tile, start);
   }
@@ -188,6 +209,20 @@ const Op* transpose(const Op* op, Warp& warp) {
   return op + 1;
 }
 
+// If the parts of every register lie next to each other, whole registers are moved.
+void join_parts(Plan& plan) {
+  std::vector<PerLane<uint16_t>> joined;
+  for (size_t index = 0; index < plan.offsets.size(); ++index) {
+    const uint32_t part = index % plan.parts();
+    if (part == 0) joined.push_back(plan.offsets[index]);
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      if (plan.offsets[index][lane] != joined.back()[lane] + part * plan.part_size) return;
+    }
+  }
+  plan.offsets = std::move(joined);
+  plan.part_size = plan.register_size;
+}
+
 Plan plan_lines(const Fragment& fragment, bool is_by_columns) {
   const uint32_t bits = bits_of(fragment.element);
   const uint32_t length = is_by_columns ? fragment.rows : fragment.columns;
@@ -203,6 +238,7 @@ Plan plan_lines(const Fragment& fragment, bool is_by_columns) {
           (is_by_columns ? place % fragment.columns * length + place / fragment.columns : place) * bits / 8;
     }
   }
+  join_parts(plan);
   return plan;
 }
 

@@ -62,7 +62,7 @@ struct Product24 {
 };
 
 Operation multiplication_of_24_bits() {
-  return sparse([](uint32_t a, uint32_t b, Product24 mode) {
+  return dense([](uint32_t a, uint32_t b, Product24 mode) {
     const auto low_bits = [&](uint32_t x) -> int64_t {
       return mode.is_signed ? static_cast<int32_t>(x << 8) >> 8 : int64_t{x & 0xFFFFFF};
     };
@@ -93,11 +93,11 @@ void emit_link(Lowering& l, Value first, Value second) {
                                   opcode.ends_with('c') ? l.carry_flag() : l.constant(0, Type::pred)};
   const auto [result, carry] = by_width(l.type(), [&]<class T>(T) {
     if (subtracts) {
-      return std::pair(sparse([](T a, T b, bool borrow) { return a - b - borrow; }),
-                       sparse([](T a, T b, bool borrow) { return borrow ? a <= b : a < b; }));
+      return std::pair(dense([](T a, T b, bool borrow) { return a - b - borrow; }),
+                       dense([](T a, T b, bool borrow) -> bool { return (a < b) | (borrow & (a == b)); }));
     }
-    return std::pair(sparse([](T a, T b, bool carried) { return a + b + carried; }),
-                     sparse([](T a, T b, bool carried) { return carried ? a >= ~b : a > ~b; }));
+    return std::pair(dense([](T a, T b, bool carried) { return a + b + carried; }),
+                     dense([](T a, T b, bool carried) -> bool { return (a > ~b) | (carried & (a == ~b)); }));
   });
   const Value carry_out = l.temporary(Type::pred);
   if (l.has(".cc")) l.emit(carry.run, {carry_out}, inputs);
@@ -149,23 +149,23 @@ void add_products(Forms& forms, const std::string& integers) {
 struct DotProduct {
   bool is_a_signed;
   bool is_b_signed;
-  uint8_t terms;
   uint8_t first_byte;
 };
 
-void lower_dot_product(Lowering& l, uint8_t terms) {
-  const Operation dot = sparse([](uint32_t a, uint32_t b, uint32_t sum, DotProduct mode) {
+template <uint32_t Terms>
+void lower_dot_product(Lowering& l) {
+  const Operation dot = dense([](uint32_t a, uint32_t b, uint32_t sum, DotProduct mode) {
     const auto field = [](uint32_t word, uint32_t index, uint32_t bits, bool is_signed) -> uint32_t {
       word <<= 32 - bits * (index + 1);
       return is_signed ? static_cast<int32_t>(word) >> (32 - bits) : word >> (32 - bits);
     };
-    for (uint32_t term = 0; term < mode.terms; ++term) {
-      sum += field(a, term, 32 / mode.terms, mode.is_a_signed) *
+    for (uint32_t term = 0; term < Terms; ++term) {
+      sum += field(a, term, 32 / Terms, mode.is_a_signed) *
              field(b, mode.first_byte + term, 8, mode.is_b_signed);
     }
     return sum;
   });
-  lower(l, dot).with_mode(DotProduct{ptx::is_signed(l.type(0)), ptx::is_signed(l.type(1)), terms,
+  lower(l, dot).with_mode(DotProduct{ptx::is_signed(l.type(0)), ptx::is_signed(l.type(1)),
                                      static_cast<uint8_t>(l.has(".hi") ? 2 : 0)});
 }
 
@@ -236,9 +236,38 @@ const Op* divide_lanes(const Op* op, Warp& warp) {
   return op + 1;
 }
 
+// The quick way for words. A quotient in double precision is near enough to have the right whole part.
+template <class T, bool WantsRemainder>
+const Op* divide_words(const Op* op, Warp& warp) {
+  const T* dividends = warp.lanes<T>(op->slots[1]);
+  const T* divisors = warp.lanes<T>(op->slots[2]);
+  // Only what fits a signed word converts quickly, and only a divisor of -1 can overflow.
+  Lanes unfit = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const bool fits = (static_cast<int32_t>(divisors[lane]) > 0) &
+                      (std::is_signed_v<T> || static_cast<int32_t>(dividends[lane]) >= 0);
+    unfit |= fits ? 0 : kLaneBits<Lanes>[lane];
+  }
+  if ((unfit & warp.active()) != 0) return divide_lanes<T, WantsRemainder>(op, warp);
+  return produce<uint32_t>(op, warp, [&](uint32_t* results) {
+#pragma GCC ivdep
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      const auto dividend = static_cast<int32_t>(dividends[lane]);
+      const int32_t divisor = std::max(static_cast<int32_t>(divisors[lane]), 1);
+      const auto quotient = static_cast<int32_t>(static_cast<double>(dividend) / divisor);
+      results[lane] = WantsRemainder ? dividend - quotient * divisor : quotient;
+    }
+  });
+}
+
 template <bool WantsRemainder>
 void lower_division(Lowering& l) {
-  lower(l, by_integer(l.type(), []<class T>(T) { return Operation{divide_lanes<T, WantsRemainder>, 2}; }));
+  lower(l, by_integer(l.type(), []<class T>(T) {
+          if constexpr (sizeof(T) == 4) {
+            if (has_wide_vectors()) return Operation{vectorized<divide_words<T, WantsRemainder>>(), 2};
+          }
+          return Operation{divide_lanes<T, WantsRemainder>, 2};
+        }));
 }
 
 }  // namespace
@@ -270,7 +299,7 @@ void add_integer_forms(Forms& forms) {
   });
   forms.add("abs .s16|.s32|.s64", [](Lowering& l) {
     lower(l, by_integer(l.type(), []<class T>(T) {
-            return sparse([](T a) -> T { return a > 0 ? a : Unsigned<T>{0} - a; });
+            return dense([](T a) -> T { return a > 0 ? a : Unsigned<T>{0} - a; });
           }));
   });
   forms.add("sad" + integers, [](Lowering& l) {
@@ -285,8 +314,8 @@ void add_integer_forms(Forms& forms) {
     forms.add(opcode + integers + "|.u16x2|.s16x2", lower_extremum);
     forms.add(opcode + " .relu .s32|.s16x2", lower_extremum);
   }
-  forms.add("dp4a .u32|.s32 .u32|.s32", [](Lowering& l) { lower_dot_product(l, 4); });
-  forms.add("dp2a .lo|.hi .u32|.s32 .u32|.s32", [](Lowering& l) { lower_dot_product(l, 2); });
+  forms.add("dp4a .u32|.s32 .u32|.s32", lower_dot_product<4>);
+  forms.add("dp2a .lo|.hi .u32|.s32 .u32|.s32", lower_dot_product<2>);
   add_products(forms, integers);
   add_chains(forms);
 }

@@ -6,6 +6,27 @@
 namespace warpcheck::machine::isa {
 namespace {
 
+// Gives each of a load's elements to its register.
+template <class Element, size_t Count>
+void spread(const Op& op, const Warp& warp, const PerLane<std::array<Element, Count>>& loaded,
+            bool are_lanes_alike) {
+  std::array<Stored<Element>*, Count> results;
+  for (size_t element = 0; element < Count; ++element)
+    results[element] = warp.results<Stored<Element>>(op.slots[element]);
+  const auto give = [&](int lane) {
+    for (size_t element = 0; element < Count; ++element) results[element][lane] = +loaded[lane][element];
+  };
+  if (are_lanes_alike) {
+    for (size_t element = 0; element < Count; ++element)
+      std::fill_n(results[element], kWarpSize, +loaded[0][element]);
+  } else if (warp.active() == kAllLanes) {
+#pragma GCC ivdep
+    for (int lane = 0; lane < kWarpSize; ++lane) give(lane);
+  } else {
+    for (const int lane : EachLane(warp.active())) give(lane);
+  }
+}
+
 // An atomic on a byte or a short compares its neighbours too, whether or not they have a value.
 void define_partly_defined(Access& access) {
   UndefinedBytes& undefined = access.undefined;
@@ -15,44 +36,46 @@ void define_partly_defined(Access& access) {
 
 // Operands: the elements, then the address.
 template <class Element, size_t Count>
-const Op* load(const Op* op, Warp& warp) {
+void load(const Op& op, Warp& warp) {
   constexpr size_t kSize = sizeof(Element) * Count;
   constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
   alignas(32) PerLane<std::array<Element, Count>> loaded;
-  Access access(warp, *op, op->mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op->slots[0]) : &loaded,
+  Access access(warp, op, op.mode<AccessMode>(), kIsDirect ? warp.results<void>(op.slots[0]) : &loaded,
                 kSize);
-  read_lanes<kSize>(access, addresses_of(*op, warp, Count));
-  for (size_t element = 0; !kIsDirect && element < Count; ++element) {
-    auto* __restrict results = warp.lanes<Stored<Element>>(op->slots[element]);
-    if (warp.active() == kAllLanes) {
-      for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = +loaded[lane][element];
-    } else {
-      for (const int lane : EachLane(warp.active())) results[lane] = +loaded[lane][element];
-    }
-  }
-  if (access.undefined.lanes != 0 || warp.frame().shadow.any()) {
+  read_lanes<kSize>(access, addresses_of(op, warp, Count));
+  if constexpr (!kIsDirect)
+    spread(op, warp, loaded, access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes);
+  if (access.undefined.lanes != 0 || may_be_undefined(op, warp)) {
     if (access.mode.may_cover_neighbours) define_partly_defined(access);
-    take_undefined(access, std::span(op->site->operands).first(Count), std::is_signed_v<Element>);
+    take_undefined(access, std::span(op.site->operands).first(Count), std::is_signed_v<Element>);
   }
-  return op + 1;
 }
 
 // Operands: the address, then the elements.
 template <class Element, size_t Count>
-const Op* store(const Op* op, Warp& warp) {
+void store(const Op& op, Warp& warp) {
   constexpr size_t kSize = sizeof(Element) * Count;
   constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
   alignas(32) PerLane<std::array<Element, Count>> stored;
-  for (size_t element = 0; !kIsDirect && element < Count; ++element) {
-    const auto* values = warp.lanes<Stored<Element>>(op->slots[element + 1]);
-    for (int lane = 0; lane < kWarpSize; ++lane) stored[lane][element] = static_cast<Element>(values[lane]);
+  if constexpr (!kIsDirect) {
+    std::array<const Stored<Element>*, Count> values;
+    for (size_t element = 0; element < Count; ++element)
+      values[element] = warp.lanes<Stored<Element>>(op.slots[element + 1]);
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      for (size_t element = 0; element < Count; ++element)
+        stored[lane][element] = static_cast<Element>(values[element][lane]);
+    }
   }
-  Access access(warp, *op, op->mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op->slots[1]) : &stored,
-                kSize);
-  const Addresses addresses = addresses_of(*op, warp, 0);
-  if (warp.frame().shadow.any()) give_undefined(access, std::span(op->site->operands).subspan(1));
+  Access access(warp, op, op.mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op.slots[1]) : &stored, kSize);
+  const Addresses addresses = addresses_of(op, warp, 0);
+  if (may_be_undefined(op, warp)) give_undefined(access, std::span(op.site->operands).subspan(1));
   write_lanes<kSize>(access, addresses);
-  return op + 1;
+}
+
+template <auto Move>
+const Op* move_and_proceed(const Op* op, Warp& warp) {
+  Move(*op, warp);
+  return warp.proceed(op + 1);
 }
 
 // The immediate is an offset in the launch's arguments.
@@ -74,12 +97,17 @@ Handler by_element(Type type, Choose choose) {
   return ptx::size_of(type) == 2 ? choose(uint16_t{}) : by_width(type, choose);
 }
 
+// Vectors of bytes and shorts are too rare to be worth a second copy.
+template <class Element, size_t Count, auto Move>
+Handler handler_for() {
+  if constexpr (Count == 1 || sizeof(Element) >= 4) return vectorized<move_and_proceed<Move>>();
+  return move_and_proceed<Move>;
+}
+
 Handler load_handler(const std::vector<Value>& elements) {
   return by_element<true>(elements[0].type, [&]<class T>(T) -> Handler {
-    if constexpr (sizeof(T) >= 4) {
-      if (elements.size() == 1) return vectorized<load<T, 1>>();
-    }
-    return elements.size() == 1 ? load<T, 1> : elements.size() == 2 ? load<T, 2> : load<T, 4>;
+    if (elements.size() == 1) return handler_for<T, 1, load<T, 1>>();
+    return elements.size() == 2 ? handler_for<T, 2, load<T, 2>>() : handler_for<T, 4, load<T, 4>>();
   });
 }
 
@@ -234,10 +262,8 @@ void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& a
 
 void emit_store(Lowering& l, const Address& address, const std::vector<Value>& elements, AccessMode mode) {
   const Handler handler = by_element<false>(elements[0].type, [&]<class T>(T) -> Handler {
-    if constexpr (sizeof(T) >= 4) {
-      if (elements.size() == 1) return vectorized<store<T, 1>>();
-    }
-    return elements.size() == 1 ? store<T, 1> : elements.size() == 2 ? store<T, 2> : store<T, 4>;
+    if (elements.size() == 1) return handler_for<T, 1, store<T, 1>>();
+    return elements.size() == 2 ? handler_for<T, 2, store<T, 2>>() : handler_for<T, 4, store<T, 4>>();
   });
   std::vector<Value> inputs{address.base};
   std::ranges::copy(elements, std::back_inserter(inputs));

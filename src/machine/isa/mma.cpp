@@ -1,7 +1,7 @@
 // mma and wmma.mma. The fragments are gathered into whole matrices, which are multiplied row by row.
 #include "machine/definedness.hpp"
-#include "machine/isa/float_mode.hpp"
 #include "machine/isa/fragment.hpp"
+#include "machine/isa/quick_floats.hpp"
 #include "machine/isa/tensor_core.hpp"
 
 namespace warpcheck::machine::isa {
@@ -24,25 +24,21 @@ constexpr size_t kMostFloats = 512;
 
 float widened(uint32_t bits, Element element) {
   if (element == Element::e4m3) return static_cast<float>(decode(kE4m3, bits));
-  if (element == Element::e5m2) bits <<= 8;
-  const uint32_t magnitude = (bits & kF16.nan()) << 13;
-  const uint32_t scaled = (bits & kF16.infinity()) == kF16.infinity()
-                              ? magnitude | kF32.infinity()
-                              : std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) * 0x1p112F);
-  return std::bit_cast<float>(scaled | (bits & kF16.sign()) << 16);
+  return widened_half<Type::f16>(element == Element::e5m2 ? bits << 8 : bits);
 }
 
 template <class Word, class T, class Convert>
 void gather_with(const Warp& warp, const Fragment& fragment, const Value* registers, T* matrix,
                  Convert convert) {
-  const uint32_t per_register = fragment.per_register();
   const uint32_t bits = bits_of(fragment.element);
+  constexpr uint32_t kWordBits = kBitsIn<Word>;
   for (uint32_t index = 0; index < fragment.places.size(); ++index) {
-    const Word* words = warp.lanes<Word>(registers[index / per_register].slot);
-    const uint32_t shift = index % per_register * bits;
+    const Word* words = warp.lanes<Word>(registers[index * bits / kWordBits].slot);
+    const uint32_t shift = index * bits % kWordBits;
     PerLane<T> values;
     for (int lane = 0; lane < kWarpSize; ++lane) values[lane] = convert(words[lane] >> shift);
-    for (int lane = 0; lane < kWarpSize; ++lane) matrix[fragment.places[index][lane]] = values[lane];
+    const PerLane<uint16_t>& places = fragment.places[index];
+    for_each_lane(kAllLanes, [&](int lane) { matrix[places[lane]] = values[lane]; });
   }
 }
 
@@ -75,10 +71,12 @@ void scatter(const Warp& warp, const Fragment& fragment, const Value* registers,
     const PerLane<uint16_t>& places = fragment.places[index];
     if (fragment.element == Element::f16) {
       uint16_t* halves = warp.lanes<uint16_t>(registers[index / 2].slot) + index % 2;
-      for (const int lane : EachLane(warp.active())) halves[2 * lane] = encode(kF16, matrix[places[lane]]);
+      for_each_lane(warp.active(), [&](int lane) {
+        halves[2 * lane] = rounded_half<Type::f16>(static_cast<float>(matrix[places[lane]]));
+      });
     } else {
       T* results = warp.lanes<T>(registers[index].slot);
-      for (const int lane : EachLane(warp.active())) results[lane] = matrix[places[lane]];
+      for_each_lane(warp.active(), [&](int lane) { results[lane] = matrix[places[lane]]; });
     }
   }
 }
@@ -144,31 +142,37 @@ int32_t least_exponent(Element element) { return (element <= Element::f16 ? kF16
 
 void multiply_in_batches(const Product& product, const float* a, const float* b, float* c,
                          const uint16_t* starts) {
-  const auto exponents_of = [](const Fragment& fragment, const float* values) {
-    std::array<int32_t, kMostFloats> exponents;
+  uint32_t extremes = has_wide_vectors() ? 0 : 1;
+  const auto find_exponents = [&](const Fragment& fragment, const float* values, int32_t* exponents) {
     const int32_t least = least_exponent(fragment.element);
-    for (size_t at = 0; at < fragment.places.size() * kWarpSize; ++at)
-      exponents[at] = exponent_of(values[at], least);
-    return exponents;
+    for (size_t at = 0, count = fragment.places.size() * kWarpSize; at < count; ++at) {
+      const int32_t exponent = exponents[at] = exponent_of(values[at], least);
+      extremes |= (exponent != kNoExponent) & (std::abs(exponent) > kModerateExponent);
+    }
   };
-  const auto a_exponents = exponents_of(product.a, a);
-  const auto b_exponents = exponents_of(product.b, b);
+  alignas(32) std::array<int32_t, kMostFloats> a_exponents, b_exponents;
+  find_exponents(product.a, a, a_exponents.data());
+  find_exponents(product.b, b, b_exponents.data());
   const uint32_t length = product.a.columns;
   const bool sums_halves = product.c.element == Element::f16 && product.d.element == Element::f16;
   const int32_t least = (sums_halves ? kF16 : kF32).least_exponent();
+  const int column_bits = std::countr_zero(product.c.columns);
   for (uint32_t at = 0; at < product.c.rows * product.c.columns; at += kStrip) {
-    const uint32_t first = at / product.c.columns * length;
-    const uint32_t left = at % product.c.columns;
+    const uint32_t first = (at >> column_bits) * length;
+    const uint32_t left = at & (product.c.columns - 1);
     auto& sums = *reinterpret_cast<Strip<float>*>(c + at);
     for (uint32_t term = first; term < first + length; term += product.batch) {
+      const Factors row{a + term, &a_exponents[term]};
+      const Factors columns{b + left, &b_exponents[left]};
       const Strip<double> totals =
-          aligned_sums({a + term, &a_exponents[term]}, {b + left, &b_exponents[left]}, starts + term,
-                       product.batch, sums, least);
+          extremes == 0 ? moderate_sums(row, columns, starts + term, product.batch, sums, least)
+                        : aligned_sums(row, columns, starts + term, product.batch, sums, least);
       if (sums_halves) {
         for (uint32_t column = 0; column < kStrip; ++column)
           sums[column] = widened(encode(kF16, totals[column]), Element::f16) + 0.0F;
       } else {
-        std::ranges::transform(totals, sums.begin(), chopped);
+#pragma GCC unroll 1
+        for (uint32_t column = 0; column < kStrip; ++column) sums[column] = chopped(totals[column]);
       }
     }
   }
@@ -284,7 +288,7 @@ const Op* multiply_and_add(const Op* op, Warp& warp) {
     find_sparse_starts(product, warp.lanes<uint32_t>(registers.metadata->slot), selector,
                        sparse_starts.data());
   const uint16_t* starts = product.is_sparse ? sparse_starts.data() : product.starts.data();
-  if (warp.frame().shadow.any()) propagate(warp, product, registers, a.data(), b.data(), starts);
+  if (may_be_undefined(*op, warp)) propagate(warp, product, registers, a.data(), b.data(), starts);
   {
     const HostRounding scope(rounding);
     multiply(product, a.data(), b.data(), c.data(), starts);

@@ -13,7 +13,7 @@ struct Shift {
 
 const Op* copy_mask(const Op* op, Warp& warp) {
   warp.set_predicate(op->slots[0], warp.predicate(op->slots[1]));
-  return op + 1;
+  return warp.proceed(op + 1);
 }
 
 Type bits_type(uint32_t size) {

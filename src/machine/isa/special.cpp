@@ -1,6 +1,7 @@
 // The special registers.
 #include "machine/block.hpp"
 #include "machine/isa/adapters.hpp"
+#include "machine/vectors.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -25,8 +26,10 @@ const Op* by_lane(const Op* op, Warp& warp) {
 
 const Op* thread_index(const Op* op, Warp& warp) {
   const uint32_t* coordinates = warp.block().launch().thread_coordinates(warp.index(), op->immediate);
-  return produce<uint32_t>(
-      op, warp, [&](uint32_t* results) { std::memcpy(results, coordinates, sizeof(PerLane<uint32_t>)); });
+  return produce<uint32_t>(op, warp, [&](uint32_t* results) {
+    for (int first = 0; first < kWarpSize; first += kEight)
+      put_vector(results + first, vector_at(coordinates + first));
+  });
 }
 
 template <class Function>
@@ -36,7 +39,7 @@ Handler uniform(Function /*function*/) {
 
 template <class Function>
 Handler varying(Function /*function*/) {
-  return by_lane<Function>;
+  return vectorized<by_lane<Function>>();
 }
 
 const LaunchConfig& config_of(const Warp& warp) { return warp.block().launch().config(); }
