@@ -1,4 +1,4 @@
-// Times five kernels unchecked, with `assert`, with views and under compute-sanitizer, and checks that all
+// Times nine kernels unchecked, with `assert`, with views and under compute-sanitizer, and checks that all
 // forms compute the same. `--small` does only the latter, at a size that suits the CPU device.
 #undef NDEBUG
 
@@ -21,6 +21,20 @@ struct sparse_pattern {
   wc::buffer<int> columns;
 };
 
+// The kernels that have a second form.
+template <class A>
+struct kernel_set {
+  using on_square = void (*)(int, array_of<A, const float, 2>, array_of<A, float, 2>);
+
+  on_square stencil = ::stencil<A>;
+  decltype(&::spmv<A>) spmv = ::spmv<A>;
+  decltype(&::matmul<A>) matmul = ::matmul<A>;
+  on_square transpose = ::transpose<A>;
+  on_square normalize = ::normalize<A>;
+  on_square blur = ::blur<A>;
+  on_square column_sums = ::column_sums<A>;
+};
+
 class workload {
  public:
   explicit workload(sizes size)
@@ -31,12 +45,7 @@ class workload {
         long_rows_(random_band(size.sparse_rows, kLongRow)) {}
 
   template <class A>
-  measurement run() {
-    return run<A>(stencil<A>, spmv<A>, matmul<A>);
-  }
-
-  template <class A, class Stencil, class Spmv, class Matmul>
-  measurement run(Stencil stencil_kernel, Spmv spmv_kernel, Matmul matmul_kernel) {
+  measurement run(const kernel_set<A>& kernels = {}) {
     const float* in = input_.data();
     float* out = output_.data();
     const auto square = [](auto* data, int n) { return A::matrix(data, n, n); };
@@ -48,20 +57,26 @@ class workload {
     measurement result;
     time(result, kSaxpy,
          [&] { saxpy<A><<<n / kBlock, kBlock>>>(n, 2, A::vector(in, n), A::vector(out, n)); });
-    time(result, kStencil, [&] {
-      stencil_kernel<<<dim3(size_.grid / 32, size_.grid / 8), dim3(32, 8)>>>(
-          size_.grid, square(in, size_.grid), square(out, size_.grid));
-    });
+    const int side = size_.grid;
+    const auto time_on_square = [&](column which, auto kernel, dim3 blocks) {
+      time(result, which,
+           [&] { kernel<<<blocks, dim3(32, 8)>>>(side, square(in, side), square(out, side)); });
+    };
+    time_on_square(kStencil, kernels.stencil, dim3(side / 32, side / 8));
+    time_on_square(kTranspose, kernels.transpose, dim3(side / 32, side / 32));
+    time_on_square(kNormalize, kernels.normalize, dim3(1, side / 8));
+    time_on_square(kBlur, kernels.blur, dim3(side / 32, side / 8));
+    time_on_square(kColumnSums, kernels.column_sums, dim3(side / 32, kColumnParts / 8));
     const auto multiply = [&](const sparse_pattern& pattern) {
       const auto entries = static_cast<int>(pattern.columns.size());
-      spmv_kernel<<<rows / kBlock, kBlock>>>(
+      kernels.spmv<<<rows / kBlock, kBlock>>>(
           rows, A::vector(pattern.starts.data(), rows + 1), A::vector(pattern.columns.data(), entries),
           A::vector(in, entries), A::vector(in, rows), A::vector(out, rows));
     };
     time(result, kShortRows, [&] { multiply(short_rows_); });
     time(result, kLongRows, [&] { multiply(long_rows_); });
     time(result, kMatmul,
-         [&] { matmul_kernel<<<tiles(m), tile>>>(m, square(in, m), square(in, m), square(out, m)); });
+         [&] { kernels.matmul<<<tiles(m), tile>>>(m, square(in, m), square(in, m), square(out, m)); });
     time(result, kTiledMatmul,
          [&] { tiled_matmul<A><<<tiles(m), tile>>>(m, square(in, m), square(in, m), square(out, m)); });
     return result;
@@ -127,7 +142,9 @@ int main(int argc, char** argv) {
   const std::pair<const char*, measurement> forms[] = {
       {"`assert`", work.run<plain_arrays<true>>()},
       {"views, as first written", work.run<view_arrays>()},
-      {"views, fastest form", work.run<view_arrays>(narrowed_stencil, narrowed_spmv, narrowed_matmul)}};
+      {"views, fastest form",
+       work.run<view_arrays>({narrowed_stencil, narrowed_spmv, narrowed_matmul, narrowed_transpose,
+                              narrowed_normalize, narrowed_blur, narrowed_column_sums})}};
   for (const auto& [name, form] : forms) {
     if (form.digests != unchecked.digests) {
       std::fprintf(stderr, "%s: the results differ from the unchecked kernels'\n", name);
@@ -138,11 +155,12 @@ int main(int argc, char** argv) {
 
   cudaDeviceProp device{};
   WC_CUDA(cudaGetDeviceProperties(&device, 0));
-  print_heading(device.name, unchecked.milliseconds);
-  for (const auto& [name, form] : forms) print_ratios(name, form.milliseconds, unchecked.milliseconds);
+  std::vector<std::pair<const char*, times>> columns;
+  for (const auto& [name, form] : forms) columns.emplace_back(name, form.milliseconds);
   if (times sanitized{}; time_under_sanitizer(argv[0], sanitized)) {
-    print_ratios("compute-sanitizer memcheck", sanitized, unchecked.milliseconds);
+    columns.emplace_back("compute-sanitizer memcheck", sanitized);
   } else {
     std::printf("\nskipped: compute-sanitizer is not on PATH, or could not run here\n");
   }
+  print_table(device.name, unchecked.milliseconds, columns);
 }

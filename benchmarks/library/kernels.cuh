@@ -1,4 +1,4 @@
-// Five kernels, each written once over any array type, so that only the way of checking differs.
+// Nine kernels, each written once over any array type, so that only the way of checking differs.
 #pragma once
 
 #include <cassert>
@@ -124,6 +124,57 @@ __global__ void tiled_matmul(int n, array_of<A, const float, 2> a, array_of<A, c
   c(row, column) = sum;
 }
 
+// These four take blocks of 32 by 8 threads.
+
+template <class A>
+__global__ void transpose(int /*n*/, array_of<A, const float, 2> in, array_of<A, float, 2> out) {
+  __shared__ float tile[32][33];
+  const unsigned x = threadIdx.x;
+  const unsigned y = threadIdx.y;
+  for (int step = 0; step < 32; step += 8)
+    tile[y + step][x] = in(blockIdx.y * 32 + y + step, blockIdx.x * 32 + x);
+  __syncthreads();
+  for (int step = 0; step < 32; step += 8)
+    out(blockIdx.x * 32 + y + step, blockIdx.y * 32 + x) = tile[x][y + step];
+}
+
+__device__ inline float sum_over_warp(float value) {
+  for (int gap = 16; gap != 0; gap /= 2) value += __shfl_xor_sync(~0U, value, gap);
+  return value;
+}
+
+// A warp takes a row.
+template <class A>
+__global__ void normalize(int n, array_of<A, const float, 2> in, array_of<A, float, 2> out) {
+  const int row = global_y();
+  float squares = 0;
+  for (int k = global_x(); k < n; k += 32) squares += in(row, k) * in(row, k);
+  const float scale = rsqrtf(sum_over_warp(squares) + 1);
+  for (int k = global_x(); k < n; k += 32) out(row, k) = in(row, k) * scale;
+}
+
+template <class A>
+__global__ void blur(int n, array_of<A, const float, 2> in, array_of<A, float, 2> out) {
+  const int x = global_x();
+  const int y = global_y();
+  if (x < 2 || y < 2 || x >= n - 2 || y >= n - 2) return;
+  float sum = 0;
+  for (int down = -2; down <= 2; ++down) {
+    for (int across = -2; across <= 2; ++across) sum += in(y + down, x + across);
+  }
+  out(y, x) = sum / 25;
+}
+
+constexpr int kColumnParts = 64;
+
+template <class A>
+__global__ void column_sums(int n, array_of<A, const float, 2> in, array_of<A, float, 2> out) {
+  const int x = global_x();
+  float sum = 0;
+  for (int y = global_y(); y < n; y += kColumnParts) sum += in(y, x);
+  out(global_y(), x) = sum;
+}
+
 // The fastest form: narrow a view to what the loop covers, and the compiler drops the checks inside it.
 // Defer the check of an index that comes from memory.
 
@@ -159,4 +210,43 @@ __global__ void narrowed_matmul(int n, wc::view<const float, 2> a, wc::view<cons
   float sum = 0;
   for (const auto k : wc::indices(n)) sum += a_row[k] * b_column[k];
   c(row, column) = sum;
+}
+
+__global__ void narrowed_transpose(int /*n*/, wc::view<const float, 2> in, wc::view<float, 2> out) {
+  __shared__ float tile[32][33];
+  const unsigned x = threadIdx.x;
+  const unsigned y = threadIdx.y;
+  const auto from = in.subview({blockIdx.y * 32 + y, blockIdx.x * 32 + x}, {25, 1});
+  for (int step = 0; step < 32; step += 8) tile[y + step][x] = from(step, 0);
+  __syncthreads();
+  const auto to = out.subview({blockIdx.x * 32 + y, blockIdx.y * 32 + x}, {25, 1});
+  for (int step = 0; step < 32; step += 8) to(step, 0) = tile[x][y + step];
+}
+
+__global__ void narrowed_normalize(int n, wc::view<const float, 2> in, wc::view<float, 2> out) {
+  const auto from = in.slice(global_y()).subview(0, n);
+  const auto to = out.slice(global_y()).subview(0, n);
+  float squares = 0;
+  for (int k = global_x(); k < n; k += 32) squares += from[k] * from[k];
+  const float scale = rsqrtf(sum_over_warp(squares) + 1);
+  for (int k = global_x(); k < n; k += 32) to[k] = from[k] * scale;
+}
+
+__global__ void narrowed_blur(int n, wc::view<const float, 2> in, wc::view<float, 2> out) {
+  const int x = global_x();
+  const int y = global_y();
+  if (x < 2 || y < 2 || x >= n - 2 || y >= n - 2) return;
+  const auto near = in.subview({y - 2, x - 2}, {5, 5});
+  float sum = 0;
+  for (int down = 0; down < 5; ++down) {
+    for (int across = 0; across < 5; ++across) sum += near(down, across);
+  }
+  out(y, x) = sum / 25;
+}
+
+__global__ void narrowed_column_sums(int n, wc::view<const float, 2> in, wc::view<float, 2> out) {
+  const auto column = in.slice<1>(global_x()).subview(0, n);
+  float sum = 0;
+  for (int y = global_y(); y < n; y += kColumnParts) sum += column[y];
+  out(global_y(), global_x()) = sum;
 }

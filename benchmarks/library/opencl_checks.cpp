@@ -91,7 +91,6 @@ int main(int argc, char** argv) {
     return 1;
   }
   if (is_small) return 0;
-  print_heading(work.device_name().c_str(), unchecked.milliseconds);
-  print_ratios("checked", checked.milliseconds, unchecked.milliseconds);
-  print_ratios("checked, reporting at once", at_once.milliseconds, unchecked.milliseconds);
+  print_table(work.device_name().c_str(), unchecked.milliseconds,
+              {{"checked", checked.milliseconds}, {"checked, reporting at once", at_once.milliseconds}});
 }

@@ -1,4 +1,4 @@
-// The sizes and inputs of the five kernels, and the table of their times, for CUDA and OpenCL alike.
+// The sizes and inputs of the kernels, and the table of their times, for CUDA and OpenCL alike.
 #pragma once
 
 #include <array>
@@ -6,10 +6,27 @@
 #include <cstdio>
 #include <random>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // The sparse kernel runs on two matrices, because the length of a row decides what checking it costs.
-enum column { kSaxpy, kStencil, kShortRows, kLongRows, kMatmul, kTiledMatmul, kKernels };
+// OpenCL has only those before kTranspose.
+enum column {
+  kSaxpy,
+  kStencil,
+  kShortRows,
+  kLongRows,
+  kMatmul,
+  kTiledMatmul,
+  kTranspose,
+  kNormalize,
+  kBlur,
+  kColumnSums,
+  kKernels
+};
+constexpr std::array<const char*, kKernels> kTitles{
+    "saxpy",        "stencil",   "sparse, 7 a row", "sparse, 16 a row", "naive matmul",
+    "tiled matmul", "transpose", "normalise rows",  "5 by 5 blur",      "column sums"};
 constexpr int kBlock = 256;
 constexpr int kShortRow = 7;
 constexpr int kLongRow = 16;
@@ -24,7 +41,7 @@ struct sizes {
   int repeats;
 };
 constexpr sizes kFull{1 << 26, 8192, 1 << 21, 2048, 15};
-constexpr sizes kSmall{1 << 12, 32, 1 << 8, 32, 1};
+constexpr sizes kSmall{1 << 12, 64, 1 << 8, 32, 1};
 
 struct measurement {
   times milliseconds{};
@@ -63,25 +80,23 @@ inline size_t digest_of(const std::vector<float>& output) {
       {reinterpret_cast<const char*>(output.data()), output.size() * sizeof(float)});
 }
 
-inline void print_heading(const char* device, const times& unchecked) {
-  std::printf("%s\n\n", device);
-  std::printf("| | saxpy | stencil | sparse, 7 a row | sparse, 16 a row | naive matmul | tiled matmul |");
-  std::printf(" Mean, with 7 | Mean, with 16 |\n| --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
-  std::printf("| unchecked, ms |");
-  for (const double milliseconds : unchecked) std::printf(" %.3f |", milliseconds);
-  std::printf(" | |\n");
-}
-
-inline void print_ratios(const char* name, const times& checked, const times& unchecked) {
-  std::printf("| %s |", name);
-  double product = 1;
-  for (int kernel = 0; kernel < kKernels; ++kernel) {
-    std::printf(" %.2f |", checked[kernel] / unchecked[kernel]);
-    product *= checked[kernel] / unchecked[kernel];
+// A table with a row for each kernel that was timed, and a column for each form.
+inline void print_table(const char* device, const times& unchecked,
+                        const std::vector<std::pair<const char*, times>>& forms) {
+  std::printf("%s\n\n| Kernel | unchecked, ms |", device);
+  for (const auto& form : forms) std::printf(" %s |", form.first);
+  std::printf("\n| --- | --- |");
+  for (size_t form = 0; form < forms.size(); ++form) std::printf(" --- |");
+  int kernels = 0;
+  for (; kernels < kKernels && unchecked[kernels] != 0; ++kernels) {
+    std::printf("\n| %s | %.3f |", kTitles[kernels], unchecked[kernels]);
+    for (const auto& form : forms) std::printf(" %.2f |", form.second[kernels] / unchecked[kernels]);
   }
-  for (const column left_out : {kLongRows, kShortRows}) {
-    std::printf(" %.2f |",
-                std::pow(product / (checked[left_out] / unchecked[left_out]), 1.0 / (kKernels - 1)));
+  std::printf("\n| Geometric mean | |");
+  for (const auto& form : forms) {
+    double product = 1;
+    for (int kernel = 0; kernel < kernels; ++kernel) product *= form.second[kernel] / unchecked[kernel];
+    std::printf(" %.2f |", std::pow(product, 1.0 / kernels));
   }
   std::printf("\n");
 }

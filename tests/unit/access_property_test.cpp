@@ -94,6 +94,16 @@ class Recorder final : public machine::Observer {
   };
 };
 
+// Whatever strays from the piece stays inside the pool.
+const machine::Region& piece_of_pool(Rig& rig, uint32_t size) {
+  machine::Allocation& pool = *rig.allocate(4096, machine::MemoryKind::device).allocation;
+  pool.region.is_pool = true;
+  machine::Piece piece{pool.region};
+  piece.address += 1040;
+  piece.size = size;
+  return pool.pieces[piece.address] = piece;
+}
+
 // Writes a kernel around one array, and keeps what each of its accesses should come to.
 class Model {
  public:
@@ -172,7 +182,8 @@ class Model {
   Dice dice_;
   std::string space_ = dice_.pick({".global", ".shared", ".local"});
   uint32_t room_ = dice_.among({64U, 131U, 512U, 1021U});
-  const machine::Region& region_ = rig_.allocate(room_, machine::MemoryKind::device);
+  const machine::Region& region_ =
+      dice_.below(2) == 0 ? rig_.allocate(room_, machine::MemoryKind::device) : piece_of_pool(rig_, room_);
   std::vector<int> bytes_ = std::vector(size_t{room_} * kWarpSize, kUndefined);
   std::vector<std::string> lines_;
 };
@@ -204,16 +215,22 @@ TEST(AccessProperty, FootprintHasEachByteReadAndNamesALineThatReadIt) {
     for (int step = 0; step < 5; ++step) {
       Pattern pattern = random_pattern(dice, kRoom);
       pattern.lanes = valid_lanes(pattern, kRoom);
-      lines.push_back(setting_up(pattern, rig) + "mad.wide.s32 %a, %i, 1, " + std::to_string(start) +
-                      "; @%p " + move_of(false, ".global", pattern.size, "%a"));
-      for (const int lane : EachLane(pattern.lanes)) {
-        for (int32_t byte = 0; byte < static_cast<int32_t>(pattern.size); ++byte)
-          readers[pattern.offsets[lane] + byte].insert(step + 1);
+      // The log keeps a series of reads as one entry.
+      const int32_t stride = static_cast<int32_t>(pattern.size) * dice.among({0, 1, 2, 8, 32, -1});
+      const int32_t count = dice.among({1, 1, 3});
+      lines.push_back(setting_up(pattern, rig) + "mad.wide.s32 %a, %i, 1, " + std::to_string(start) + ';');
+      for (int32_t moved = 0; moved < count; ++moved) {
+        lines.back() +=
+            "@%p " + move_of(false, ".global", pattern.size, "%a+" + std::to_string(moved * stride));
+        for (const int lane : EachLane(pattern.lanes)) {
+          for (int32_t byte = 0; byte < static_cast<int32_t>(pattern.size); ++byte)
+            readers[pattern.offsets[lane] + moved * stride + byte].insert(step + 1);
+        }
       }
     }
     rig.run(kernel_of("", lines), 2, kWarpSize);
     detect::Footprint footprint = detect::FootprintMaker().make(*rig.records());
-    for (int32_t offset = -1; offset <= kRoom; ++offset) {
+    for (int32_t offset = -40; offset <= kRoom + 1024; ++offset) {
       detect::Footprint write;
       write.add_range(start + offset, 1, true);
       const auto overlap = footprint.conflict_with(write);

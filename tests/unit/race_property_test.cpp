@@ -88,11 +88,15 @@ class Generator : Dice {
     const std::string index =
         pick({"mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %g;", "mov.u32 %i, %t;",
               "add.u32 %i, %g, 1;", "add.u32 %i, %g, 4;", "xor.b32 %i, %g, 1;", "xor.b32 %i, %g, 32;",
-              "and.b32 %i, %g, 31;", "shr.u32 %i, %g, 4;", "mov.u32 %i, 31;", "xor.b32 %i, %g, 16;"});
+              "and.b32 %i, %g, 31;", "shr.u32 %i, %g, 4;", "mov.u32 %i, 31;", "xor.b32 %i, %g, 16;",
+              "shl.b32 %i, %g, 1;", "mad.lo.u32 %i, %g, 2, 1;", "mul.lo.u32 %i, %g, 37; and.b32 %i, %i, 255;",
+              "and.b32 %i, %g, -8; add.u32 %i, %i, %g;", "shr.u32 %i, %g, 1;"});
     const uint32_t size = below(3) != 0 ? usual_size_ : among({1, 2, 4, 8, 16});
-    const std::string action = size == 4 && below(4) == 0
-                                   ? "red." + pick({"gpu", "gpu", "cta"}) + ".add.u32 [%a], 1;"
-                                   : move_of(below(4) >= loads_in_four_, "", size, "%a");
+    const std::string action =
+        size == 4 && below(4) == 0
+            ? pick({"red.gpu.add.u32 [%a], 1;", "red.gpu.add.u32 [%a], 1;", "red.cta.add.u32 [%a], 1;",
+                    "atom.gpu.add.u32 %v, [%a], 1; add.u32 %sum, %sum, %v;"})
+            : move_of(below(4) >= loads_in_four_, "", size, "%a");
     return {who + index + address(space_, size) + "@%p " + action};
   }
 
