@@ -1,5 +1,6 @@
 #include "loader/redirection.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <link.h>
@@ -106,7 +107,12 @@ std::vector<LoadedObject> newly_loaded_objects() {
         return 0;
       },
       &objects);
-  std::erase_if(objects, [](const LoadedObject& object) { return !known->insert(object).second; });
+  // The device's own symbols would take longer to search than all the others.
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(&newly_loaded_objects), &own);
+  std::erase_if(objects, [&](const LoadedObject& object) {
+    return object.base == reinterpret_cast<uintptr_t>(own.dli_fbase) || !known->insert(object).second;
+  });
   return objects;
 }
 

@@ -43,7 +43,7 @@ const Region* find_region(Access& access, uint64_t address) {
   const Block& block = *access.owner;
   switch (window_of(address)) {
     case Space::global: {
-      const Allocation* allocation = block.memory().find(address);
+      const Allocation* allocation = block.launch().machine().memory.find(address);
       return allocation != nullptr ? &allocation->region : nullptr;
     }
     case Space::shared:
@@ -86,77 +86,94 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
 // Lanes that take turns together lie within this many bytes.
 constexpr uint64_t kWindow = uint64_t{1} << 31;
 
-// The low words of eight addresses with `shift` added. Their high words are gathered in `far`.
-[[gnu::always_inline]] inline Words shifted_eight(const uint32_t* addresses, uint32_t shift, Words& /*far*/) {
-  return vector_at(addresses) + shift;
+// The low words of eight addresses with `shift` added. Those that take no part are given `instead`, so that
+// all can be checked at once. The high words are gathered in the odd lanes of `far`.
+template <bool IsWhole>
+[[gnu::always_inline]] inline Words shifted_eight(const uint32_t* addresses, uint32_t shift,
+                                                  const Words& mask, uint32_t instead, Words& /*far*/) {
+  const Words own = vector_at(addresses) + shift;
+  return IsWhole ? own : mask != 0 ? own : instead;
 }
 
-[[gnu::always_inline]] inline Words shifted_eight(const uint64_t* addresses, uint64_t shift, Words& far) {
+template <bool IsWhole>
+[[gnu::always_inline]] inline Words shifted_eight(const uint64_t* addresses, uint64_t shift,
+                                                  const Words& mask, uint32_t instead, Words& far) {
   const auto first = reinterpret_cast<Words>(vector_at<LongWords>(addresses) + shift);
   const auto second = reinterpret_cast<Words>(vector_at<LongWords>(addresses + 4) + shift);
-  far |= first | second;
+  far |= IsWhole ? first | second
+                 : (first & __builtin_shufflevector(mask, mask, 0, 0, 1, 1, 2, 2, 3, 3)) |
+                       (second & __builtin_shufflevector(mask, mask, 4, 4, 5, 5, 6, 6, 7, 7));
   // In two steps, each of which is one instruction.
   const auto pairs =
       reinterpret_cast<LongWords>(__builtin_shufflevector(first, second, 0, 2, 8, 10, 4, 6, 12, 14));
-  return reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
+  const auto own = reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
+  return IsWhole ? own : mask != 0 ? own : instead;
 }
 
 // Fills in the offsets and the pattern. Returns true if each address, with `shift` added, is aligned and at
 // most `last`.
-template <class Address>
+template <bool IsWhole, class Address>
 bool fit_lanes(Access& access, const Address* addresses, Address shift, uint32_t last) {
   const uint32_t size = access.mode.size;
-  const auto step = static_cast<uint32_t>(addresses[1] - addresses[0]);
+  const Lanes lanes = access.lanes;
+  const auto instead = static_cast<uint32_t>(addresses[IsWhole ? 0 : first_lane(lanes)] + shift);
+  const auto step = IsWhole ? static_cast<uint32_t>(addresses[1] - addresses[0]) : 0;
   const Words steps = kFirstEight * step;
   Words far{};
   Words all{};
-  Words highest{};
+  Words highest = Words{} + last;
   Words strays{};
 #pragma GCC unroll 4
   for (int first = 0; first < kWarpSize; first += kEight) {
-    const Words own = shifted_eight(addresses + first, shift, far);
+    const Words own =
+        shifted_eight<IsWhole>(addresses + first, shift, mask_of_eight(lanes, first), instead, far);
     put_vector(&access.offsets.from_base[first], own);
     all |= own;
     highest = own > highest ? own : highest;
-    strays |= (own - steps) ^ __builtin_shufflevector(own, own, 0, 0, 0, 0, 0, 0, 0, 0);
+    strays |= (own - steps) ^
+              (IsWhole ? __builtin_shufflevector(own, own, 0, 0, 0, 0, 0, 0, 0, 0) : Words{} + instead);
   }
   constexpr Words kHighWords{0, ~0U, 0, ~0U, 0, ~0U, 0, ~0U};
-  const Words faults = (far & kHighWords) | (all & (size - 1)) | ((highest > last ? highest : last) ^ last);
-  const bool is_regular = !has_any_bit(strays | faults);
-  if (!is_regular && has_any_bit(faults)) return false;
-
+  const Words faults = (far & kHighWords) | (all & (size - 1)) | (highest ^ last);
   using enum Access::Pattern;
-  const auto is_in_step = [&](int lane) {
-    return static_cast<uint32_t>(addresses[lane] - addresses[0]) == lane * step;
+  if (has_any_bit(strays | faults)) {
+    access.offsets.step = Offsets::kIrregular;
+    access.pattern = scattered;
+    return !has_any_bit(faults);
+  }
+  const auto gap_at = [&](int lane) {
+    return static_cast<uint32_t>(addresses[lane] - addresses[0]) - lane * step;
   };
-  const bool is_one_run =
-      is_regular && (step == 0 || step == size) && is_in_step(16) && is_in_step(8) && is_in_step(24);
-  access.offsets.step = is_regular ? step : Offsets::kIrregular;
+  const bool is_one_run = !IsWhole || (gap_at(8) | gap_at(16) | gap_at(24) | (step & ~size)) == 0;
+  access.offsets.step = step;
   access.pattern = !is_one_run ? scattered : step == 0 ? uniform : contiguous;
   return true;
 }
 
-// Lanes that take no part are given the first lane's address, so that all 32 can be checked at once.
-template <class Address>
-const Address* with_gaps_filled(const Address* given, Lanes lanes, PerLane<Address>& filled) {
-  const Address first = given[first_lane(lanes)];
-  const Address taken = lanes;
-  for (int lane = 0; lane < kWarpSize; ++lane)
-    filled[lane] =
-        first ^ ((given[lane] ^ first) & ((taken & kLaneBits<Address>[lane]) != 0 ? ~Address{0} : 0));
-  return filled.data();
+bool fit_in(Access& access, const Reach& reach, const void* addresses, int64_t displacement) {
+  access.region = reach.region;
+  access.object = reach.object;
+  access.offsets.base = reach.base;
+  const auto fit = [&]<class Address>(Address shift) {
+    const auto* given = static_cast<const Address*>(addresses);
+    return access.lanes == kAllLanes ? fit_lanes<true>(access, given, shift, reach.last)
+                                     : fit_lanes<false>(access, given, shift, reach.last);
+  };
+  const uint64_t shift = displacement - reach.begin;
+  return access.mode.is_narrow_address ? fit(static_cast<uint32_t>(shift)) : fit(shift);
 }
 
-// For the `size` bytes from the generic address `begin` on.
-template <class Address>
-bool fit_lanes(Access& access, const Addresses& addresses, uint64_t begin, uint64_t size) {
-  if (size < access.mode.size || (begin & (access.mode.size - 1)) != 0) return false;
-  const auto shift = static_cast<Address>(addresses.displacement + window_start(access.mode.space) - begin);
-  const auto* given = static_cast<const Address*>(addresses.lanes);
-  alignas(32) PerLane<Address> filled;
-  if (access.lanes != kAllLanes) given = with_gaps_filled(given, access.lanes, filled);
-  access.offsets.base = begin - access.region->address;
-  return fit_lanes(access, given, shift, static_cast<uint32_t>(std::min(size, kWindow) - access.mode.size));
+uint32_t kind_of(const AccessMode& mode) {
+  return static_cast<uint32_t>(mode.action) | static_cast<uint32_t>(mode.space) << 8 |
+         uint32_t{mode.size} << 16 | uint32_t{mode.is_narrow_address} << 24;
+}
+
+bool fit_in_last_reach(Access& access, const void* addresses, int64_t displacement) {
+  const Reach& reach = access.owner->reaches().of(access.op);
+  if (reach.op != &access.op || reach.kind != kind_of(access.mode)) return false;
+  const Allocation* allocation = reach.region->allocation;
+  return (allocation == nullptr || !allocation->is_freed.load(std::memory_order_relaxed)) &&
+         fit_in(access, reach, addresses, displacement);
 }
 
 bool has_gap(const Access& access, const Region& region, uint64_t address, uint64_t size) {
@@ -171,42 +188,43 @@ bool has_gap(const Access& access, const Region& region, uint64_t address, uint6
                   highest - lowest + access.mode.size);
 }
 
-// The live piece of the pool that holds the address, or null.
-const Piece* piece_at(const Access& access, uint64_t address) {
-  const Piece*& piece = access.warp.block().recent_piece(access.op);
-  if (piece == nullptr || address - piece->address >= piece->size) [[unlikely]] {
-    piece = access.region->allocation->piece_near(address);
-    if (piece == nullptr || address - piece->address >= piece->size) return nullptr;
-  }
-  return piece->is_freed ? nullptr : piece;
+// Of a lane whose access is allowed, or else of the nearest. A pool may have none.
+const Region* object_at(const Region* region, uint64_t address) {
+  return region->is_pool ? region->allocation->piece_near(address) : region;
 }
 
-bool fit_in_shared_array(Access& access, const Addresses& addresses) {
-  const auto first = static_cast<const uint32_t*>(addresses.lanes)[first_lane(access.lanes)];
-  const Region* array = access.owner->shared_region(first + addresses.displacement);
-  access.object = access.region = array;
-  return array != nullptr && access.mode.space == Space::shared &&
-         fit_lanes<uint32_t>(access, addresses, array->address, array->size);
-}
-
-bool fit_quickly(Access& access, const Addresses& addresses) {
-  if (access.mode.is_narrow_address) return fit_in_shared_array(access, addresses);
+// Succeeds if all the lanes may touch the object that the first one does.
+bool fit_in_one_object(Access& access, const Addresses& addresses) {
   const uint64_t first = generic_address(access, addresses, first_lane(access.lanes));
-  const Region* region = access.region = find_region(access, first);
-  if (region == nullptr || objection_to(access, *region)) return false;
-  const Region* object = access.object = region->is_pool ? piece_at(access, first) : region;
-  if (object == nullptr) return false;
+  const Region* region = find_region(access, first);
+  if (region == nullptr || objection_to(access, *region) ||
+      (access.mode.is_narrow_address && region->space != Space::shared))
+    return false;
+  const Region* object = object_at(region, first);
+  if (object == nullptr || !object->contains(first, access.mode.size) ||
+      (region->is_pool && static_cast<const Piece*>(object)->is_freed))
+    return false;
   // The lanes are fitted in a window of the object, which starts at an aligned address.
-  const uint64_t wanted = first - object->address < kWindow / 2 ? object->address : first - kWindow / 2;
+  const uint64_t wanted = first - std::min(first - object->address, kWindow / 2);
   const uint64_t begin = (wanted + access.mode.size - 1) & (0 - uint64_t{access.mode.size});
-  const uint64_t end = object->address + object->size;
-  if (begin >= end || !fit_lanes<uint64_t>(access, addresses, begin, end - begin)) return false;
-  return region->allocation == nullptr || region->allocation->kind != MemoryKind::reservation ||
-         is_all_mapped(access);
+  if (begin > first) return false;
+  const Reach reach{
+      &access.op,
+      kind_of(access.mode),
+      static_cast<uint32_t>(std::min(object->address + object->size - begin, kWindow) - access.mode.size),
+      begin - window_start(access.mode.space),
+      begin - region->address,
+      region,
+      object};
+  if (!fit_in(access, reach, addresses.lanes, addresses.displacement)) return false;
+  if (region->allocation != nullptr && region->allocation->kind == MemoryKind::reservation)
+    return is_all_mapped(access);
+  if (region->space != Space::local && !access.is_remote()) access.owner->reaches().of(access.op) = reach;
+  return true;
 }
 
 // Code that runs before this library's constructors gets the portable copy.
-[[gnu::constructor]] void choose_fit() { fit_in_one_object = vectorized<fit_quickly>(); }
+[[gnu::constructor]] void choose_fit() { fit_as_before = vectorized<fit_in_last_reach>(); }
 
 // How many of a lane's bytes must lie inside the object. The word around a byte or a short may run past the
 // end, as long as nothing there is changed.
@@ -239,11 +257,6 @@ bool can_reach_other_blocks(const Op& op) {
          mnemonic.find(".shared") == std::string_view::npos;
 }
 
-// Of a lane whose access is allowed.
-const Region* object_at(const Region* region, uint64_t address) {
-  return region->is_pool ? region->allocation->piece_near(address) : region;
-}
-
 template <class Function>
 void with_size(uint32_t size, Function function) {
   [&]<size_t... Sizes>(std::index_sequence<Sizes...>) {
@@ -270,7 +283,11 @@ bool is_extracted(const Warp& warp, const Value& value, const UndefinedBits& und
 
 }  // namespace
 
-bool (*fit_in_one_object)(Access&, const Addresses&) = fit_quickly;
+bool (*fit_as_before)(Access&, const void*, int64_t) = fit_in_last_reach;
+
+Lanes Access::resolve_afresh(const Addresses& addresses, Lanes wanted) {
+  return vectorized<fit_in_one_object>()(*this, addresses) ? 0 : resolve_in_cluster(addresses, wanted);
+}
 
 // Takes the lanes that name the same block of the cluster as the first lane does, if that names one.
 Lanes Access::resolve_in_cluster(const Addresses& addresses, Lanes wanted) {
@@ -296,7 +313,8 @@ Lanes Access::resolve_in_cluster(const Addresses& addresses, Lanes wanted) {
   lanes = alike;
   const Addresses there{addresses.lanes, addresses.displacement - static_cast<int64_t>(named),
                         addresses.undefined};
-  return (wanted & ~alike) | (fit_in_one_object(*this, there) ? 0 : resolve_one_by_one(there, alike));
+  return (wanted & ~alike) |
+         (vectorized<fit_in_one_object>()(*this, there) ? 0 : resolve_one_by_one(there, alike));
 }
 
 // Takes the lanes that reach the same object as the first lane does, with the same verdict.

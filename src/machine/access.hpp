@@ -86,8 +86,8 @@ struct Offsets {
   uint32_t step;
 };
 
-// The quick way to set up an access. It succeeds if all the lanes may touch one object.
-extern bool (*fit_in_one_object)(Access& access, const Addresses& addresses);
+// The quick way to set up an access. It succeeds if all the lanes fit in what the op reached last time.
+extern bool (*fit_as_before)(Access& access, const void* addresses, int64_t displacement);
 
 struct Access {
   enum class Pattern : uint8_t {
@@ -124,11 +124,11 @@ struct Access {
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.
   template <class Perform>
   void carry_out(const Addresses& addresses, Perform perform) {
+    const bool reads = mode.action == Action::read;
     for (Lanes rest = warp.active(); rest != 0;) {
       rest = resolve(addresses, rest);
       if (lanes == 0) continue;
       using enum AccessEvent;
-      const bool reads = mode.action == Action::read;
       for (BlockObserver* observer : owner->observers_of(reads ? before_read : before_write))
         observer->before_access(*this);
       perform();
@@ -174,8 +174,10 @@ struct Access {
   Lanes resolve(const Addresses& addresses, Lanes wanted) {
     lanes = wanted;
     owner = &warp.block();
-    return fit_in_one_object(*this, addresses) ? 0 : resolve_in_cluster(addresses, wanted);
+    return fit_as_before(*this, addresses.lanes, addresses.displacement) ? 0
+                                                                         : resolve_afresh(addresses, wanted);
   }
+  Lanes resolve_afresh(const Addresses& addresses, Lanes wanted);
   Lanes resolve_one_by_one(const Addresses& addresses, Lanes wanted);
   Lanes resolve_in_cluster(const Addresses& addresses, Lanes wanted);
 };

@@ -9,7 +9,7 @@ namespace warpcheck::machine {
 // NOLINTNEXTLINE(bugprone-random-generator-seed): start() seeds it.
 Block::Block(Launch& launch, PendingUpdates& pending)
     : launch_(launch),
-      memory_(launch.machine().memory),
+      reaches_(launch.kernel().site_count()),
       warps_(launch.warps_per_block()),
       turn_order_(warps_.size()),
       shared_regions_(launch.kernel().shared_regions()),

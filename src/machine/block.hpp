@@ -7,6 +7,7 @@
 #include "machine/cluster.hpp"
 #include "machine/launch.hpp"
 #include "machine/pending_updates.hpp"
+#include "machine/reach.hpp"
 
 namespace warpcheck::machine {
 
@@ -23,7 +24,6 @@ class Block {
   Block(Launch& launch, PendingUpdates& pending);
 
   Launch& launch() const { return launch_; }
-  const Memory& memory() const { return memory_; }
   uint64_t linear_index() const { return linear_index_; }
   const Dim3& index() const { return index_; }
   Warp& warp(uint32_t index) { return warps_[index]; }
@@ -59,12 +59,7 @@ class Block {
   const std::vector<Region>& shared_regions() const { return shared_regions_; }
   uint32_t shared_storage_size() const { return shared_.size(); }
 
-  // The piece of a pool that the op reached last, or that another op did, or null.
-  const Piece*& recent_piece(const Op& op) {
-    return recent_pieces_[reinterpret_cast<uintptr_t>(&op) / sizeof(Op) % recent_pieces_.size()];
-  }
-  // Pieces may change while a launch is paused.
-  void forget_pieces() { recent_pieces_ = {}; }
+  Reaches& reaches() { return reaches_; }
 
   Frame& new_frame(const Code& code, Frame* caller, Lanes lanes);
   void retire_frame(Frame& frame) { spare_frames_.push_back(&frame); }
@@ -114,7 +109,7 @@ class Block {
   void add_access_observer(BlockObserver& observer);
 
   Launch& launch_;
-  const Memory& memory_;
+  Reaches reaches_;
   std::shared_ptr<Cluster> cluster_;
   uint32_t rank_ = 0;
   bool has_progressed_ = false;
@@ -133,7 +128,6 @@ class Block {
   std::minstd_rand random_;
   std::vector<std::unique_ptr<BlockObserver>> observers_;
   std::array<std::vector<BlockObserver*>, 4> access_observers_;  // By event.
-  std::array<const Piece*, 64> recent_pieces_{};
   BlockObserver* probe_ = nullptr;
   PendingUpdates* pending_ = nullptr;
 };

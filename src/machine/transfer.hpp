@@ -34,98 +34,115 @@ void copy_whole(std::byte* to, const std::byte* from, bool is_read) {
   }
 }
 
-// These store whole vectors, since a register that was written in pieces is slow to read.
-template <size_t Size>
-void copy_eight(std::byte* to, const std::byte* from) {
-  constexpr size_t kStep = std::min<size_t>(Size * kEight, 32);
-  for (size_t at = 0; at < Size * kEight; at += kStep) {
-    typename Word<kStep>::Bytes bytes;
-    std::memcpy(&bytes, from + at, kStep);
-    std::memcpy(to + at, &bytes, kStep);
-  }
-}
-
-template <size_t Size>
-void repeat_eight(std::byte* to, const std::byte* from) {
-  if constexpr (Size == 4) {
-    put_vector(to, Words{} + vector_at<uint32_t>(from));
-  } else if constexpr (Size == 8) {
-    for (size_t at = 0; at < Size * kEight; at += 32)
-      put_vector(to + at, LongWords{} + vector_at<uint64_t>(from));
-  } else {
-    const auto value = vector_at<std::array<std::byte, Size>>(from);
-    for (size_t lane = 0; lane < kEight; ++lane) put_vector(to + lane * Size, value);
-  }
-}
-
-// `address_of` gives the address of each of the eight lanes from `first` on.
-template <size_t Size, class AddressOf>
-void gather_eight(std::byte* to, int first, AddressOf address_of) {
-  if constexpr (Size == 4) {
-    const auto at = [&](int lane) { return vector_at<uint32_t>(address_of(first + lane)); };
-    put_vector(to, Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
-  } else {
-    for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
-  }
-}
-
 // Only one worker touches a block's shared memory, so even a strong access there cannot be torn.
 inline bool needs_whole_words(const Access& access) {
   return access.mode.is_strong() && access.region->space == Space::global;
 }
 
-template <size_t Size>
+// Moves the values of eight lanes. Each takes `Size` bytes in memory, and `Held` among the lanes' values.
+// That is the same, or else a word for a byte or a short. Whole vectors are stored where they can be, since a
+// register that was written in pieces is slow to read.
+template <size_t Size, size_t Held>
+struct EightLanes {
+  using Unit = std::conditional_t<Size == 1, uint8_t, std::conditional_t<Size == 2, uint16_t, uint32_t>>;
+  using Packed [[gnu::vector_size(sizeof(Unit) * kEight)]] = Unit;
+
+  static void copy(std::byte* to, const std::byte* from) {
+    using Part = typename Word<std::min<size_t>(Size * kEight, 32)>::Bytes;
+    for (size_t at = 0; at < Size * kEight; at += sizeof(Part))
+      put_vector(to + at, vector_at<Part>(from + at));
+  }
+
+  static void read_row(std::byte* to, const std::byte* from) {
+    if constexpr (Size == Held) return copy(to, from);
+    const auto row = vector_at<Packed>(from);
+    put_vector(to, Words{row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7]});
+  }
+
+  static void write_row(std::byte* to, const std::byte* from) {
+    if constexpr (Size == Held) return copy(to, from);
+    put_vector(to, __builtin_convertvector(vector_at(from), Packed));
+  }
+
+  static void repeat(std::byte* to, const std::byte* from) {
+    if constexpr (Held == 4) {
+      put_vector(to, Words{} + vector_at<Unit>(from));
+    } else if constexpr (Size == 8 || Size == 16) {
+      const auto low = vector_at<uint64_t>(from);
+      const auto high = vector_at<uint64_t>(from + Size - 8);
+      for (size_t at = 0; at < Size * kEight; at += 32) put_vector(to + at, LongWords{low, high, low, high});
+    } else {
+      for (size_t lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, from, Size);
+    }
+  }
+
+  template <class AddressOf>
+  static void gather(std::byte* to, int first, AddressOf address_of) {
+    if constexpr (Held == 4) {
+      const auto at = [&](int lane) { return vector_at<Unit>(address_of(first + lane)); };
+      put_vector(to, Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
+    } else {
+      for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
+    }
+  }
+};
+
+template <size_t Size, size_t Held>
 void read_plainly(const Access& access) {
+  using Eight = EightLanes<Size, Held>;
   std::byte* __restrict values = access.values;
   const std::byte* __restrict data = access.region->data + access.offsets.base;
   const uint32_t* __restrict offsets = access.offsets.from_base.data();
   const size_t lane_stride = access.region->lane_stride;
   const auto each_eight = [&](auto move) {
 #pragma GCC unroll 4
-    for (int first = 0; first < kWarpSize; first += kEight) move(values + first * Size, first);
+    for (int first = 0; first < kWarpSize; first += kEight)
+      move(values + first * Held, data + offsets[first]);
   };
-  if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Size) {
+  const auto gather = [&](auto address_of) {
+#pragma GCC unroll 1
+    for (int first = 0; first < kWarpSize; first += kEight)
+      Eight::gather(values + first * Held, first, address_of);
+  };
+  if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Held) {
     for (const int lane : EachLane(access.lanes))
       std::memcpy(values + lane * stride, data + offsets[lane] + lane * lane_stride, Size);
   } else if (lane_stride != 0) {
-    const auto address_of = [&](int lane) { return data + offsets[lane] + lane * lane_stride; };
-    for (int first = 0; first < kWarpSize; first += kEight)
-      gather_eight<Size>(values + first * Size, first, address_of);
+    gather([&](int lane) { return data + offsets[lane] + lane * lane_stride; });
   } else if (access.offsets.step == Size) {
-    each_eight([&](std::byte* to, int first) { copy_eight<Size>(to, data + offsets[first]); });
+    each_eight(Eight::read_row);
   } else if (access.offsets.step == 0) {
-    each_eight([&](std::byte* to, int first) { repeat_eight<Size>(to, data + offsets[first]); });
+    each_eight(Eight::repeat);
   } else {
-    const auto address_of = [&](int lane) { return data + offsets[lane]; };
-    for (int first = 0; first < kWarpSize; first += kEight)
-      gather_eight<Size>(values + first * Size, first, address_of);
+    gather([&](int lane) { return data + offsets[lane]; });
   }
 }
 
-template <size_t Size>
+// What is held beyond a lane's `Size` bytes may be left as it was.
+template <size_t Size, size_t Held = Size>
 void read_lanes(Access& access, const Addresses& addresses) {
   access.carry_out(addresses, [&] {
     if (needs_whole_words(access)) {
       for (const int lane : EachLane(access.lanes))
         copy_whole<Size>(access.value(lane), access.data(lane), true);
     } else {
-      read_plainly<Size>(access);
+      read_plainly<Size, Held>(access);
     }
     if (access.mode.is_strong()) access.note_poll();
   });
   for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, Size);
 }
 
-template <size_t Size>
+template <size_t Size, size_t Held>
 void write_plainly(const Access& access) {
   std::byte* __restrict data = access.region->data + access.offsets.base;
   const uint32_t* offsets = access.offsets.from_base.data();
   const std::byte* values = access.values;
   const size_t stride = access.stride;
   const size_t lane_stride = access.region->lane_stride;
-  if (access.has_contiguous_eights() && stride == Size && lane_stride == 0) {
+  if (access.has_contiguous_eights() && stride == Held && lane_stride == 0) {
     for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-      copy_eight<Size>(data + offsets[lane], values + lane * Size);
+      EightLanes<Size, Held>::write_row(data + offsets[lane], values + lane * Held);
   } else {
     for_each_lane(access.lanes, [&](int lane) {
       std::memcpy(data + offsets[lane] + lane * lane_stride, values + lane * stride, Size);
@@ -133,10 +150,10 @@ void write_plainly(const Access& access) {
   }
 }
 
-template <size_t Size>
+template <size_t Size, size_t Held = Size>
 void write_lanes(Access& access, const Addresses& addresses) {
   access.carry_out(addresses, [&] {
-    if (!needs_whole_words(access)) return write_plainly<Size>(access);
+    if (!needs_whole_words(access)) return write_plainly<Size, Held>(access);
     for (const int lane : EachLane(access.lanes))
       copy_whole<Size>(access.data(lane), access.value(lane), false);
   });

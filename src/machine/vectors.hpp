@@ -1,8 +1,6 @@
 // Eight lanes at a time, for the few loops that the compiler does not vectorise well by itself.
 #pragma once
 
-#include <cstring>
-
 #include "machine/lanes.hpp"
 
 namespace warpcheck::machine {
@@ -12,17 +10,18 @@ using LongWords [[gnu::vector_size(32)]] = uint64_t;
 
 inline constexpr Words kFirstEight{0, 1, 2, 3, 4, 5, 6, 7};
 
-// These are always inlined, because code for AVX2 and for the baseline pass vectors in different ways.
+// These are always inlined, because code for AVX2 and for the baseline pass vectors in different ways. They
+// do not use memcpy, which GCC sometimes splits into bytes.
 template <class Vector = Words>
 [[gnu::always_inline]] inline Vector vector_at(const void* from) {
-  Vector vector;
-  std::memcpy(&vector, from, sizeof vector);
-  return vector;
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = Vector;
+  return *static_cast<const Unaligned*>(from);
 }
 
 template <class Vector>
 [[gnu::always_inline]] inline void put_vector(void* to, const Vector& vector) {
-  std::memcpy(to, &vector, sizeof vector);
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = Vector;
+  *static_cast<Unaligned*>(to) = vector;
 }
 
 template <class Vector>

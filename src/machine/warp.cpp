@@ -143,24 +143,31 @@ const Op* Warp::choose_among_paths() {
     }
     return path.op == op;
   });
+  owns_frame_ = active_ == frame_->lanes;
   return op;
 }
 
 void Warp::view(Frame& frame, Lanes lanes) {
   frame_ = &frame;
   active_ = lanes;
+  owns_frame_ = lanes == frame.lanes;
   slot_bases_ = {reinterpret_cast<uintptr_t>(frame.registers.data()),
                  reinterpret_cast<uintptr_t>(frame.code->constants.data()) - 1};
 }
 
 Warp::View::View(Warp& warp, Frame& frame, Lanes lanes)
-    : warp_(warp), frame_(warp.frame_), active_(warp.active_), slot_bases_(warp.slot_bases_) {
+    : warp_(warp),
+      frame_(warp.frame_),
+      active_(warp.active_),
+      owns_frame_(warp.owns_frame_),
+      slot_bases_(warp.slot_bases_) {
   warp.view(frame, lanes);
 }
 
 Warp::View::~View() {
   warp_.frame_ = frame_;
   warp_.active_ = active_;
+  warp_.owns_frame_ = owns_frame_;
   warp_.slot_bases_ = slot_bases_;
 }
 
@@ -186,6 +193,7 @@ const Op* Warp::diverge(const Op* op, Lanes taken) {
   const Lanes leaders = goes_back ? active_ & ~taken : taken;
   add_path({frame_, ahead, leaders});
   active_ &= ~leaders;
+  owns_frame_ = false;
   stop_at_ = std::min(stop_at_, address_of(ahead));
   chain_end_ = std::min(chain_end_, stop_at_);
   return goes_back ? repeat(op + op->immediate) : op + 1;
@@ -228,6 +236,7 @@ Frame* Warp::call(const Op* op, const Code& callee, Lanes callers) {
   frame.trail = mix(frame_->trail, address_of(op));
   paths_.push_back({&frame, callee.ops.data(), callers});
   active_ &= ~callers;
+  owns_frame_ = false;
   interrupt();
   // Recursion can run long with no loop in it.
   if (--fuel_ <= 0) {

@@ -29,7 +29,7 @@ class Warp {
   Lanes active() const { return active_; }
   Frame& frame() const { return *frame_; }
   // True if no other lane is in this frame, so that an op may overwrite all 32 lanes of a register.
-  bool owns_frame() const { return active_ == frame_->lanes; }
+  bool owns_frame() const { return owns_frame_; }
   Place place(const Op& op) const { return {*this, *frame_, op, active_}; }
   template <class T>
   T* lanes(Slot slot) const {
@@ -116,6 +116,7 @@ class Warp {
     Warp& warp_;
     Frame* frame_;
     Lanes active_;
+    bool owns_frame_;
     std::array<uintptr_t, 2> slot_bases_;
   };
 
@@ -147,6 +148,7 @@ class Warp {
   std::array<uintptr_t, 2> slot_bases_{};  // Of the registers and of the constants.
   Frame* frame_ = nullptr;
   Lanes active_ = 0;
+  bool owns_frame_ = false;
   int32_t fuel_ = 0;  // How many more backward jumps and calls the warp may make in this turn.
   // The running path stops at or past this op's address, because another path waits there to reconverge.
   uintptr_t stop_at_ = 0;

@@ -194,11 +194,19 @@ class AccessCheck {
   Lanes sketch_lanes(Lanes lanes) {
     const uint32_t words = bits_between(0, access_.size / 4);
     const Record access = access_.record;
+    ShadowLine* const lines = shadow_.lines;
+    const uint32_t* const offsets = offsets_.from_base.data();
+    const uint64_t start = start_;
+    const bool is_alone = !rules_.takes_locks;
+    const uint32_t generation = shadow_.planes.generation();
     Lanes left = 0;
     for (const int lane : EachLane(lanes)) {
-      const uint64_t position = position_of(lane);
-      ShadowLine& line = shadow_.lines[position / kLineSize];
+      const uint64_t position = start + offsets[lane];
+      ShadowLine& line = lines[position / kLineSize];
       const uint32_t own = words << position / 4 % kWordsInLine;
+      if (is_alone && line.generation == generation && line.is_sketched &&
+          line.sketch->extend(Span::of_one_lane(access, lane), own)) [[likely]]
+        continue;
       if (line.is_settled(settled_tag_, own)) continue;
       enter(line);
       if (sketch(position / kLineSize, Span::of_one_lane(access, lane), own)) continue;

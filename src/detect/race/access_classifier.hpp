@@ -8,10 +8,12 @@ namespace warpcheck::detect {
 
 class AccessClassifier {
  public:
-  AccessClassifier(Places& places, bool is_volatile_strict, bool kernel_orders_memory)
+  AccessClassifier(Places& places, size_t op_count, bool is_volatile_strict, bool kernel_orders_memory)
       : places_(places),
         is_volatile_strict_(is_volatile_strict),
-        kernel_orders_memory_(kernel_orders_memory) {}
+        kernel_orders_memory_(kernel_orders_memory),
+        recent_places_(std::bit_ceil(std::clamp(op_count, kFewestRecent, kMostRecent))),
+        recent_mask_(recent_places_.size() - 1) {}
 
   WarpAccess classify(const machine::Access& access, uint64_t packed_epoch) {
     using machine::Action;
@@ -32,13 +34,20 @@ class AccessClassifier {
     return mode.action == machine::Action::read && !mode.is_strong() && !mode.has_condition_of_use;
   }
   // The same for such a read.
-  WarpAccess classify_plain_read(const machine::Access& read, uint64_t packed_epoch) {
-    return {.record = Record(false, Strength::weak, place_of(read), packed_epoch),
+  static WarpAccess classify_plain_read(const machine::Access& read, uint32_t place, uint64_t packed_epoch) {
+    return {.record = Record(false, Strength::weak, place, packed_epoch),
             .lanes = read.lanes,
             .used_bytes = read.used_bytes(),
             .size = read.mode.size,
             .warp = static_cast<uint8_t>(read.warp.index()),
             .pattern = read.pattern};
+  }
+
+  // 0 if the place would have to be looked up.
+  uint32_t known_place_of(const machine::Access& access) {
+    const uint64_t key = key_of(access);
+    const auto& [cached_key, number] = recent_place(key);
+    return cached_key == key ? number : 0;
   }
 
   // This is Exemption::hoisted_load. Returns false if no lane is left.
@@ -50,6 +59,10 @@ class AccessClassifier {
   }
 
  private:
+  // A function has places of its own for each chain of calls that leads to it.
+  static constexpr size_t kFewestRecent = 256;
+  static constexpr size_t kMostRecent = 4096;
+
   Strength strength_of(const machine::Access& access) const {
     using machine::Ordering;
     if (access.mode.ordering == Ordering::weak) return Strength::weak;
@@ -69,11 +82,18 @@ class AccessClassifier {
     return kernel_orders_memory_ ? Strength::other_warps : Strength::weak;
   }
 
+  static uint64_t key_of(const machine::Access& access) {
+    return hash_of_pointer(&access.op) ^ access.warp.frame().trail ^
+           static_cast<uint64_t>(access.mode.action);
+  }
+  std::pair<uint64_t, uint32_t>& recent_place(uint64_t key) {
+    return recent_places_[key / sizeof(machine::Op) & recent_mask_];
+  }
+
   // Places takes a lock, so recent answers are cached.
   uint32_t place_of(const machine::Access& access) {
-    const uint64_t key =
-        hash_of_pointer(&access.op) ^ access.warp.frame().trail ^ static_cast<uint64_t>(access.mode.action);
-    auto& [cached_key, number] = recent_places_[key / sizeof(machine::Op) % recent_places_.size()];
+    const uint64_t key = key_of(access);
+    auto& [cached_key, number] = recent_place(key);
     if (cached_key != key) [[unlikely]] {
       number = places_.number_of(access);
       cached_key = key;
@@ -84,7 +104,8 @@ class AccessClassifier {
   Places& places_;
   const bool is_volatile_strict_;
   const bool kernel_orders_memory_;
-  std::array<std::pair<uint64_t, uint32_t>, 256> recent_places_{};
+  std::vector<std::pair<uint64_t, uint32_t>> recent_places_;
+  const size_t recent_mask_;
 };
 
 }  // namespace warpcheck::detect

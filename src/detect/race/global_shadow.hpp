@@ -24,6 +24,8 @@ class GlobalShadow {
     return {0, launch.config().grid.count(), launch.warps_per_block()};
   }
   const EpochPacking& packing() const { return packing_; }
+  void on_start(uint64_t block) { packed_block_ = packing_.pack_block(block); }
+  uint64_t pack(uint32_t warp, uint32_t time) const { return packing_.pack(packed_block_, warp, time); }
 
   AllocationLines& lines_of(const machine::Region& region) const {
     return static_cast<AllocationLines&>(*region.allocation->attachments[lines_attachment_]);
@@ -41,9 +43,11 @@ class GlobalShadow {
             has_sketches_};
   }
 
-  // The quick way for a plain read. Returns false if it has to go to `postpone`.
-  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
-    return input_reads_.log(read, checked, floors);
+  // These two are the quick way for a plain read. It has to go to `postpone` if either fails.
+  InputShare* open_log_for(const machine::Access& read) { return input_reads_.open_share_of(*read.object); }
+  [[gnu::always_inline]] bool log(InputShare& share, const machine::Access& read, const WarpAccess& checked,
+                                  HappensBefore::Floors floors) {
+    return input_reads_.log(share, read, checked, floors);
   }
   // Must see every other access to global memory. Returns false if the access has to be checked now.
   bool postpone(const machine::Access& access, const WarpAccess& checked, HappensBefore::Floors floors,
@@ -57,6 +61,7 @@ class GlobalShadow {
   const bool logs_inputs_;
   const bool has_sketches_;
   const EpochPacking packing_;
+  uint64_t packed_block_ = 0;
   PlaneSource planes_;
   InputReads input_reads_;
 };

@@ -63,17 +63,22 @@ class InputReads {
   InputReads(Inputs& inputs, PlaneSource& source, const CheckRules& rules)
       : inputs_(inputs), source_(source), rules_(rules) {}
 
-  // The quick way for a plain read of an object that suits. Returns false if it has to go to `postpone`.
-  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
-    InputShare* share = recent_share_of(*read.object);
-    if (share == nullptr || share->input.address != read.object->address ||
-        !share->is_open.load(std::memory_order_acquire))
-      return false;
-    if (rules_.takes_locks) share->lock.lock();
+  // Null unless a recent read of the object has been logged, and more may be.
+  InputShare* open_share_of(const machine::Region& object) {
+    InputShare* share = recent_share_of(object);
+    return share != nullptr && share->input.address == object.address &&
+                   share->is_open.load(std::memory_order_acquire)
+               ? share
+               : nullptr;
+  }
+  // The quick way for a plain read. Returns false if it has to go to `postpone`.
+  [[gnu::always_inline]] bool log(InputShare& share, const machine::Access& read, const WarpAccess& checked,
+                                  HappensBefore::Floors floors) {
+    if (rules_.takes_locks) share.lock.lock();
     const bool is_logged =
-        share->is_open.load(std::memory_order_relaxed) &&
-        share->log.append(checked, floors, read.offsets, read.region->address - read.object->address);
-    if (rules_.takes_locks) share->lock.unlock();
+        share.is_open.load(std::memory_order_relaxed) &&
+        share.log.append(checked, floors, read.offsets, read.region->address - read.object->address);
+    if (rules_.takes_locks) share.lock.unlock();
     return is_logged;
   }
 

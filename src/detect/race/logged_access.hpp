@@ -12,14 +12,23 @@ struct LoggedAccess {
   static constexpr size_t kLargest = machine::kCacheLine + sizeof(List);
 
   // The offsets are stored with `start` added, and must then fit in 32 bits.
-  void set(const WarpAccess& checked, HappensBefore::Floors own_floors, const machine::Offsets& offsets,
-           uint64_t start) {
-    access = checked;
-    floors = own_floors;
+  [[gnu::always_inline]] void set(const WarpAccess& checked, HappensBefore::Floors own_floors,
+                                  const machine::Offsets& offsets, uint64_t start) {
+    // Field by field, because a copy in wider pieces would wait for the caller's stores.
+    access.record = checked.record;
+    access.lanes = checked.lanes;
+    access.used_bytes = checked.used_bytes;
+    access.size = checked.size;
+    access.warp = checked.warp;
+    access.pattern = checked.pattern;
+    access.observes = checked.observes;
+    access.is_volatile_store = checked.is_volatile_store;
+    floors.block = own_floors.block;
+    floors.warp = own_floors.warp;
     step = offsets.step;
     count = 1;
     const auto shift = static_cast<uint32_t>(start + offsets.base);
-    if (is_listed()) {
+    if (offsets.step == machine::Offsets::kIrregular) {
       auto* __restrict listed = reinterpret_cast<uint32_t*>(this + 1);
       for (int lane = 0; lane < machine::kWarpSize; ++lane) listed[lane] = shift + offsets.from_base[lane];
     } else {
@@ -30,8 +39,8 @@ struct LoggedAccess {
 
   // Makes it stand for one more access too, if that carries on from the earlier ones: by the same warp, as in
   // a loop, or by the next warp.
-  bool extend(const WarpAccess& checked, HappensBefore::Floors own_floors, const machine::Offsets& offsets,
-              uint64_t start) {
+  [[gnu::always_inline]] bool extend(const WarpAccess& checked, HappensBefore::Floors own_floors,
+                                     const machine::Offsets& offsets, uint64_t start) {
     if (step != offsets.step || is_listed() || count == UINT32_MAX) return false;
     const auto distance_at = [&](size_t eight) {
       return static_cast<uint32_t>(start + offsets[static_cast<int>(eight) * machine::kEight] -

@@ -18,7 +18,8 @@ class PostponedArray {
   Stage stage() const { return stage_; }
   // Starts afresh if the block has passed a barrier since the array was last touched.
   void keep_up_with(uint32_t generation) {
-    if (std::exchange(generation_, generation) == generation) return;
+    if (generation_ == generation) return;
+    generation_ = generation;
     stage_ = Stage::unwritten;
     used_ = 0;
   }
@@ -34,7 +35,8 @@ class PostponedArray {
     log_ = std::move(larger);
     return true;
   }
-  void log(const WarpAccess& access, HappensBefore::Floors floors, const machine::Offsets& offsets) {
+  [[gnu::always_inline]] void log(const WarpAccess& access, HappensBefore::Floors floors,
+                                  const machine::Offsets& offsets) {
     auto& logged = *reinterpret_cast<LoggedAccess*>(log_.data() + used_);
     logged.set(access, floors, offsets, 0);
     used_ += logged.size();

@@ -21,7 +21,8 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
               options.takes_shortcuts && options.logs_inputs &&
                   !block.launch().kernel().abilities().calls_device_runtime),
       shared_(block, most_peers_, options.takes_shortcuts),
-      classifier_(launch.records->places, options.is_volatile_strict, kernel_orders_memory_),
+      classifier_(launch.records->places, block.launch().kernel().site_count(), options.is_volatile_strict,
+                  kernel_orders_memory_),
       locks_(launch.global_releases.get()),
       excuses_(block, launch, sync_.order()),
       findings_(launch, reporter, targets) {
@@ -38,6 +39,7 @@ RaceWatch::RaceWatch(const machine::Block& block, LaunchRaces& launch, const Rac
 void RaceWatch::on_start() {
   sync_.on_start();
   shared_.on_start();
+  global_.on_start(block_.linear_index());
   excuses_.on_start();
   update_rare_checks();
   if (async_) async_->on_start();
@@ -47,32 +49,36 @@ void RaceWatch::on_start() {
   bulk_->unfenced.on_start();
 }
 
+// Most accesses end here.
+template <class AnyShadow>
+[[gnu::always_inline]] inline bool RaceWatch::log_plain_read(const Access& read, AnyShadow& shadow) {
+  const uint32_t warp = read.warp.index();
+  auto* log = shadow.open_log_for(read);
+  if (log == nullptr) return false;
+  const uint32_t place = classifier_.known_place_of(read);
+  return place != 0 &&
+         shadow.log(*log, read, AccessClassifier::classify_plain_read(read, place, epoch_in(shadow, warp)),
+                    sync_.order().floors_of(warp));
+}
+
 void RaceWatch::before_access(Access& access) {
   assert(conflicts_.empty() && !findings_.has_unreported());
   const Space space = access.region->space;
   if (space != Space::global && space != Space::shared) return;
-  if (has_rare_checks_ || !AccessClassifier::is_plain_read(access.mode) || !log_plain_read(access))
-    examine(access);
+  if (has_rare_checks_ || !AccessClassifier::is_plain_read(access.mode)) return examine(access);
+  if (space == Space::global) return examine_global_read(access);
+  if (access.is_remote() || !log_plain_read(access, shared_)) examine(access);
 }
 
-// Most accesses end here.
-inline bool RaceWatch::log_plain_read(const Access& read) {
-  const uint32_t warp = read.warp.index();
-  const HappensBefore::Floors floors = sync_.order().floors_of(warp);
-  if (read.region->space == Space::global) {
-    return !excuses_.needs_global_accesses() &&
-           global_.log(read, classifier_.classify_plain_read(read, epoch_in(global_.packing(), warp)),
-                       floors);
-  }
-  return !read.is_remote() &&
-         shared_.log(read, classifier_.classify_plain_read(read, epoch_in(shared_.packing(), warp)), floors);
+void RaceWatch::examine_global_read(Access& read) {
+  if (excuses_.needs_global_accesses() || !log_plain_read(read, global_)) examine(read);
 }
 
 void RaceWatch::examine(Access& access) {
   if (access.is_remote()) return access.warp.block().observer<RaceWatch>().check_remote(access, *this);
   const bool is_shared = access.region->space == Space::shared;
   WarpAccess checked = classifier_.classify(
-      access, epoch_in(is_shared ? shared_.packing() : global_.packing(), access.warp.index()));
+      access, is_shared ? epoch_in(shared_, access.warp.index()) : epoch_in(global_, access.warp.index()));
   if (access.mode.is_strong()) access.follower = this;
   if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
   if (has_rare_checks_ && show_to_rare_checks(access, checked.record)) return;
@@ -91,7 +97,7 @@ bool RaceWatch::show_to_rare_checks(const Access& access, Record record) {
 }
 
 void RaceWatch::check_remote(const Access& access, RaceWatch& owner) {
-  WarpAccess checked = classifier_.classify(access, epoch_in(shared_.packing(), access.warp.index()));
+  WarpAccess checked = classifier_.classify(access, epoch_in(shared_, access.warp.index()));
   if (access.mode.has_condition_of_use && !AccessClassifier::keep_lanes_that_use(access, checked)) return;
   const uint32_t place = checked.record.place();
   owner.excuses_.note_access(access, checked.record);
@@ -139,7 +145,7 @@ inline void RaceWatch::check_shared(const Access& access, const WarpAccess& chec
   if (synchronizes(access, checked)) sync_.on_strong_access(access, owner.sync_);
 }
 
-inline void RaceWatch::check_global(const Access& access, const WarpAccess& checked) {
+[[gnu::always_inline]] inline void RaceWatch::check_global(const Access& access, const WarpAccess& checked) {
   const Shadow shadow = global_.of(*access.region);
   const bool stores = access.mode.action == machine::Action::write;
   if (!stores) excuses_.note_global_read(access);

@@ -65,11 +65,14 @@ class RaceWatch final : public machine::BlockObserver {
     UnfencedStores unfenced;
   };
 
-  uint64_t epoch_in(const EpochPacking& packing, uint32_t warp) const {
-    return packing.pack(block_.linear_index(), warp, sync_.order().time_of(warp));
+  template <class AnyShadow>
+  uint64_t epoch_in(const AnyShadow& shadow, uint32_t warp) const {
+    return shadow.pack(warp, sync_.order().time_of(warp));
   }
-  bool log_plain_read(const machine::Access& read);
+  template <class AnyShadow>
+  bool log_plain_read(const machine::Access& read, AnyShadow& shadow);
   // These stay out of line, so that the commoner paths around them stay short.
+  [[gnu::noinline]] void examine_global_read(machine::Access& read);
   [[gnu::noinline]] void examine(machine::Access& access);
   void check_global(const machine::Access& access, const WarpAccess& checked);
   // `owner` watches the block whose shared memory it is.

@@ -11,8 +11,8 @@ class ReadLog {
   void add_slab(PlaneSource& source) { slabs_.push_back(current_ = &source.take_slab()); }
 
   // Returns false if the log needs another slab first. `start` is added to the offsets.
-  bool append(const WarpAccess& read, HappensBefore::Floors floors, const machine::Offsets& offsets,
-              uint64_t start) {
+  [[gnu::always_inline]] bool append(const WarpAccess& read, HappensBefore::Floors floors,
+                                     const machine::Offsets& offsets, uint64_t start) {
     assert(!read.record.is_write());
     if (last_ != nullptr && last_->extend(read, floors, offsets, start)) return true;
     if (current_ == nullptr || current_->used_bytes + LoggedAccess::kLargest > sizeof(Slab::bytes))

@@ -108,14 +108,18 @@ class EpochPacking {
         block_bits_(std::min<int>(std::bit_width(blocks - 1), 32 - warp_bits_)),
         latest_(static_cast<uint32_t>(
             std::min<uint64_t>(UINT32_MAX, (uint64_t{1} << (36 - warp_bits_ - block_bits_)) - 1))),
+        unit_of_time_(uint64_t{1} << (warp_bits_ + block_bits_)),
         warp_mask_(((uint64_t{1} << (warp_bits_ + block_bits_)) - 1) << Record::kEpochShift),
         block_mask_(((uint64_t{1} << block_bits_) - 1) << (warp_bits_ + Record::kEpochShift)) {}
 
   // A time past the latest is recorded as time 0, which can hide a race but never invent one.
-  uint64_t pack(uint64_t block, uint32_t warp, uint32_t time) const {
-    assert(block >= first_block_ && warp >> warp_bits_ == 0);
-    const uint64_t block_part = (block - first_block_) & ((uint64_t{1} << block_bits_) - 1);
-    return (uint64_t{time <= latest_ ? time : 0} << block_bits_ | block_part) << warp_bits_ | warp;
+  uint64_t pack(uint64_t packed_block, uint32_t warp, uint32_t time) const {
+    assert(warp >> warp_bits_ == 0);
+    return (time <= latest_ ? time : 0) * unit_of_time_ | packed_block | warp;
+  }
+  uint64_t pack_block(uint64_t block) const {
+    assert(block >= first_block_);
+    return ((block - first_block_) & ((uint64_t{1} << block_bits_) - 1)) << warp_bits_;
   }
 
   Epoch epoch_of(Record record, uint32_t byte) const {
@@ -132,8 +136,7 @@ class EpochPacking {
   // number. For time 0 it is a vacant record.
   uint64_t last_before(uint32_t time) const {
     if (time == 0) return 0;
-    return time > latest_ ? UINT64_MAX
-                          : (uint64_t{time} << (warp_bits_ + block_bits_ + Record::kEpochShift)) - 1;
+    return time > latest_ ? UINT64_MAX : (time * unit_of_time_ << Record::kEpochShift) - 1;
   }
 
   // Returns 0 for records of one warp, 1 for different warps of one block, and 2 for different blocks.
@@ -147,6 +150,7 @@ class EpochPacking {
   int warp_bits_;
   int block_bits_;
   uint32_t latest_;
+  uint64_t unit_of_time_;
   uint64_t warp_mask_;
   uint64_t block_mask_;
 };

@@ -23,21 +23,25 @@ class SharedShadow {
                    ? EpochPacking(block_.linear_index() - block_.rank(), launch.config().cluster.count(),
                                   launch.warps_per_block())
                    : EpochPacking(block_.linear_index(), 1, launch.warps_per_block());
+    packed_block_ = packing_.pack_block(block_.linear_index());
     clear();
   }
   void clear() { planes_.restart(pool_.generation() + 1); }
 
-  const EpochPacking& packing() const { return packing_; }
+  uint64_t pack(uint32_t warp, uint32_t time) const { return packing_.pack(packed_block_, warp, time); }
   // Two warps' records stay unordered for as long as they last, since the barrier that orders them clears
   // them.
   Shadow of(const machine::Region& region) {
     return {lines_.data<ShadowLine>(), region.position, 0, packing_, planes_, packing_.warp_mask(), true};
   }
 
-  // The quick way for a plain read. Returns false if it has to go to `postpone`.
-  bool log(const machine::Access& read, const WarpAccess& checked, HappensBefore::Floors floors) {
+  // These two are the quick way for a plain read. It has to go to `postpone` if the first gives null.
+  PostponedArray* open_log_for(const machine::Access& read) {
     PostponedArray& array = array_of(*read.region);
-    if (array.stage() != PostponedArray::Stage::unwritten || !array.has_room()) return false;
+    return array.stage() == PostponedArray::Stage::unwritten && array.has_room() ? &array : nullptr;
+  }
+  [[gnu::always_inline]] static bool log(PostponedArray& array, const machine::Access& read,
+                                         const WarpAccess& checked, HappensBefore::Floors floors) {
     array.log(checked, floors, read.offsets);
     return true;
   }
@@ -60,6 +64,7 @@ class SharedShadow {
   std::vector<PostponedArray> arrays_;
   size_t room_for_logs_ = kRoomForLogs;
   EpochPacking packing_{0, 1, 1};
+  uint64_t packed_block_ = 0;
   PlanePool pool_;
   PlaneSource planes_{pool_};
   machine::ZeroedBuffer lines_;

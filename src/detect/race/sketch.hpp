@@ -41,12 +41,16 @@ class Span {
 struct alignas(machine::kCacheLine) Sketch {
   static constexpr size_t kSpans = 4;
 
+  // The quick way to add more words to the first span.
+  bool extend(Span access, uint32_t touched) {
+    if (spans[0] != access || ((words[1] | words[2] | words[3]) & touched) != 0) return false;
+    words[0] |= touched;
+    return true;
+  }
+
   // Adds an access to some words. Returns false, having changed nothing, if it may race or there is no room.
   bool add(Span access, uint32_t touched, const EpochPacking& packing, HappensBefore::Floors floors) {
-    if (spans[0] == access && ((words[1] | words[2] | words[3]) & touched) == 0) {
-      words[0] |= touched;
-      return true;
-    }
+    if (extend(access, touched)) return true;
     std::array<uint32_t, kSpans> left = words;
     uint32_t kept = 0;
     size_t place = kSpans;

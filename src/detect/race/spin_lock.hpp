@@ -10,11 +10,8 @@ namespace warpcheck::detect {
 class SpinLock {
  public:
   void lock() {
-    while (is_locked_.exchange(true, std::memory_order_acquire)) {
-      for (int spins = 0; is_locked_.load(std::memory_order_relaxed); ++spins) {
-        if (spins > 200) std::this_thread::yield();
-      }
-    }
+    while (is_locked_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      wait();
   }
   void unlock() {
     assert(is_locked_.load(std::memory_order_relaxed));
@@ -22,6 +19,12 @@ class SpinLock {
   }
 
  private:
+  [[gnu::noinline]] void wait() const {
+    for (int spins = 0; is_locked_.load(std::memory_order_relaxed); ++spins) {
+      if (spins > 200) std::this_thread::yield();
+    }
+  }
+
   std::atomic<bool> is_locked_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include "machine/isa/common_ops.hpp"
 #include "machine/vector_isa.hpp"
+#include "machine/vectors.hpp"
 #include "machine/warp.hpp"
 
 namespace warpcheck::machine::isa {
@@ -22,9 +23,9 @@ extern Handler keep_active_wide;
 // `fill` writes all 32 lanes of the op's result, and only those of the active lanes are kept.
 template <class T, class Fill>
 const Op* produce(const Op* op, Warp& warp, Fill fill) {
-  const bool is_direct = warp.owns_frame();
-  fill(is_direct ? warp.results<T>(op->slots[0]) : warp.scratch<T>());
-  if (is_direct) return warp.proceed(op + 1);
+  fill(warp.owns_frame() ? warp.results<T>(op->slots[0]) : warp.scratch<T>());
+  if (warp.owns_frame()) [[likely]]
+    return warp.proceed(op + 1);
   return sizeof(T) == 8 ? keep_active_wide(op, warp) : keep_active_narrow(op, warp);
 }
 
@@ -87,8 +88,10 @@ struct Adapter<Function, Result (Function::*)(Inputs...) const> {
 // What a quick way of computing gives. Where it is not sure, the plain way has to be taken.
 template <class T>
 struct Attempt {
+  Attempt(T own, bool is_sure) : value(own), doubt(is_sure ? 0 : 1) {}
+
   T value;
-  bool is_sure;
+  uint32_t doubt;  // A loop that carries a bool does not vectorise.
 };
 
 template <class Quick, class Plain, class Signature = decltype(&Plain::operator())>
@@ -111,14 +114,16 @@ struct TwoWays<Quick, Plain, Result (Plain::*)(Inputs...) const> {
       alignas(32) PerLane<Stored<Result>> fresh;
       alignas(32) PerLane<uint32_t> doubts;
       uint32_t any_doubt = 0;
+#pragma GCC ivdep
       for (int lane = 0; lane < kWarpSize; ++lane) {
-        const Attempt<Result> attempt = at(lane);
-        fresh[lane] = +attempt.value;
-        any_doubt |= doubts[lane] = attempt.is_sure ? 0 : 1;
+        const auto [value, doubt] = at(lane);
+        fresh[lane] = value;
+        any_doubt |= doubts[lane] = doubt;
       }
       if (any_doubt != 0) mend(*op, warp, doubts, fresh.data());
-#pragma GCC ivdep
-      for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = fresh[lane];
+      for (size_t part = 0; part < sizeof fresh / sizeof(Words); ++part)
+        put_vector(reinterpret_cast<Words*>(results) + part,
+                   vector_at(reinterpret_cast<Words*>(&fresh) + part));
     });
   }
 };

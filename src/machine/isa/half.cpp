@@ -42,7 +42,7 @@ Attempt<uint32_t> in_single_precision(Bits... bits) {
     return {low, is_sure};
   } else {
     const auto high = in_single_precision<Function, Half, false>((bits >> 16)...);
-    return {low | high.value << 16, static_cast<bool>(is_sure & high.is_sure)};
+    return {low | high.value << 16, static_cast<bool>(is_sure & (high.doubt == 0))};
   }
 }
 

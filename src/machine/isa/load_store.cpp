@@ -27,6 +27,18 @@ void spread(const Op& op, const Warp& warp, const PerLane<std::array<Element, Co
   }
 }
 
+// Extends bytes or shorts to whole words.
+template <class Element>
+void extend(Stored<Element>* results, Lanes lanes) {
+  constexpr int kAbove = 32 - kBitsIn<Element>;
+  const auto extend_lane = [&](int lane) { results[lane] = results[lane] << kAbove >> kAbove; };
+  if (lanes == kAllLanes) {
+    for (int lane = 0; lane < kWarpSize; ++lane) extend_lane(lane);
+  } else {
+    for (const int lane : EachLane(lanes)) extend_lane(lane);
+  }
+}
+
 // An atomic on a byte or a short compares its neighbours too, whether or not they have a value.
 void define_partly_defined(Access& access) {
   UndefinedBytes& undefined = access.undefined;
@@ -38,13 +50,16 @@ void define_partly_defined(Access& access) {
 template <class Element, size_t Count>
 void load(const Op& op, Warp& warp) {
   constexpr size_t kSize = sizeof(Element) * Count;
-  constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
+  constexpr size_t kHeld = Count == 1 ? sizeof(Stored<Element>) : kSize;
   alignas(32) PerLane<std::array<Element, Count>> loaded;
-  Access access(warp, op, op.mode<AccessMode>(), kIsDirect ? warp.results<void>(op.slots[0]) : &loaded,
-                kSize);
-  read_lanes<kSize>(access, addresses_of(op, warp, Count));
-  if constexpr (!kIsDirect)
+  Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.results<void>(op.slots[0]) : &loaded,
+                kHeld);
+  read_lanes<kSize, kHeld>(access, addresses_of(op, warp, Count));
+  if constexpr (Count > 1) {
     spread(op, warp, loaded, access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes);
+  } else if constexpr (kHeld != kSize) {
+    extend<Element>(warp.results<Stored<Element>>(op.slots[0]), warp.active());
+  }
   if (access.undefined.lanes != 0 || may_be_undefined(op, warp)) {
     if (access.mode.may_cover_neighbours) define_partly_defined(access);
     take_undefined(access, std::span(op.site->operands).first(Count), std::is_signed_v<Element>);
@@ -55,9 +70,9 @@ void load(const Op& op, Warp& warp) {
 template <class Element, size_t Count>
 void store(const Op& op, Warp& warp) {
   constexpr size_t kSize = sizeof(Element) * Count;
-  constexpr bool kIsDirect = Count == 1 && sizeof(Element) >= 4;
+  constexpr size_t kHeld = Count == 1 ? sizeof(Stored<Element>) : kSize;
   alignas(32) PerLane<std::array<Element, Count>> stored;
-  if constexpr (!kIsDirect) {
+  if constexpr (Count > 1) {
     std::array<const Stored<Element>*, Count> values;
     for (size_t element = 0; element < Count; ++element)
       values[element] = warp.lanes<Stored<Element>>(op.slots[element + 1]);
@@ -66,10 +81,10 @@ void store(const Op& op, Warp& warp) {
         stored[lane][element] = static_cast<Element>(values[element][lane]);
     }
   }
-  Access access(warp, op, op.mode<AccessMode>(), kIsDirect ? warp.lanes<void>(op.slots[1]) : &stored, kSize);
+  Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.lanes<void>(op.slots[1]) : &stored, kHeld);
   const Addresses addresses = addresses_of(op, warp, 0);
   if (may_be_undefined(op, warp)) give_undefined(access, std::span(op.site->operands).subspan(1));
-  write_lanes<kSize>(access, addresses);
+  write_lanes<kSize, kHeld>(access, addresses);
 }
 
 template <auto Move>

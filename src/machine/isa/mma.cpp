@@ -1,8 +1,8 @@
 // mma and wmma.mma. The fragments are gathered into whole matrices, which are multiplied row by row.
 #include "machine/definedness.hpp"
 #include "machine/isa/fragment.hpp"
+#include "machine/isa/moderate_product.hpp"
 #include "machine/isa/quick_floats.hpp"
-#include "machine/isa/tensor_core.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -36,6 +36,7 @@ void gather_with(const Warp& warp, const Fragment& fragment, const Value* regist
     const Word* words = warp.lanes<Word>(registers[index * bits / kWordBits].slot);
     const uint32_t shift = index * bits % kWordBits;
     PerLane<T> values;
+#pragma GCC ivdep
     for (int lane = 0; lane < kWarpSize; ++lane) values[lane] = convert(words[lane] >> shift);
     const PerLane<uint16_t>& places = fragment.places[index];
     for_each_lane(kAllLanes, [&](int lane) { matrix[places[lane]] = values[lane]; });
@@ -156,23 +157,33 @@ void multiply_in_batches(const Product& product, const float* a, const float* b,
   const uint32_t length = product.a.columns;
   const bool sums_halves = product.c.element == Element::f16 && product.d.element == Element::f16;
   const int32_t least = (sums_halves ? kF16 : kF32).least_exponent();
-  const int column_bits = std::countr_zero(product.c.columns);
-  for (uint32_t at = 0; at < product.c.rows * product.c.columns; at += kStrip) {
-    const uint32_t first = (at >> column_bits) * length;
-    const uint32_t left = at & (product.c.columns - 1);
-    auto& sums = *reinterpret_cast<Strip<float>*>(c + at);
-    for (uint32_t term = first; term < first + length; term += product.batch) {
-      const Factors row{a + term, &a_exponents[term]};
-      const Factors columns{b + left, &b_exponents[left]};
-      const Strip<double> totals =
-          extremes == 0 ? moderate_sums(row, columns, starts + term, product.batch, sums, least)
-                        : aligned_sums(row, columns, starts + term, product.batch, sums, least);
-      if (sums_halves) {
-        for (uint32_t column = 0; column < kStrip; ++column)
-          sums[column] = widened(encode(kF16, totals[column]), Element::f16) + 0.0F;
-      } else {
-#pragma GCC unroll 1
-        for (uint32_t column = 0; column < kStrip; ++column) sums[column] = chopped(totals[column]);
+  const uint32_t width = product.c.columns;
+  const bool is_moderate =
+      extremes == 0 && !sums_halves && !product.is_sparse && bits_of(product.a.element) != 8;
+  const auto add_plainly = [&](uint32_t term, uint32_t left, Strip<float>& sums) {
+    const Strip<double> totals = aligned_sums({a + term, &a_exponents[term]}, {b + left, &b_exponents[left]},
+                                              starts + term, product.batch, sums, least);
+    if (sums_halves) {
+      for (uint32_t column = 0; column < kStrip; ++column)
+        sums[column] = widened(encode(kF16, totals[column]), Element::f16) + 0.0F;
+    } else {
+      std::ranges::transform(totals, sums.begin(), chopped);
+    }
+  };
+  const uint32_t at_once = std::min(width, 2 * kStrip);
+  for (uint32_t row = 0; row < product.c.rows; ++row) {
+    for (uint32_t term = row * length; term < (row + 1) * length; term += product.batch) {
+      for (uint32_t left = 0; left < width; left += at_once) {
+        float* sums = c + row * width + left;
+        if (is_moderate) {
+          const Factors of_a{a + term, &a_exponents[term]};
+          const Factors of_b{b + starts[term] + left, &b_exponents[starts[term] + left]};
+          if (at_once == kStrip ? add_moderate_products<1>(of_a, of_b, width, product.batch, sums)
+                                : add_moderate_products<2>(of_a, of_b, width, product.batch, sums))
+            continue;
+        }
+        for (uint32_t column = 0; column < at_once; column += kStrip)
+          add_plainly(term, left + column, *reinterpret_cast<Strip<float>*>(sums + column));
       }
     }
   }

@@ -72,12 +72,13 @@ inline Attempt<float> quick_exp2(float x) {
   }();
   // Adding this rounds to a whole number, and leaves that in the low bits.
   constexpr float kShifter = 0x1.8p23F;
-  const float shifted = x + kShifter;
-  const float scale = std::bit_cast<float>((std::bit_cast<uint32_t>(shifted) + 127) << 23);
-  const auto [power, is_sure] =
-      as_library_rounds(polynomial(kSeries, x - (shifted - kShifter)), std::abs(x) <= 125);
-  const bool is_zero = x < -151;
-  return {is_zero ? 0 : power * scale, static_cast<bool>(is_sure | is_zero)};
+  const float power = x < -151 ? 0 : x;
+  const float shifted = power + kShifter;
+  const uint32_t scale = (std::bit_cast<uint32_t>(shifted) + 127) << 23 & (x < -151 ? 0 : UINT32_MAX);
+  Attempt<float> result =
+      as_library_rounds(polynomial(kSeries, power - (shifted - kShifter)), std::abs(power) <= 125);
+  result.value *= std::bit_cast<float>(scale);
+  return result;
 }
 
 // The sine of an angle that the device has reduced, with `Quarters` of a turn added.

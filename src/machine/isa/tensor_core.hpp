@@ -2,7 +2,6 @@
 #pragma once
 
 #include "machine/isa/float_formats.hpp"
-#include "machine/vectors.hpp"
 
 namespace warpcheck::machine::isa {
 
@@ -58,41 +57,6 @@ inline Strip<double> aligned_sums(Factors a, Factors b, const uint16_t* starts, 
   }
   for (uint32_t column = 0; column < kStrip; ++column)
     totals[column] *= power_of_two(largest[column] - kKeptBits);
-  return totals;
-}
-
-// With factors whose exponents are no further from zero than this, each product is exact in single precision.
-inline constexpr int32_t kModerateExponent = 40;
-
-// The quick way for up to 16 products of such factors. The cut terms are integers whose sum fits in a word.
-inline Strip<double> moderate_sums(Factors a, Factors b, const uint16_t* starts, uint32_t count,
-                                   const Strip<float>& sums, int32_t least_of_sums) {
-  using Floats [[gnu::vector_size(32)]] = float;
-  using Integers [[gnu::vector_size(32)]] = int32_t;
-  const auto olds = vector_at<Floats>(&sums);
-  const auto greater = [](const Integers& one, const Integers& other) { return one > other ? one : other; };
-  const Integers own =
-      greater((reinterpret_cast<Integers>(olds) >> 23 & 0xFF) - 127, Integers{} + least_of_sums);
-  Integers largest = olds == 0 ? kLowestAlignment : own;
-#pragma GCC unroll 4
-  for (uint32_t term = 0; term < count; ++term)
-    largest = greater(largest, vector_at<Integers>(b.exponents + starts[term]) + a.exponents[term]);
-  // Where the scale would not fit a float, every product is zero.
-  const auto scales = reinterpret_cast<Floats>((127 + kKeptBits - greater(largest, Integers{} - 100)) << 23);
-  Integers whole{};
-#pragma GCC unroll 4
-  for (uint32_t term = 0; term < count; ++term)
-    whole += __builtin_convertvector(vector_at<Floats>(b.values + starts[term]) * a.values[term] * scales,
-                                     Integers);
-  const auto products = std::bit_cast<Strip<int32_t>>(whole);
-  const auto alignments = std::bit_cast<Strip<int32_t>>(largest);
-  Strip<double> totals;
-#pragma GCC unroll 1
-  for (uint32_t column = 0; column < kStrip; ++column) {
-    const int32_t shift = kKeptBits - alignments[column];
-    totals[column] =
-        (products[column] + std::trunc(sums[column] * power_of_two(shift))) * power_of_two(-shift);
-  }
   return totals;
 }
 
