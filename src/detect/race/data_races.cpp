@@ -31,7 +31,7 @@ void DataRaces::on_launch_start(Launch& launch) {
 
 void DataRaces::on_launch_end(Launch& launch) {
   const auto& races = launch.attachment<LaunchRaces>(this);
-  if (races.global_releases) races.global_releases->move_flags_to(*races.records->hand_overs.flags());
+  if (races.global_releases) races.global_releases->add_flags_to(*races.records->hand_overs.flags());
   running_generations_.erase(races.records->pool->generation());
   spare_slots_.report_read();
   report_stores_left(launch.attachment<LaunchRaces>(this).stores_in_flight, launch, reporter_);

@@ -25,10 +25,10 @@ struct GlobalReleases {
   Part& part_at(uint64_t address) { return parts[index_of(address)]; }
 
   // Call this when the launch has ended.
-  void move_flags_to(HandOverFlags& all) {
-    for (Part& part : parts) {
-      all.released.merge(part.flags.released);
-      all.polled.merge(part.flags.polled);
+  void add_flags_to(HandOverFlags& all) const {
+    for (const Part& part : parts) {
+      all.released.add_all(part.flags.released);
+      all.polled.add_all(part.flags.polled);
     }
   }
 

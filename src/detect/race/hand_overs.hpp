@@ -10,13 +10,34 @@
 namespace warpcheck::detect {
 
 // Words of global memory, by their address divided by four.
-struct HandOverFlags {
-  bool can_hand_to(const HandOverFlags& other) const {
-    return std::ranges::any_of(released, [&](uint64_t word) { return other.polled.contains(word); });
+class WordSet {
+ public:
+  void insert(uint64_t word) { groups_[word / kGroup] |= uint32_t{1} << word % kGroup; }
+  bool contains(uint64_t word) const { return (members_of(word / kGroup) >> word % kGroup & 1) != 0; }
+  bool intersects(const WordSet& other) const {
+    return std::ranges::any_of(
+        groups_, [&](const auto& group) { return (group.second & other.members_of(group.first)) != 0; });
+  }
+  void add_all(const WordSet& other) {
+    for (const auto& [group, members] : other.groups_) groups_[group] |= members;
   }
 
-  std::unordered_set<uint64_t> released;
-  std::unordered_set<uint64_t> polled;
+ private:
+  static constexpr uint64_t kGroup = 32;
+
+  uint32_t members_of(uint64_t group) const {
+    const auto found = groups_.find(group);
+    return found != groups_.end() ? found->second : 0;
+  }
+
+  std::unordered_map<uint64_t, uint32_t> groups_;
+};
+
+struct HandOverFlags {
+  bool can_hand_to(const HandOverFlags& other) const { return released.intersects(other.polled); }
+
+  WordSet released;
+  WordSet polled;
 };
 
 class HandOvers {

@@ -337,10 +337,8 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
     VectorClock& clock = acquires ? clocks.known : clocks.acquirable[level];
     if (level == kDevice) {
       clock.join(released.to_device);
-    } else if (released.to_block.empty()) {
-      continue;
-    } else if (const auto near = released.to_block.find(key_at(level)); near != released.to_block.end()) {
-      clock.join(near->second);
+    } else if (const VectorClock* near = released.to_block.find(key_at(level))) {
+      clock.join(*near);
     }
   }
 }
@@ -378,7 +376,7 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
     }
     VectorClock clock;
     add_to(clock);
-    if (!clock.empty()) released.to_block[key_at(level)].join(clock);
+    if (!clock.empty()) released.to_block.join(key_at(level), clock);
   }
 }
 

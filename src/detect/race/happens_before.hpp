@@ -23,11 +23,35 @@ struct Epoch {
   uint64_t block() const { return warp / 32; }
 };
 
+// A clock for each of some blocks. Most words are written by one block alone, which needs no table.
+class BlockClocks {
+ public:
+  bool empty() const { return first_.empty(); }
+  // Null if the block has none.
+  const VectorClock* find(uint64_t block) const {
+    if (block == first_block_) return &first_;
+    if (others_ == nullptr) return nullptr;
+    const auto found = others_->find(block);
+    return found != others_->end() ? &found->second : nullptr;
+  }
+  void join(uint64_t block, const VectorClock& clock) {
+    if (empty()) first_block_ = block;
+    if (block == first_block_) return first_.join(clock);
+    if (others_ == nullptr) others_ = std::make_unique<std::unordered_map<uint64_t, VectorClock>>();
+    (*others_)[block].join(clock);
+  }
+
+ private:
+  uint64_t first_block_ = 0;
+  VectorClock first_;
+  std::unique_ptr<std::unordered_map<uint64_t, VectorClock>> others_;
+};
+
 // What the strong writes to one word have released: to the whole device, and to each writer's own block
 // and cluster.
 struct ReleaseClocks {
   VectorClock to_device;
-  std::unordered_map<uint64_t, VectorClock> to_block;  // A cluster has the complement of its number.
+  BlockClocks to_block;  // A cluster has the complement of its number.
   uint64_t last_writer = 0;
 };
 

@@ -72,8 +72,8 @@ const Op* update(const Op* op, Warp& warp) {
   const std::span<const Value> seconds = operands.last(registers);
   const auto mode = op->mode<AccessMode>();
   const size_t count = mode.size / sizeof(T);
-  alignas(32) PerLane<std::array<T, 16 / sizeof(T)>> olds;
-  Access access(warp, *op, mode, &olds, sizeof olds[0]);
+  alignas(32) std::array<T, kWarpSize * 16 / sizeof(T)> olds;  // Each lane has `count`.
+  Access access(warp, *op, mode, &olds, mode.size);
   const bool is_traced = may_be_undefined(*op, warp);
   const Lanes wild = is_traced ? require_defined(*op, warp, operands[registers], Use::address) : 0;
   for (size_t index = registers + 1; is_traced && index < operands.size(); ++index)
@@ -87,21 +87,25 @@ const Op* update(const Op* op, Warp& warp) {
       std::byte* const data = access.region->data + access.offsets.base + element * sizeof(T);
       const auto first_of = reader_of<T>(warp, firsts, element);
       const auto second_of = reader_of<T>(warp, seconds, element);
-      for (const int lane : EachLane(access.lanes)) {
-        olds[lane][element] = update_word<T>(
-            data + access.offsets.from_base[lane], is_contended,
-            [&](T old) -> T { return Combine()(old, first_of(lane), second_of(lane), is_global); });
-      }
+      const auto update_lanes = [=, offsets = access.offsets.from_base.data(), own = &olds[element],
+                                 lanes = access.lanes](auto contention) {
+        for (const int lane : EachLane(lanes)) {
+          own[lane * count] = update_word<T>(data + offsets[lane], contention, [&](T old) -> T {
+            return Combine()(old, first_of(lane), second_of(lane), is_global);
+          });
+        }
+      };
+      is_contended ? update_lanes(std::true_type()) : update_lanes(std::false_type());
     }
     if (mode.is_result_used) access.note_poll();
   });
   if (!mode.is_result_used) return op + 1;
   using Register = std::conditional_t<sizeof(T) == 16, uint64_t, T>;
-  for (const int lane : EachLane(access.rejected)) olds[lane] = {};
+  for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, mode.size);
   for (size_t element = 0; element < registers; ++element) {
     auto* results = warp.lanes<Stored<Register>>(operands[element].slot);
     for (const int lane : EachLane(warp.active()))
-      results[lane] = reinterpret_cast<const Register*>(&olds[lane])[element];
+      results[lane] = reinterpret_cast<const Register*>(&olds[lane * count])[element];
   }
   if (access.undefined.lanes != 0 || is_traced) take_undefined(access, operands.first(registers), false);
   return op + 1;

@@ -72,9 +72,10 @@ inline Attempt<float> quick_exp2(float x) {
   }();
   // Adding this rounds to a whole number, and leaves that in the low bits.
   constexpr float kShifter = 0x1.8p23F;
-  const float power = x < -151 ? 0 : x;
+  const uint32_t unless_zero = static_cast<uint32_t>(x < -151) - 1;
+  const auto power = std::bit_cast<float>(std::bit_cast<uint32_t>(x) & unless_zero);
   const float shifted = power + kShifter;
-  const uint32_t scale = (std::bit_cast<uint32_t>(shifted) + 127) << 23 & (x < -151 ? 0 : UINT32_MAX);
+  const uint32_t scale = (std::bit_cast<uint32_t>(shifted) + 127) << 23 & unless_zero;
   Attempt<float> result =
       as_library_rounds(polynomial(kSeries, power - (shifted - kShifter)), std::abs(power) <= 125);
   result.value *= std::bit_cast<float>(scale);
