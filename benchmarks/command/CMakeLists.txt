@@ -1,7 +1,8 @@
-foreach(name on_cuda scaling)
+foreach(name on_cuda scaling shapes)
   add_executable(benchmark_${name} ${name}.cu)
   set_target_properties(benchmark_${name} PROPERTIES CUDA_STANDARD 17)
 endforeach()
+target_include_directories(benchmark_shapes PRIVATE "${PROJECT_SOURCE_DIR}/include")
 
 find_package(OpenCL REQUIRED)
 add_executable(benchmark_on_opencl on_opencl.cpp)
