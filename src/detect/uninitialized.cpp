@@ -99,6 +99,10 @@ class Uninitialized::Watch final : public machine::BlockObserver {
            (event != machine::AccessEvent::after_read || !is_checked_);
   }
 
+  bool needs_reads_of(const Region& array) override {
+    return !extend_prefix(array, defined_prefixes_[&array - first_array_]);
+  }
+
   void before_access(Access& access) override {
     if (access.undefined.lanes != 0 || !is_known_defined(access)) examine_write(access);
   }

@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "machine/fit.hpp"
 #include "machine/transfer.hpp"
 #include "machine/vector_isa.hpp"
 #include "machine/vectors.hpp"
@@ -83,84 +84,15 @@ std::optional<Rejection> objection_to(const Access& access, const Region& region
   return std::nullopt;
 }
 
+constexpr std::atomic<bool> kNeverFreed = false;
+
 // Lanes that take turns together lie within this many bytes.
 constexpr uint64_t kWindow = uint64_t{1} << 31;
 
-// The low words of eight addresses with `shift` added. Those that take no part are given `instead`, so that
-// all can be checked at once. The high words are gathered in the odd lanes of `far`.
-template <bool IsWhole>
-[[gnu::always_inline]] inline Words shifted_eight(const uint32_t* addresses, uint32_t shift,
-                                                  const Words& mask, uint32_t instead, Words& /*far*/) {
-  const Words own = vector_at(addresses) + shift;
-  return IsWhole ? own : mask != 0 ? own : instead;
-}
-
-template <bool IsWhole>
-[[gnu::always_inline]] inline Words shifted_eight(const uint64_t* addresses, uint64_t shift,
-                                                  const Words& mask, uint32_t instead, Words& far) {
-  const auto first = reinterpret_cast<Words>(vector_at<LongWords>(addresses) + shift);
-  const auto second = reinterpret_cast<Words>(vector_at<LongWords>(addresses + 4) + shift);
-  far |= IsWhole ? first | second
-                 : (first & __builtin_shufflevector(mask, mask, 0, 0, 1, 1, 2, 2, 3, 3)) |
-                       (second & __builtin_shufflevector(mask, mask, 4, 4, 5, 5, 6, 6, 7, 7));
-  // In two steps, each of which is one instruction.
-  const auto pairs =
-      reinterpret_cast<LongWords>(__builtin_shufflevector(first, second, 0, 2, 8, 10, 4, 6, 12, 14));
-  const auto own = reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
-  return IsWhole ? own : mask != 0 ? own : instead;
-}
-
-// Fills in the offsets and the pattern. Returns true if each address, with `shift` added, is aligned and at
-// most `last`.
-template <bool IsWhole, class Address>
-bool fit_lanes(Access& access, const Address* addresses, Address shift, uint32_t last) {
-  const uint32_t size = access.mode.size;
-  const Lanes lanes = access.lanes;
-  const auto instead = static_cast<uint32_t>(addresses[IsWhole ? 0 : first_lane(lanes)] + shift);
-  const auto step = IsWhole ? static_cast<uint32_t>(addresses[1] - addresses[0]) : 0;
-  const Words steps = kFirstEight * step;
-  Words far{};
-  Words all{};
-  Words highest = Words{} + last;
-  Words strays{};
-#pragma GCC unroll 4
-  for (int first = 0; first < kWarpSize; first += kEight) {
-    const Words own =
-        shifted_eight<IsWhole>(addresses + first, shift, mask_of_eight(lanes, first), instead, far);
-    put_vector(&access.offsets.from_base[first], own);
-    all |= own;
-    highest = own > highest ? own : highest;
-    strays |= (own - steps) ^
-              (IsWhole ? __builtin_shufflevector(own, own, 0, 0, 0, 0, 0, 0, 0, 0) : Words{} + instead);
-  }
-  constexpr Words kHighWords{0, ~0U, 0, ~0U, 0, ~0U, 0, ~0U};
-  const Words faults = (far & kHighWords) | (all & (size - 1)) | (highest ^ last);
-  using enum Access::Pattern;
-  if (has_any_bit(strays | faults)) {
-    access.offsets.step = Offsets::kIrregular;
-    access.pattern = scattered;
-    return !has_any_bit(faults);
-  }
-  const auto gap_at = [&](int lane) {
-    return static_cast<uint32_t>(addresses[lane] - addresses[0]) - lane * step;
-  };
-  const bool is_one_run = !IsWhole || (gap_at(8) | gap_at(16) | gap_at(24) | (step & ~size)) == 0;
-  access.offsets.step = step;
-  access.pattern = !is_one_run ? scattered : step == 0 ? uniform : contiguous;
-  return true;
-}
-
 bool fit_in(Access& access, const Reach& reach, const void* addresses, int64_t displacement) {
-  access.region = reach.region;
-  access.object = reach.object;
-  access.offsets.base = reach.base;
-  const auto fit = [&]<class Address>(Address shift) {
-    const auto* given = static_cast<const Address*>(addresses);
-    return access.lanes == kAllLanes ? fit_lanes<true>(access, given, shift, reach.last)
-                                     : fit_lanes<false>(access, given, shift, reach.last);
-  };
-  const uint64_t shift = displacement - reach.begin;
-  return access.mode.is_narrow_address ? fit(static_cast<uint32_t>(shift)) : fit(shift);
+  return access.lanes == kAllLanes
+             ? machine::fit_in<true>(access, reach, addresses, displacement, access.mode.size)
+             : machine::fit_in<false>(access, reach, addresses, displacement, access.mode.size);
 }
 
 uint32_t kind_of(const AccessMode& mode) {
@@ -170,9 +102,7 @@ uint32_t kind_of(const AccessMode& mode) {
 
 bool fit_in_last_reach(Access& access, const void* addresses, int64_t displacement) {
   const Reach& reach = access.owner->reaches().of(access.op);
-  if (reach.op != &access.op || reach.kind != kind_of(access.mode)) return false;
-  const Allocation* allocation = reach.region->allocation;
-  return (allocation == nullptr || !allocation->is_freed.load(std::memory_order_relaxed)) &&
+  return reach.is_of(access.op) && reach.kind == kind_of(access.mode) &&
          fit_in(access, reach, addresses, displacement);
 }
 
@@ -215,7 +145,8 @@ bool fit_in_one_object(Access& access, const Addresses& addresses) {
       begin - window_start(access.mode.space),
       begin - region->address,
       region,
-      object};
+      object,
+      region->allocation != nullptr ? &region->allocation->is_freed : &kNeverFreed};
   if (!fit_in(access, reach, addresses.lanes, addresses.displacement)) return false;
   if (region->allocation != nullptr && region->allocation->kind == MemoryKind::reservation)
     return is_all_mapped(access);

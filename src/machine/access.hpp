@@ -124,18 +124,25 @@ struct Access {
   // Calls `perform` for each object that the active lanes reach, with `region`, `lanes` and `offsets` set.
   template <class Perform>
   void carry_out(const Addresses& addresses, Perform perform) {
-    const bool reads = mode.action == Action::read;
     for (Lanes rest = warp.active(); rest != 0;) {
       rest = resolve(addresses, rest);
-      if (lanes == 0) continue;
-      using enum AccessEvent;
+      if (lanes != 0) show(mode.action == Action::read, perform);
+    }
+  }
+  // Calls `perform` between the observers' events, once the access has been set up.
+  template <class Perform>
+  void show(bool reads, Perform perform) {
+    using enum AccessEvent;
+    const bool is_watched = !reads || !region->is_unwatched || mode.is_strong();
+    if (is_watched) {
       for (BlockObserver* observer : owner->observers_of(reads ? before_read : before_write))
         observer->before_access(*this);
-      perform();
-      for (BlockObserver* observer : owner->observers_of(reads ? after_read : after_write))
-        observer->after_access(*this);
-      if (follower != nullptr) std::exchange(follower, nullptr)->after_access(*this);
     }
+    perform();
+    if (!is_watched) return;
+    for (BlockObserver* observer : owner->observers_of(reads ? after_read : after_write))
+      observer->after_access(*this);
+    if (follower != nullptr) std::exchange(follower, nullptr)->after_access(*this);
   }
 
   // For sizes known only when the op runs. A rejected read gives zeros.

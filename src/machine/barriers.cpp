@@ -19,6 +19,7 @@ void Barriers::arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, L
   assert((barrier.gathering[warp.index()] & warp.active()) == 0 && "a lane arrives only once");
   in_use_ |= 1U << arrival.id;
   barrier.expected_threads = arrival.expected_threads;
+  barrier.may_precede_writes |= !arrival.precedes_only_reads;
   barrier.gathering[warp.index()] |= warp.active();
   barrier.waiting |= arrival.waits ? 1U << warp.index() : 0;
   barrier.votes.yes += std::popcount(votes & warp.active());
@@ -58,6 +59,7 @@ void Barriers::release_if_complete(Block& block, uint32_t id) {
 
   const uint32_t released = barrier.arrived & barrier.waiting;
   block.notify(&BlockObserver::on_barrier_release, id, barrier.arrived, released);
+  block.set_only_reads_shared(!std::exchange(barrier.may_precede_writes, false));
   for (const int index : EachLane(released)) {
     block.warp(index).barrier_votes = barrier.votes;
     block.warp(index).release(Path::State::at_barrier, kAllLanes);

@@ -22,6 +22,7 @@ class Barriers {
     uint32_t arrived = 0;
     uint32_t arrivals = 0;
     uint32_t expected_threads = 0;
+    bool may_precede_writes = false;  // To shared memory.
     Warp::BarrierVotes votes;
   };
 

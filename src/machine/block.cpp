@@ -47,6 +47,7 @@ void Block::start(uint64_t linear_index, std::shared_ptr<Cluster> cluster) {
   if (cluster_) cluster_->join(*this);
   if (is_seeded_) random_.seed(mix(mix(launch_.machine().seed, linear_index), 0) >> 33);
   std::memset(shared_.data(), 0, shared_.size());
+  set_only_reads_shared(false);
   extensions_.clear();
   progressing_turns_ = 0;
   barriers_.reset(warps_.size());
@@ -56,6 +57,19 @@ void Block::start(uint64_t linear_index, std::shared_ptr<Cluster> cluster) {
     warps_[index].start(*this, index, kAllLanes >> (kWarpSize - lanes));
   }
   notify(&BlockObserver::on_start);
+}
+
+void Block::set_only_reads_shared(bool only_reads) {
+  only_reads = only_reads && !launch_.shares_shared_memory();
+  if (!std::exchange(only_reads_shared_, only_reads) && !only_reads) return;
+  for (Region& array : shared_regions_) {
+    const auto is_needed = [&](AccessEvent event) {
+      return std::ranges::any_of(observers_of(event),
+                                 [&](BlockObserver* observer) { return observer->needs_reads_of(array); });
+    };
+    array.is_unwatched = only_reads && array.size != 0 && !is_needed(AccessEvent::before_read) &&
+                         !is_needed(AccessEvent::after_read);
+  }
 }
 
 Block::Status Block::advance() {

@@ -59,6 +59,10 @@ class Block {
   const std::vector<Region>& shared_regions() const { return shared_regions_; }
   uint32_t shared_storage_size() const { return shared_.size(); }
 
+  // Whether no thread can write to shared memory until the block's next barrier.
+  bool only_reads_shared() const { return only_reads_shared_; }
+  void set_only_reads_shared(bool only_reads);
+
   Reaches& reaches() { return reaches_; }
 
   Frame& new_frame(const Code& code, Frame* caller, Lanes lanes);
@@ -113,6 +117,7 @@ class Block {
   std::shared_ptr<Cluster> cluster_;
   uint32_t rank_ = 0;
   bool has_progressed_ = false;
+  bool only_reads_shared_ = false;
   uint32_t progressing_turns_ = 0;
   uint64_t linear_index_ = 0;
   Dim3 index_;

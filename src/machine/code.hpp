@@ -6,6 +6,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -134,6 +135,7 @@ struct alignas(kCacheLine) Code {
   std::vector<Op> ops;
   std::deque<Site> sites;
   ZeroedBuffer constants;
+  std::shared_ptr<void> native_code;  // Some of the ops' handlers may lie in this.
   std::vector<BoundArgument> bound_arguments;
   std::deque<Counter> counters;
   std::deque<std::vector<uint32_t>> register_lists;  // For WgmmaRegisters.

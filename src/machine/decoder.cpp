@@ -3,6 +3,7 @@
 #include "machine/forms.hpp"
 #include "machine/isa/common_ops.hpp"
 #include "machine/lowering.hpp"
+#include "machine/reading_stretches.hpp"
 #include "machine/warp.hpp"
 #include "machine/wgmma_registers.hpp"
 #include "ptx/analysis/cursor_steps.hpp"
@@ -37,6 +38,7 @@ class Decoder {
     lowering_.begin_instruction(nullptr);
     isa::emit_return(lowering_);
     lowering_.finish();
+    mark_reading_stretches(code_);
   }
 
   void refuse_body(const std::string& reason) {

@@ -149,6 +149,8 @@ struct BarrierArrival {
   uint32_t expected_threads = 0;  // 0 for the whole block.
   bool is_aligned = false;        // Every thread must be at the same instruction.
   bool waits = true;
+  // From here a thread cannot write to shared memory before the next barrier of the whole block.
+  bool precedes_only_reads = false;
 };
 
 // An update counts as a write.
@@ -169,6 +171,9 @@ class BlockObserver {
   virtual bool watches_accesses() const { return false; }
   // An observer that watches accesses may be spared the events that it has no use for.
   virtual bool skips(AccessEvent /*event*/) const { return false; }
+  // Comes when no thread can write to shared memory until the block's next barrier. If no observer needs the
+  // weak reads of an array, none is shown them until then.
+  virtual bool needs_reads_of(const Region& /*array*/) { return true; }
   virtual void before_access(Access& /*access*/) {}
   virtual void after_access(Access& /*access*/) {}
 

@@ -28,6 +28,7 @@ class PendingUpdates final : public BlockObserver {
 
   // Applies the pending updates before any access that could notice that they are missing.
   void before_access(Access& access) override;
+  bool needs_reads_of(const Region& /*array*/) override { return false; }
   bool skips(AccessEvent event) const override { return event >= AccessEvent::after_read; }
 
  private:

@@ -10,7 +10,9 @@
 namespace warpcheck::machine {
 
 // The part of an object that an op has been found to be allowed to touch.
-struct Reach {
+struct alignas(kCacheLine) Reach {
+  bool is_of(const Op& some) const { return op == &some && !is_freed->load(std::memory_order_relaxed); }
+
   const Op* op = nullptr;
   uint32_t kind = 0;   // The op's action, space and size, since a few ops make accesses of several kinds.
   uint32_t last = 0;   // The highest offset from `begin` at which a lane may start.
@@ -18,6 +20,7 @@ struct Reach {
   uint64_t base = 0;   // The offset of `begin` in the region.
   const Region* region = nullptr;
   const Region* object = nullptr;
+  const std::atomic<bool>* is_freed = nullptr;
 };
 
 class Reaches {
@@ -31,7 +34,7 @@ class Reaches {
   void forget() { std::ranges::fill(entries_, Reach()); }
 
  private:
-  static constexpr size_t kMost = 1024;
+  static constexpr size_t kMost = 512;
 
   std::vector<Reach> entries_;
   size_t mask_;

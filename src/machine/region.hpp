@@ -22,9 +22,10 @@ struct Region {
   uint64_t size = 0;
   std::byte* data = nullptr;
   Space space = Space::global;
-  bool is_pool = false;                     // Only the pieces that its allocator has marked may be touched.
-  uint32_t lane_stride = 0;                 // Local memory has a copy for each lane.
-  uint32_t position = 0;                    // Within the block's shared or the lane's local memory.
+  bool is_pool = false;       // Only the pieces that its allocator has marked may be touched.
+  bool is_unwatched = false;  // For now nothing writes it, and no observer needs its weak reads.
+  uint32_t lane_stride = 0;   // Local memory has a copy for each lane.
+  uint32_t position = 0;      // Within the block's shared or the lane's local memory.
   const ptx::Variable* variable = nullptr;  // The variable that declares it, if any.
   Allocation* allocation = nullptr;         // For global and constant memory.
   const Frame* frame = nullptr;             // For local memory.

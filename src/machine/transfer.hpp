@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "machine/access.hpp"
-#include "machine/vectors.hpp"
+#include "machine/fit.hpp"
+#include "machine/vector_isa.hpp"
 
 namespace warpcheck::machine {
 
@@ -55,8 +55,8 @@ struct EightLanes {
 
   static void read_row(std::byte* to, const std::byte* from) {
     if constexpr (Size == Held) return copy(to, from);
-    const auto row = vector_at<Packed>(from);
-    put_vector(to, Words{row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7]});
+    using Shorts [[gnu::vector_size(16)]] = uint16_t;
+    put_vector(to, __builtin_convertvector(__builtin_convertvector(vector_at<Packed>(from), Shorts), Words));
   }
 
   static void write_row(std::byte* to, const std::byte* from) {
@@ -66,11 +66,12 @@ struct EightLanes {
 
   static void repeat(std::byte* to, const std::byte* from) {
     if constexpr (Held == 4) {
-      put_vector(to, Words{} + vector_at<Unit>(from));
+      put_vector(to, repeated(vector_at<Unit>(from)));
     } else if constexpr (Size == 8 || Size == 16) {
-      const auto low = vector_at<uint64_t>(from);
-      const auto high = vector_at<uint64_t>(from + Size - 8);
-      for (size_t at = 0; at < Size * kEight; at += 32) put_vector(to + at, LongWords{low, high, low, high});
+      using Pair [[gnu::vector_size(16)]] = uint64_t;
+      const Pair pair{vector_at<uint64_t>(from), vector_at<uint64_t>(from + Size - 8)};
+      for (size_t at = 0; at < Size * kEight; at += 32)
+        put_vector(to + at, __builtin_shufflevector(pair, pair, 0, 1, 0, 1));
     } else {
       for (size_t lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, from, Size);
     }
@@ -79,8 +80,8 @@ struct EightLanes {
   template <class AddressOf>
   static void gather(std::byte* to, int first, AddressOf address_of) {
     if constexpr (Held == 4) {
-      const auto at = [&](int lane) { return vector_at<Unit>(address_of(first + lane)); };
-      put_vector(to, Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)});
+      put_vector(to,
+                 gathered([&](int lane) -> uint32_t { return vector_at<Unit>(address_of(first + lane)); }));
     } else {
       for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
     }
@@ -157,6 +158,18 @@ void write_lanes(Access& access, const Addresses& addresses) {
     for (const int lane : EachLane(access.lanes))
       copy_whole<Size>(access.data(lane), access.value(lane), false);
   });
+}
+
+// Sets up the usual access: a weak one by a whole warp, to what the op reached last time. The op must make
+// accesses of one kind only.
+template <size_t Size>
+bool fit_as_usual(Access& access, const Addresses& addresses) {
+  Block& block = access.warp.block();
+  const Reach& reach = block.reaches().of(access.op);
+  if (access.warp.active() != kAllLanes || access.mode.is_strong() || !reach.is_of(access.op)) return false;
+  access.lanes = kAllLanes;
+  access.owner = &block;
+  return fit_in<true>(access, reach, addresses.lanes, addresses.displacement, Size);
 }
 
 }  // namespace warpcheck::machine

@@ -32,6 +32,28 @@ template <class Vector>
   return (folded[0] | folded[1]) != 0;
 }
 
+// These two make a vector by way of its halves. GCC would otherwise build it in memory, a word at a time.
+template <class At>
+[[gnu::always_inline]] inline Words gathered(At at) {
+  using Half [[gnu::vector_size(16)]] = uint32_t;
+  const Half low{at(0), at(1), at(2), at(3)};
+  const Half high{at(4), at(5), at(6), at(7)};
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+[[gnu::always_inline]] inline Words repeated(uint32_t word) {
+  const Words first{word};
+  return __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
+}
+
+// The low or the high words of eight long words, in two steps that are one instruction each.
+template <int High>
+[[gnu::always_inline]] inline Words halves_of(const Words& first, const Words& second) {
+  const auto pairs = reinterpret_cast<LongWords>(__builtin_shufflevector(
+      first, second, High, High + 2, High + 8, High + 10, High + 4, High + 6, High + 12, High + 14));
+  return reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
+}
+
 // All ones in each of the eight lanes from `first` on that is in the set.
 [[gnu::always_inline]] inline Words mask_of_eight(Lanes lanes, int first) {
   return reinterpret_cast<Words>((vector_at(&kLaneBits<Lanes>[first]) & lanes) != 0);

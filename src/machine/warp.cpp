@@ -50,6 +50,15 @@ uint64_t mix_bytes(uint64_t hash, const std::byte* bytes, size_t size) {
   return hash;
 }
 
+Warp::Fields Warp::fields() {
+  const Warp warp;
+  const auto place_of = [&](const auto& field) -> size_t {
+    return reinterpret_cast<uintptr_t>(&field) - reinterpret_cast<uintptr_t>(&warp);
+  };
+  return {place_of(warp.slot_bases_[0]), place_of(warp.slot_bases_[1]), place_of(warp.active_),
+          place_of(warp.owns_frame_), place_of(warp.chain_end_)};
+}
+
 uint64_t Warp::bits_of(const Value& value, int lane) const {
   if (value.type == Type::pred) return has_lane(predicate(value.slot), lane) ? 1 : 0;
   if (width_of(value.type) == Width::wide) return lanes<uint64_t>(value.slot)[lane];

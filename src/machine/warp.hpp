@@ -120,6 +120,16 @@ class Warp {
     std::array<uintptr_t, 2> slot_bases_;
   };
 
+  // Where generated code finds the running path's state, in bytes from the warp's address.
+  struct Fields {
+    size_t registers;
+    size_t constants;
+    size_t active;
+    size_t owns_frame;
+    size_t chain_end;
+  };
+  static Fields fields();
+
   // The state that instructions keep between ops.
   struct Collectives {
     PerLane<Lanes> masks{};  // The member masks of the lanes that wait.

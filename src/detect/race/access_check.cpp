@@ -17,11 +17,20 @@ uint32_t bits_between(uint32_t first, uint32_t count) {
   return UINT32_MAX >> (32 - count) << first;
 }
 
-// A bit for each word that has some of these bytes.
-uint32_t words_with(uint32_t bytes) {
-  uint32_t words = 0;
-  for (int word = 0; bytes != 0; bytes >>= 4, ++word) words |= ((bytes & 15) != 0 ? 1U : 0) << word;
-  return words;
+// The quickest way for lanes that each go on along a line of their own. `words` are those of a lane at the
+// start of a line. It stops at the first lane that does otherwise, and returns the lanes that are left.
+[[gnu::noinline]] Lanes extend_sketches(Lanes lanes, ShadowLine* lines, uint64_t start,
+                                        const uint32_t* offsets, uint32_t words, Record access,
+                                        uint32_t generation) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = machine::first_lane(lanes);
+    const uint64_t position = start + offsets[lane];
+    const ShadowLine& line = lines[position / kLineSize];
+    if (line.generation != generation || !line.is_sketched ||
+        !line.sketch->extend(Span::of_one_lane(access, lane), words << position / 4 % kWordsInLine))
+      break;
+  }
+  return lanes;
 }
 
 class AccessCheck {
@@ -194,19 +203,14 @@ class AccessCheck {
   Lanes sketch_lanes(Lanes lanes) {
     const uint32_t words = bits_between(0, access_.size / 4);
     const Record access = access_.record;
-    ShadowLine* const lines = shadow_.lines;
-    const uint32_t* const offsets = offsets_.from_base.data();
-    const uint64_t start = start_;
-    const bool is_alone = !rules_.takes_locks;
-    const uint32_t generation = shadow_.planes.generation();
+    if (!rules_.takes_locks)
+      lanes = extend_sketches(lanes, shadow_.lines, start_, offsets_.from_base.data(), words, access,
+                              shadow_.planes.generation());
     Lanes left = 0;
     for (const int lane : EachLane(lanes)) {
-      const uint64_t position = start + offsets[lane];
-      ShadowLine& line = lines[position / kLineSize];
+      const uint64_t position = position_of(lane);
+      ShadowLine& line = shadow_.lines[position / kLineSize];
       const uint32_t own = words << position / 4 % kWordsInLine;
-      if (is_alone && line.generation == generation && line.is_sketched &&
-          line.sketch->extend(Span::of_one_lane(access, lane), own)) [[likely]]
-        continue;
       if (line.is_settled(settled_tag_, own)) continue;
       enter(line);
       if (sketch(position / kLineSize, Span::of_one_lane(access, lane), own)) continue;

@@ -15,6 +15,14 @@ inline constexpr uint32_t kWordsInLine = kLineSize / 4;
 // How many lines cover `size` bytes. There is room for a partial line at each end, and for one line beyond.
 inline uint64_t shadow_line_count(uint64_t size) { return size / kLineSize + 3; }
 
+// Takes a bit for each byte, and gives one for each word that has some of them.
+inline uint32_t words_with(uint32_t bytes) {
+  uint32_t words = (bytes | bytes >> 1 | bytes >> 2 | bytes >> 3) & 0x11111111;
+  words = (words | words >> 3) & 0x03030303;
+  words = (words | words >> 6) & 0x000F000F;
+  return (words | words >> 12) & 0xFF;
+}
+
 struct alignas(16) Plane {
   std::array<Record, kWordsInLine> records;
   Plane* next;

@@ -67,11 +67,13 @@ void RaceWatch::before_access(Access& access) {
   if (space != Space::global && space != Space::shared) return;
   if (has_rare_checks_ || !AccessClassifier::is_plain_read(access.mode)) return examine(access);
   if (space == Space::global) return examine_global_read(access);
+  if (block_.only_reads_shared() && options_.takes_shortcuts) return;
   if (access.is_remote() || !log_plain_read(access, shared_)) examine(access);
 }
 
 void RaceWatch::examine_global_read(Access& read) {
-  if (excuses_.needs_global_accesses() || !log_plain_read(read, global_)) examine(read);
+  if (excuses_.needs_global_accesses() || !(log_plain_read(read, global_) || global_.is_needless(read)))
+    examine(read);
 }
 
 void RaceWatch::examine(Access& access) {

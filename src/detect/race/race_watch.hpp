@@ -28,6 +28,9 @@ class RaceWatch final : public machine::BlockObserver {
   }
   bool watches_accesses() const override { return true; }
   bool skips(machine::AccessEvent event) const override { return event >= machine::AccessEvent::after_read; }
+  bool needs_reads_of(const machine::Region& /*array*/) override {
+    return has_rare_checks_ || !options_.takes_shortcuts;
+  }
   void before_access(machine::Access& access) override;
   void after_access(machine::Access& access) override;
 

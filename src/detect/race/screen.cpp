@@ -92,7 +92,9 @@ bool pass_scattered(const Pass& pass, const machine::Offsets& offsets) {
         pass.cell_bits;
     const Cells own = pass.of_first_lane | (reinterpret_cast<Cells>(machine::kFirstEight) + first)
                                                << kPartyShift;
-    const auto at = [&](int lane) -> int32_t& { return pass.cells[offsets[first + lane] >> pass.cell_bits]; };
+    alignas(32) std::array<uint32_t, machine::kEight> indices;
+    machine::put_vector(&indices, places);
+    const auto at = [&](int lane) -> int32_t& { return pass.cells[indices[lane]]; };
     const Cells is_shared = (places == __builtin_shufflevector(places, places, 1, 2, 3, 4, 5, 6, 7, 0)) |
                             (places == __builtin_shufflevector(places, places, 2, 3, 4, 5, 6, 7, 0, 1)) |
                             (places == __builtin_shufflevector(places, places, 3, 4, 5, 6, 7, 0, 1, 2)) |
@@ -100,8 +102,10 @@ bool pass_scattered(const Pass& pass, const machine::Offsets& offsets) {
                             (places == __builtin_shufflevector(places, places, 5, 6, 7, 0, 1, 2, 3, 4)) |
                             (places == __builtin_shufflevector(places, places, 6, 7, 0, 1, 2, 3, 4, 5)) |
                             (places == __builtin_shufflevector(places, places, 7, 0, 1, 2, 3, 4, 5, 6));
-    const Cells cells = pass.joined(Cells{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, own) |
-                        (is_shared & kSeveral);
+    const Cells cells =
+        pass.joined(
+            reinterpret_cast<Cells>(machine::gathered([&](int lane) -> uint32_t { return at(lane); })), own) |
+        (is_shared & kSeveral);
     conflicts |= Pass::conflicts_in(cells);
     for (int lane = 0; lane < machine::kEight; ++lane) at(lane) = cells[lane];
   }

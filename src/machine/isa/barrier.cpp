@@ -10,7 +10,7 @@ struct BarrierMode {
   bool has_count;
 };
 
-// Operands: the barrier, the number of threads, and the vote.
+// Operands: the barrier, the number of threads, and the vote. mark_reading_stretches may set the immediate.
 const Op* arrive(const Op* op, Warp& warp) {
   const auto mode = op->mode<BarrierMode>();
   const int lane = first_lane(warp.active());
@@ -19,7 +19,7 @@ const Op* arrive(const Op* op, Warp& warp) {
   if (id >= Barriers::kCount || threads % kWarpSize != 0 || (mode.has_count && !mode.waits && threads == 0)) {
     warp.fail(op, Failure::bad_barrier);
   } else {
-    warp.block().barriers().arrive(warp, op, {id, threads, mode.is_aligned, mode.waits},
+    warp.block().barriers().arrive(warp, op, {id, threads, mode.is_aligned, mode.waits, op->immediate != 0},
                                    warp.predicate(op->slots[2]));
   }
   return op;

@@ -89,8 +89,7 @@ const Op* shuffle_or_meet(const Op* op, Warp& warp) {
   const auto* offered = warp.lanes<uint32_t>(op->slots[kOffered]);
   std::array<Words, kWarpSize / kEight> taken;
   for (size_t eight = 0; eight < taken.size(); ++eight) {
-    const auto at = [&](int lane) { return offered[sources[eight * kEight + lane]]; };
-    taken[eight] = Words{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
+    taken[eight] = gathered([&](int lane) { return offered[sources[eight * kEight + lane]]; });
   }
   for (size_t eight = 0; eight < taken.size(); ++eight)
     put_vector(warp.results<Words>(op->slots[kResult]) + eight, taken[eight]);

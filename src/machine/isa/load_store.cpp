@@ -46,6 +46,12 @@ void define_partly_defined(Access& access) {
       lanes_where(undefined.lanes, [&](int lane) { return undefined.bytes[lane] == access.used_bytes(); });
 }
 
+// For the less usual accesses, so that the handlers stay small.
+template <auto Move>
+[[gnu::noinline]] void out_of_line(Access& access, Addresses addresses) {
+  vectorized<Move>()(access, addresses);
+}
+
 // Operands: the elements, then the address.
 template <class Element, size_t Count>
 void load(const Op& op, Warp& warp) {
@@ -54,7 +60,12 @@ void load(const Op& op, Warp& warp) {
   alignas(32) PerLane<std::array<Element, Count>> loaded;
   Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.results<void>(op.slots[0]) : &loaded,
                 kHeld);
-  read_lanes<kSize, kHeld>(access, addresses_of(op, warp, Count));
+  if (const Addresses addresses = addresses_of(op, warp, Count); fit_as_usual<kSize>(access, addresses))
+      [[likely]] {
+    access.show(true, [&] { read_plainly<kSize, kHeld>(access); });
+  } else {
+    out_of_line<read_lanes<kSize, kHeld>>(access, addresses);
+  }
   if constexpr (Count > 1) {
     spread(op, warp, loaded, access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes);
   } else if constexpr (kHeld != kSize) {
@@ -84,7 +95,11 @@ void store(const Op& op, Warp& warp) {
   Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.lanes<void>(op.slots[1]) : &stored, kHeld);
   const Addresses addresses = addresses_of(op, warp, 0);
   if (may_be_undefined(op, warp)) give_undefined(access, std::span(op.site->operands).subspan(1));
-  write_lanes<kSize, kHeld>(access, addresses);
+  if (fit_as_usual<kSize>(access, addresses)) [[likely]] {
+    access.show(false, [&] { write_plainly<kSize, kHeld>(access); });
+  } else {
+    out_of_line<write_lanes<kSize, kHeld>>(access, addresses);
+  }
 }
 
 template <auto Move>

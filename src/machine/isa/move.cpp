@@ -16,6 +16,15 @@ const Op* copy_mask(const Op* op, Warp& warp) {
   return warp.proceed(op + 1);
 }
 
+template <int High>
+const Op* extract_word(const Op* op, Warp& warp) {
+  const auto* from = warp.lanes<uint64_t>(op->slots[1]);
+  return produce<uint32_t>(op, warp, [&](uint32_t* results) {
+    for (int first = 0; first < kWarpSize; first += kEight)
+      put_vector(results + first, halves_of<High>(vector_at(from + first), vector_at(from + first + 4)));
+  });
+}
+
 Type bits_type(uint32_t size) {
   if (size == 0) Lowering::refuse("its vector has too many elements");
   return static_cast<Type>(static_cast<int>(Type::b8) + std::countr_zero(size));
@@ -135,6 +144,11 @@ Value emit_move(Lowering& l, Value to, Value from) {
 
 Value emit_extract(Lowering& l, Value to, Value from, uint32_t first_bit) {
   if (ptx::size_of(to.type) == ptx::size_of(from.type)) return emit_move(l, to, from);
+  if (width_of(from.type) == Width::wide && first_bit % 32 == 0) {
+    l.emit(first_bit == 0 ? vectorized<extract_word<0>>() : vectorized<extract_word<1>>(), {to}, {from},
+           {Flow::move});
+    return to;
+  }
   const Operation extract = by_width(from.type, []<class T>(T) {
     return dense([](T a, Shift shift) { return static_cast<uint32_t>(a >> shift.bits); });
   });
