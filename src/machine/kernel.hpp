@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <deque>
 
 #include "machine/code.hpp"
@@ -72,6 +73,9 @@ class alignas(kCacheLine) Kernel {
   void link_addressed_functions();
   // Copies a launch's arguments into the code's constants. Call it each time before the launch advances.
   void bind_arguments(const std::byte* arguments);
+  // A kernel that has run for long enough gets native code. It must not be running.
+  void note_time_run(std::chrono::nanoseconds time);
+  void make_native();
   const Code* code_at(uint64_t address) const;
 
   // For the decoder.
@@ -91,6 +95,8 @@ class alignas(kCacheLine) Kernel {
   Program& program_;
   std::deque<Code> codes_;
   size_t decoded_ = 0;
+  size_t made_native_ = 0;
+  std::chrono::nanoseconds time_run_{};
   std::unordered_map<const ptx::Function*, Code*> codes_by_function_;
   std::vector<const Code*> addressed_;
   uint32_t site_count_ = 0;
