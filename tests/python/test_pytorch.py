@@ -156,6 +156,7 @@ def test_cudnn_stays_off():
         assert nn.LSTM(4, 3).cuda()(torch.ones(2, 4, device="cuda"))[0].shape == (2, 3)
 
 
+@pytest.mark.skipif(torch.__version__.startswith("2.9."), reason="its profiler always goes to the driver")
 def test_the_profiler_sees_the_host():
     with torch.profiler.profile() as profile:
         torch.ones(3, device="cuda").sum()
@@ -207,6 +208,8 @@ def test_a_graph_replays_operators_and_kernels():
         graph.replay()
         assert result.item() == expected
     del y
+    torch.cuda.synchronize()
+    torch.empty(64, device="cuda")
     with warpcheck.capture() as findings:
         graph.replay()
     assert {finding.kind for finding in findings} == {"use-after-free"}
