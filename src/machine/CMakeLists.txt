@@ -1,6 +1,10 @@
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  file(GLOB native CONFIGURE_DEPENDS native/*.cpp)
+  list(APPEND sources ${native})
+endif()
 warpcheck_layer(warpcheck_machine ${sources})
 # Added afterwards, so that each is compiled alone: together they would make one long job.
 file(GLOB instructions CONFIGURE_DEPENDS isa/*.cpp)

@@ -4,6 +4,7 @@
 
 #include "machine/decoder.hpp"
 #include "machine/lanes.hpp"
+#include "machine/native/native.hpp"
 #include "ptx/error.hpp"
 
 namespace warpcheck::machine {
@@ -83,6 +84,20 @@ void Kernel::bind_arguments(const std::byte* arguments) {
     };
     width_of(value.type) == Width::wide ? fill(uint64_t{}) : fill(uint32_t{});
   }
+}
+
+// Waiting until the kernel has run about as long as its translation takes bounds the time that is wasted.
+void Kernel::note_time_run(std::chrono::nanoseconds time) {
+  constexpr std::chrono::microseconds kTimeForOp{2};
+  constexpr std::chrono::microseconds kTimeForKernel{200};
+  time_run_ += time;
+  if (time_run_ > kTimeForKernel + kTimeForOp * site_count_) make_native();
+}
+
+void Kernel::make_native() {
+#ifdef __x86_64__
+  while (made_native_ < decoded_) native::translate(codes_[made_native_++]);
+#endif
 }
 
 const Code* Kernel::code_at(uint64_t address) const {

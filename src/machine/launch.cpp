@@ -1,5 +1,7 @@
 #include "machine/launch.hpp"
 
+#include <cstdlib>
+
 #include "machine/device_runtime.hpp"
 #include "machine/scheduler.hpp"
 
@@ -53,7 +55,12 @@ Launch::~Launch() = default;
 
 Launch::Progress Launch::advance(Clock::time_point pause_at) {
   kernel_.bind_arguments(config_.arguments.data());
+  // So that short tests can cover native code too.
+  static const bool is_eager = std::getenv("WARPCHECK_NATIVE") != nullptr;
+  if (is_eager) kernel_.make_native();
+  const Clock::time_point start = Clock::now();
   const Progress progress = scheduler_->advance(pause_at);
+  kernel_.note_time_run(Clock::now() - start);
   if (progress == Progress::finished) end();
   return progress;
 }

@@ -1,11 +1,10 @@
+#include "machine/isa/compare.hpp"
+
 #include "machine/isa/float_mode.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
 
-enum class Test { equal, less, less_or_equal, less_or_greater, ordered };
-
-// Every comparison is one of a few tests, with its operands swapped or its result inverted.
 struct Comparison {
   std::string_view name;
   Test test;
@@ -63,6 +62,7 @@ Value emit_test(Lowering& l, Value to, Value a, Value b, const Comparison& compa
   if (comparison.swaps) std::swap(a, b);
   const Flow flow{!is_of_floats && comparison.test == Test::equal ? Flow::equality : Flow::compute};
   l.emit((is_of_floats ? by_float(a.type, choose) : by_integer(a.type, choose)).run, {to}, {a, b}, flow)
+      .with_mode(comparison.test)
       .immediate = comparison.inverts ? kAllLanes : 0;
   return to;
 }

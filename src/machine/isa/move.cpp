@@ -146,7 +146,8 @@ Value emit_extract(Lowering& l, Value to, Value from, uint32_t first_bit) {
   if (ptx::size_of(to.type) == ptx::size_of(from.type)) return emit_move(l, to, from);
   if (width_of(from.type) == Width::wide && first_bit % 32 == 0) {
     l.emit(first_bit == 0 ? vectorized<extract_word<0>>() : vectorized<extract_word<1>>(), {to}, {from},
-           {Flow::move});
+           {Flow::move})
+        .with_mode(Shift{first_bit});
     return to;
   }
   const Operation extract = by_width(from.type, []<class T>(T) {
