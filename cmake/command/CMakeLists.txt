@@ -11,7 +11,7 @@ if(NOT CMAKE_SOURCE_DIR STREQUAL warpcheck_SOURCE_DIR)
   add_compile_options(-O3)
 endif()
 
-foreach(layer ptx debuginfo machine detect loader device api cli selftest)
+foreach(layer ptx debuginfo machine detect loader device api rewrite gpu cli selftest)
   add_subdirectory("${warpcheck_SOURCE_DIR}/src/${layer}" "${warpcheck_BINARY_DIR}/src/${layer}")
 endforeach()
 add_subdirectory("${warpcheck_SOURCE_DIR}/python" "${warpcheck_BINARY_DIR}/python")

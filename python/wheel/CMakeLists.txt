@@ -18,7 +18,7 @@ endif()
 set(command "${WARPCHECK_BUILD}/bin/warpcheck")
 set(device "${WARPCHECK_BUILD}/lib/warpcheck/libwarpcheck_device.so")
 install(PROGRAMS "${command}" DESTINATION bin)
-install(FILES "${device}" DESTINATION lib/warpcheck)
+install(FILES "${device}" "${WARPCHECK_BUILD}/lib/warpcheck/libwarpcheck_gpu.so" DESTINATION lib/warpcheck)
 # For `warpcheck app.cu`.
 install(DIRECTORY "${root}/include/warpcheck" DESTINATION include)
 install(DIRECTORY "${WARPCHECK_BUILD}/lib/" DESTINATION lib FILES_MATCHING PATTERN "libwarpcheck.so*" PATTERN warpcheck EXCLUDE)

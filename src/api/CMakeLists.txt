@@ -24,7 +24,7 @@ include(driver/symbols.cmake)
 add_subdirectory(arithmetic)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/api/arithmetic/")
+list(FILTER sources EXCLUDE REGEX "/src/api/(arithmetic|pytorch_pool)/")
 add_library(warpcheck_api OBJECT ${sources})
 warpcheck_configure(warpcheck_api)
 warpcheck_compile_by_folder(warpcheck_api)

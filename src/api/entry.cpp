@@ -3,6 +3,7 @@
 #include "api/math/takeover.hpp"
 #include "api/python/interpreter.hpp"
 #include "api/runtime/takeover.hpp"
+#include "device/process.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" void __asan_init();
@@ -19,10 +20,17 @@ void take_over_new_objects() {
   }
 }
 
+// The frameworks' own libraries hold PTX for the newest card, which would otherwise be chosen.
+void choose_card_for_python() {
+  using namespace warpcheck::device;
+  const Lock lock = Process::instance().lock();
+  Process::instance().prefer_card(Card::for_arch(80));
+}
+
 // A program built with -pg defines the hook below for itself, and so hides ours.
 [[gnu::constructor]] void take_over_first_objects() {
   take_over_new_objects();
-  warpcheck::python::hook_interpreter();
+  warpcheck::python::hook_interpreter(choose_card_for_python);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/gpu.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"
 #include "cli/watchdog.hpp"
@@ -56,13 +57,15 @@ class CheckedRun {
     report_.launches = journal_.count(Counter::launches);
     report_.unselected_launches = journal_.count(Counter::unselected_launches);
     report_.excused_races = journal_.count(Counter::excused_races);
+    if (options_.is_on_gpu) add_gpu_run(report_, options_.settings, scratch_.path());
     return output_.finish(std::move(report_), circumstances_);
   }
 
  private:
   void run_program() {
     std::vector<std::string> command = options_.operands;
-    if (command[0].ends_with(".cu")) command[0] = compile(command[0], options_.settings.arch, scratch_);
+    const int arch = options_.is_on_gpu ? architecture_of_gpu() : options_.settings.arch;
+    if (command[0].ends_with(".cu")) command[0] = compile(command[0], arch, scratch_);
     if (const std::optional<report::Finding> refusal = refusal_of(command[0])) {
       journal_.add(*refusal);
       return;
@@ -124,7 +127,7 @@ class CheckedRun {
   }
 
   Ending run_watched(const std::vector<std::string>& command) {
-    Process program(command, device_environment(scratch_));
+    Process program(command, options_.is_on_gpu ? gpu_environment(scratch_) : device_environment(scratch_));
     const Watchdog watchdog(program.id(), scratch_.path());
     return program.wait([&] {
       journal_.poll();

@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "cli/selftest.hpp"
 #include "report/explanations.hpp"
+#include "report/gpu_notes.hpp"
 #include "report/journal.hpp"
 #include "report/json.hpp"
 
@@ -32,6 +33,7 @@ int merge(const Options& options) {
     merged.launches += part.launches;
     merged.unselected_launches += part.unselected_launches;
     merged.excused_races += part.excused_races;
+    if (part.gpu) add_to(merged.gpu ? *merged.gpu : merged.gpu.emplace(), *part.gpu);
     for (const std::string& gap : part.gaps)
       merged.gaps.push_back(options.operands.size() > 1 ? fmt::format("{}, in {}", gap, path) : gap);
     for (report::Finding& finding : part.findings) sources[all.add(std::move(finding))].push_back(path);

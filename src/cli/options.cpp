@@ -20,6 +20,7 @@ write, %p is the process id and %q{VAR} a variable. compute-sanitizer's usual op
 Examples:
   nvcc -g -lineinfo app.cu -o app && warpcheck ./app 1009
   warpcheck app.cu 1009                compile, then check
+  warpcheck --gpu ./app                on a GPU, at full size: bad accesses
   warpcheck python test.py             Triton, PyTorch and other Python frameworks
   warpcheck --json report.json ctest   check every program that a command starts
   warpcheck merge a.json b.json        fold several reports into one
@@ -223,6 +224,15 @@ void fold_flag_values(std::vector<std::string>& arguments, const CLI::App& app) 
   }
 }
 
+void fit_to_gpu(report::Settings& settings, const CLI::App& app) {
+  for (const char* name : {"--leak-check", "--nan-check", "--timeout", "--coverage", "--statistics", "--schedules", "--devices", "--device-memory", "--arch", "--track-stream-ordered-races"}) {
+    const CLI::Option* option = app.get_option(name);
+    if (!option->empty() && option->results().back() != "no")
+      throw CLI::ValidationError(std::string(name) + " needs the CPU device, and cannot be used with --gpu");
+  }
+  if (app.count("--check") + app.count("--tool") == 0) settings.checks_init = settings.checks_races = settings.checks_sync = false;
+}
+
 std::variant<Options, int> parse_selftest(Options options, const std::vector<std::string>& arguments) {
   options.job = Options::Job::selftest;
   SelftestOptions& chosen = options.selftest;
@@ -259,7 +269,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   Options options{.settings = {.threads = usable_cores()}};
   if (!arguments.empty() && arguments[0] == "selftest") return parse_selftest(std::move(options), arguments);
   CLI::App app(
-      "Runs a CUDA program on a checking CPU device, with no GPU, and reports the faults in its kernels.",
+      "Runs a CUDA program on a checking CPU device, with no GPU, or on a GPU with --gpu, and reports the faults in its kernels.",
       "warpcheck");
   app.footer(kExamples);
   app.set_version_flag("--version", "warpcheck " WARPCHECK_VERSION);
@@ -268,6 +278,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   add_checks(app, options.settings);
   add_selection(app, options.settings.selection);
   app.option_defaults()->group("Device");
+  app.add_flag("--gpu", options.is_on_gpu, "Run on the machine's GPU. It checks memory, and samples blocks for any other --check");
   add_device(app, options.settings);
   app.add_option("--schedules", options.schedules,
                  "Run the program under this many seeds, and merge the findings")
@@ -294,6 +305,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
       options.operands.erase(options.operands.begin());
     if (options.operands.empty()) throw CLI::RequiredError("A program to check");
     if (options.operands[0].starts_with('-')) throw CLI::ExtrasError({options.operands[0]});
+    if (options.is_on_gpu) fit_to_gpu(options.settings, app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : report::kUncheckedStatus;
   }

@@ -32,6 +32,7 @@ struct Options {
   OutputFiles files;
   SelftestOptions selftest;
   std::vector<std::string> suppression_files;
+  bool is_on_gpu = false;
   bool reports_api_errors = true;
   bool shows_statistics = false;
   bool requires_launch = false;

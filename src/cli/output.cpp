@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "cli/environment.hpp"
+#include "cli/gpu.hpp"
 #include "report/annotations.hpp"
 #include "report/html.hpp"
 #include "report/journal.hpp"
@@ -124,6 +125,7 @@ int Output::finish(report::Report report, Circumstances circumstances) {
     print(fmt::format("warpcheck: the suppression at {} {}\n", suppression.place,
                       hidden == 0 ? "is unused" : "hid " + counted(hidden, "finding")));
   }
+  if (report.gpu) print(unchecked_kernels_of(*report.gpu));
   std::string summary = summary_of(report, options_);
   if (suppressed != 0) summary += fmt::format("; {} suppressed", suppressed);
   if (options_.print_limit != 0 && shown_ > options_.print_limit)

@@ -5,7 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "cli/environment.hpp"
 #include "loader/executables.hpp"
+#include "report/gpu_notes.hpp"
 #include "report/journal.hpp"
 
 namespace warpcheck::cli {
@@ -32,6 +34,20 @@ std::string prepended(const std::string& entry, const char* variable) {
   const char* rest = std::getenv(variable);
   if (rest == nullptr || *rest == '\0') return entry;
   return entry.empty() ? rest : entry + ':' + rest;
+}
+
+std::string preload_path(const char* name) {
+  const std::string library = helper_path(name);
+  const int descriptor = open(library.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot open warpcheck's own " + library);
+  // The loader splits its list at these characters.
+  return library.find_first_of(" :") == std::string::npos ? library : fmt::format("/proc/{}/fd/{}", getpid(), descriptor);
+}
+
+Environment environment_with(const std::string& before, const std::string& library, const std::string& after, const Scratch& scratch) {
+  return {{"LD_PRELOAD", (before.empty() ? "" : before + ':') + library + (after.empty() ? "" : ':' + after)},
+          {"ASAN_OPTIONS", prepended("verify_asan_link_order=0", "ASAN_OPTIONS")},
+          {report::kJournalVariable, scratch.path()}};
 }
 
 }  // namespace
@@ -92,17 +108,15 @@ std::optional<report::Finding> refusal_of(const std::string& program) {
 fs::path helper_path(const char* name) { return installed(WARPCHECK_LIBDIR) / "warpcheck" / name; }
 
 Environment device_environment(const Scratch& scratch) {
-  std::string device = helper_path(WARPCHECK_DEVICE);
-  const int descriptor = open(device.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot open the CPU device " + device);
-  // The loader splits its list at these characters.
-  if (device.find_first_of(" :") != std::string::npos)
-    device = fmt::format("/proc/{}/fd/{}", getpid(), descriptor);
-  const std::string first = prepended(WARPCHECK_SANITIZER_RUNTIME, "LD_PRELOAD");
-  return {{"LD_PRELOAD", first.empty() ? device : first + ':' + device},
-          {"ASAN_OPTIONS", prepended("verify_asan_link_order=0", "ASAN_OPTIONS")},
-          {report::kJournalVariable, scratch.path()}};
+  return environment_with(prepended(WARPCHECK_SANITIZER_RUNTIME, "LD_PRELOAD"), preload_path(WARPCHECK_DEVICE), "", scratch);
+}
+
+// The checks come before whatever else is preloaded, which may be a stand-in for the driver.
+Environment gpu_environment(const Scratch& scratch) {
+  Environment environment = environment_with(WARPCHECK_SANITIZER_RUNTIME, preload_path(WARPCHECK_GPU_CHECKS), variable("LD_PRELOAD"), scratch);
+  environment[report::kGpuJournalVariable] = scratch.path();
+  if (report::journal_folder() != nullptr) environment.erase(report::kJournalVariable);
+  return environment;
 }
 
 }  // namespace warpcheck::cli

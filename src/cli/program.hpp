@@ -32,5 +32,7 @@ std::filesystem::path helper_path(const char* name);
 
 // What makes a process, and those that it starts, use the CPU device.
 Environment device_environment(const Scratch& scratch);
+// The same for --gpu.
+Environment gpu_environment(const Scratch& scratch);
 
 }  // namespace warpcheck::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/gpu.hpp"
 #include "report/journal.hpp"
 #include "report/text.hpp"
 
@@ -34,6 +35,7 @@ std::string summary_of(const report::Report& report, const Options& options) {
   } else if (report.unselected_launches != 0) {
     summary += "; only the selected launches were checked";
   }
+  if (report.gpu && report.checked_launches() != 0) summary += "; " + checks_of(*report.gpu);
   if (report.excused_races != 0)
     summary += fmt::format("; {} excused, which --strict reports", counted(report.excused_races, "race"));
   if (!report.is_complete())
@@ -47,7 +49,7 @@ int status_of(const report::Report& report, const Options& options, const Circum
   if (is_refused || circumstances.has_failed) return report::kUncheckedStatus;
   const bool has_errors = errors_in(report) != 0;
   if (has_errors && options.error_status != 0) return options.error_status;
-  if (options.requires_launch && report.checked_launches() == 0) return report::kUncheckedStatus;
+  if ((options.requires_launch || options.is_on_gpu) && report.checked_launches() == 0) return report::kUncheckedStatus;
   // A signal's status says more than ours would, and with --error-exitcode 0 an error keeps the program's.
   const bool would_look_clean =
       circumstances.has_left_work && !has_errors && circumstances.ending.signal == 0;

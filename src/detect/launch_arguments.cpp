@@ -33,43 +33,38 @@ debuginfo::Variable guessed_parameter(const ptx::Variable& declared, std::string
   return parameter;
 }
 
-std::span<const std::byte> bytes_of_argument(const Launch& launch, size_t index) {
-  return {launch.parameter_regions()[index].data, launch.kernel().parameters()[index].size};
-}
-
-std::vector<debuginfo::Variable> guessed_parameters(const Launch& launch) {
-  const ptx::Function& function = launch.kernel().function();
+std::vector<debuginfo::Variable> guessed_parameters(const KernelCall& call) {
+  const ptx::Function& function = call.function;
   std::vector<std::string> types = report::signature_of(function.name).parameters;
   if (types.size() != function.parameters.size()) types.assign(function.parameters.size(), "");
   std::vector<debuginfo::Variable> parameters;
   for (size_t index = 0; index < types.size(); ++index) {
-    const std::span<const std::byte> bytes = bytes_of_argument(launch, index);
+    const std::span<const std::byte> bytes = call.arguments[index];
     uint64_t bits = 0;
     std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof bits));
     parameters.push_back(
-        guessed_parameter(function.parameters[index], types[index], bits, launch.machine().memory));
+        guessed_parameter(function.parameters[index], types[index], bits, call.memory));
   }
   return parameters;
 }
 
 // A function's first location is the line that names it.
-std::vector<std::string> names_in_source(const machine::Code& code) {
-  if (code.body->locations.size() < 2) return {};
-  const ptx::SourceFrame frame = code.module->source_of(*code.function, *code.body, 1).back();
-  return report::parameter_names_at({frame.file, frame.line, report::signature_of(code.function->name).name});
+std::vector<std::string> names_in_source(const KernelCall& call) {
+  if (call.body.locations.size() < 2) return {};
+  const ptx::SourceFrame frame = call.module.source_of(call.function, call.body, 1).back();
+  return report::parameter_names_at({frame.file, frame.line, report::signature_of(call.function.name).name});
 }
 
-std::vector<debuginfo::Variable> parameters_of(const Launch& launch) {
-  const machine::Code& code = launch.kernel().entry();
-  const size_t count = launch.kernel().parameters().size();
-  const auto& functions = device_info_of(*code.module).functions;
-  if (const auto own = functions.find(code.function->name);
+std::vector<debuginfo::Variable> parameters_of(const KernelCall& call) {
+  const size_t count = call.arguments.size();
+  const auto& functions = device_info_of(call.module).functions;
+  if (const auto own = functions.find(call.function.name);
       own != functions.end() && own->second.parameters.size() == count)
     return own->second.parameters;
   std::vector<debuginfo::Variable> parameters =
-      debuginfo::parameters_of_stub(code.function->name, launch.config().launched_at.host);
-  if (parameters.size() != count) parameters = guessed_parameters(launch);
-  if (const std::vector<std::string> names = names_in_source(code); names.size() == count) {
+      debuginfo::parameters_of_stub(call.function.name, call.host_stack);
+  if (parameters.size() != count) parameters = guessed_parameters(call);
+  if (const std::vector<std::string> names = names_in_source(call); names.size() == count) {
     for (size_t index = 0; index < count; ++index) parameters[index].name = names[index];
   }
   return parameters;
@@ -83,11 +78,18 @@ std::string parameter_name_in_source(const machine::Kernel& kernel, size_t index
 }
 
 void add_arguments(Finding& finding, const Launch& launch) {
-  if (launch.kernel().parameters().empty()) return;
+  const machine::Code& code = launch.kernel().entry();
+  KernelCall call{*code.module, *code.function, *code.body, {}, launch.config().launched_at.host, launch.machine().memory};
+  for (const machine::Region& parameter : launch.parameter_regions()) call.arguments.emplace_back(parameter.data, parameter.size);
+  add_arguments(finding, call);
+}
+
+void add_arguments(Finding& finding, const KernelCall& call) {
+  if (call.arguments.empty()) return;
   std::vector<std::string> parts;
-  for (const debuginfo::Variable& parameter : parameters_of(launch)) {
+  for (const debuginfo::Variable& parameter : parameters_of(call)) {
     const std::string value =
-        text_of_value(parameter, bytes_of_argument(launch, parts.size()), launch.machine().memory);
+        text_of_value(parameter, call.arguments[parts.size()], call.memory);
     parts.push_back(parameter.name.empty() ? value : parameter.name + " = " + value);
   }
   const std::string text = fmt::to_string(fmt::join(parts, ", "));

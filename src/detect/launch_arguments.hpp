@@ -5,8 +5,18 @@
 
 namespace warpcheck::detect {
 
+struct KernelCall {
+  const ptx::Module& module;
+  const ptx::Function& function;
+  const ptx::Body& body;
+  std::vector<std::span<const std::byte>> arguments;
+  std::span<void* const> host_stack;
+  const machine::Memory& memory;
+};
+
 // Adds the launch's arguments, with as much of their names and types as the program reveals.
 void add_arguments(report::Finding& finding, const machine::Launch& launch);
+void add_arguments(report::Finding& finding, const KernelCall& call);
 
 // Empty if the source does not show it.
 std::string parameter_name_in_source(const machine::Kernel& kernel, size_t index);

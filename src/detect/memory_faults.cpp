@@ -55,17 +55,17 @@ std::optional<machine::Gap> gap_of(const machine::Access& access, const machine:
                                              access.mode.action != machine::Action::read);
 }
 
-void describe(Finding& finding, const machine::Access& access, const machine::RejectedAccess& rejected,
-              const Target& target, const Reporter& reporter) {
-  const std::string action =
-      fmt::format("{} of {}", detect::name_of(access.mode.action), report::counted(access.mode.size, "byte"));
+std::string text_of(const BadAccess& access) {
+  return fmt::format("{} of {}", detect::name_of(access.action), report::counted(access.size, "byte"));
+}
+
+void describe(Finding& finding, const BadAccess& rejected, const Target& target) {
+  const std::string action = text_of(rejected);
   finding.kind = Kind::invalid_address;
   if (rejected.reason == Rejection::dead_frame) {
     finding.message = action + " in local memory that is no longer, or never was, this thread's";
     finding.help =
         "a pointer to a local variable is valid only in its own thread, until its function returns";
-  } else if (const auto gap = gap_of(access, rejected)) {
-    describe_gap(finding, action + " through " + target.name(), *gap, *rejected.region->allocation, reporter);
   } else if (!target.region) {
     describe_stray(finding, action, target, rejected.address);
   } else if (rejected.reason == Rejection::freed ||
@@ -77,10 +77,10 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
   } else if (rejected.reason == Rejection::misaligned) {
     finding.kind = Kind::misaligned;
     finding.message =
-        fmt::format("{} in {} is not aligned to {} bytes", action, target.name(), access.mode.size);
+        fmt::format("{} in {} is not aligned to {} bytes", action, target.name(), rejected.alignment);
     finding.notes.push_back(fmt::format("the address is {} past a multiple of {}",
-                                        report::counted(rejected.address % access.mode.size, "byte"),
-                                        access.mode.size));
+                                        report::counted(rejected.address % rejected.alignment, "byte"),
+                                        rejected.alignment));
     if (const machine::Allocation* own = target.region->allocation;
         own != nullptr && own->kind == machine::MemoryKind::array)
       finding.help = "a surface's x coordinate counts bytes, not elements";
@@ -99,7 +99,19 @@ void describe(Finding& finding, const machine::Access& access, const machine::Re
   }
 }
 
+void add_target(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter) {
+  finding.subject = target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "memory";
+  finding.details["access"] = std::string(detect::name_of(access.action));
+  finding.details["size"] = int64_t{access.size};
+  target.explain(finding, access.address, reporter);
+}
+
 }  // namespace
+
+void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter) {
+  describe(finding, access, target);
+  add_target(finding, access, target, reporter);
+}
 
 void MemoryFaults::on_rejected_access(const machine::Access& access,
                                       const machine::RejectedAccess& rejected) {
@@ -115,13 +127,14 @@ void MemoryFaults::on_rejected_access(const machine::Access& access,
       place, Kind::invalid_address, key,
       [&](Finding& finding) {
         const Target target = targets_.of(access, rejected.region, rejected.address);
-        describe(finding, access, rejected, target, reporter_);
-        finding.subject = target.argument || (target.region && target.region->variable != nullptr)
-                              ? target.name()
-                              : "memory";
-        finding.details["access"] = std::string(detect::name_of(access.mode.action));
-        finding.details["size"] = int64_t{access.mode.size};
-        target.explain(finding, rejected.address, reporter_);
+        const BadAccess bad{access.mode.action, access.mode.size, access.mode.size, rejected.reason, rejected.address};
+        if (const auto gap = gap_of(access, rejected)) {
+          finding.kind = Kind::invalid_address;
+          describe_gap(finding, text_of(bad) + " through " + target.name(), *gap, *rejected.region->allocation, reporter_);
+          add_target(finding, bad, target, reporter_);
+        } else {
+          describe_bad_access(finding, bad, target, reporter_);
+        }
         if (is_through_null(target, rejected.address))
           add_failed_allocation(finding, access.warp.block().launch().machine().memory, reporter_);
       },

@@ -5,6 +5,17 @@
 
 namespace warpcheck::detect {
 
+struct BadAccess {
+  machine::Action action;
+  uint32_t size;
+  uint32_t alignment;
+  machine::Rejection reason;
+  uint64_t address;
+};
+
+// Says what was wrong with the access, and which memory it was meant for.
+void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter);
+
 class MemoryFaults final : public machine::Observer {
  public:
   MemoryFaults(Reporter& reporter, Targets& targets) : reporter_(reporter), targets_(targets) {}

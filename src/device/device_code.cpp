@@ -43,13 +43,6 @@ Elf64_Ehdr elf_header_of(std::string_view image) {
   return header;
 }
 
-// A cubin ends with one of its two tables.
-std::string_view cubin_at(const char* start) {
-  const Elf64_Ehdr header = elf_header_of({start, sizeof(Elf64_Ehdr)});
-  return {start, std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
-                          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
-}
-
 DeviceCode code_in_cubin(std::string_view cubin) {
   DeviceCode code{.registers = ptx::register_counts_in(cubin)};
   for (const auto& [name, count] : code.registers) code.names_without_ptx.push_back(name);
@@ -130,7 +123,7 @@ DeviceCode code_in(std::string_view image, int arch) {
 
 DeviceCode code_at(const void* image, int arch) {
   const auto* characters = static_cast<const char*>(image);
-  if (begins_with(image, ELFMAG)) return code_in(cubin_at(characters), arch);
+  if (begins_with(image, ELFMAG)) return code_in(ptx::cubin_at(image), arch);
   if (!begins_with(image, kWrapperStart) && !begins_with(image, kFatbinStart))
     return code_in_text(characters);
   DeviceCode code;

@@ -2,6 +2,9 @@
 
 #include <elf.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "ptx/error.hpp"
 
 namespace warpcheck::ptx {
@@ -41,6 +44,14 @@ std::string_view string_at(std::string_view strings, uint64_t offset) {
 }
 
 }  // namespace
+
+// A cubin ends with one of its two tables.
+std::string_view cubin_at(const void* start) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, start, sizeof header);
+  return {static_cast<const char*>(start), std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                                                    header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
+}
 
 std::unordered_map<std::string, uint32_t> register_counts_in(std::string_view cubin) {
   if (!cubin.starts_with(ELFMAG)) throw Error("damaged cubin: wrong magic number");

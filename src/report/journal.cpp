@@ -11,6 +11,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/gpu_notes.hpp"
 #include "report/journal_tail.hpp"
 #include "report/json.hpp"
 
@@ -39,9 +40,11 @@ uint64_t* map_counters(const std::filesystem::path& path) {
 
 }  // namespace
 
+[[gnu::weak]] const char* journal_variable() { return kJournalVariable; }
+
 const char* journal_folder() {
   static const char* const folder = [] {
-    const char* value = std::getenv(kJournalVariable);
+    const char* value = std::getenv(journal_variable());
     return value != nullptr ? strdup(value) : nullptr;
   }();
   return folder;

@@ -94,6 +94,17 @@ void from_json(const Json& json, Finding& finding) {
   }
 }
 
+void to_json(Json& json, const GpuRun& run) {
+  json = {{"sampled_checks", run.sampled_checks}, {"sampled_blocks", run.sampled_blocks}, {"dropped_blocks", run.dropped_blocks}, {"unchecked_kernels", Json::array()}};
+  for (const UncheckedKernel& kernel : run.unchecked)
+    json["unchecked_kernels"].push_back({{"name", kernel.name}, {"reason", kernel.reason}, {"launches", kernel.launches}});
+}
+
+void from_json(const Json& json, GpuRun& run) {
+  run = {json.at("sampled_checks"), json.at("sampled_blocks"), json.at("dropped_blocks")};
+  for (const Json& kernel : json.at("unchecked_kernels")) run.unchecked.push_back({kernel.at("name"), kernel.at("reason"), kernel.at("launches")});
+}
+
 std::string serialize(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -106,6 +117,7 @@ std::string render_json(const Report& report) {
   json["launches"] = report.launches;
   if (report.unselected_launches != 0) json["unselected_launches"] = report.unselected_launches;
   if (report.excused_races != 0) json["excused_races"] = report.excused_races;
+  if (report.gpu) json["gpu"] = *report.gpu;
   json["findings"] = report.findings;
   return serialize(json, 2);
 }
@@ -121,6 +133,7 @@ Report parse_json(std::istream& text) {
   Report report{json.at("findings"), json.value("launches", uint64_t{0})};
   report.unselected_launches = std::min(json.value("unselected_launches", uint64_t{0}), report.launches);
   report.excused_races = json.value("excused_races", uint64_t{0});
+  if (json.contains("gpu")) report.gpu = json["gpu"].get<GpuRun>();
   if (!json.value("complete", true)) report.gaps = json.value("gaps", std::vector<std::string>());
   if (!json.value("complete", true) && report.gaps.empty())
     report.gaps.emplace_back("a report is marked as incomplete");

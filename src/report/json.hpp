@@ -12,6 +12,8 @@ inline constexpr int kJsonFormat = 1;
 
 void to_json(nlohmann::ordered_json& json, const Finding& finding);
 void from_json(const nlohmann::ordered_json& json, Finding& finding);
+void to_json(nlohmann::ordered_json& json, const GpuRun& run);
+void from_json(const nlohmann::ordered_json& json, GpuRun& run);
 
 // Bytes that are not UTF-8, which a file name may hold, become U+FFFD. A negative indent gives one line.
 std::string serialize(const nlohmann::ordered_json& json, int indent);

@@ -242,7 +242,7 @@ void CheckWriter::end_stretch() {
   text_.add("@{} bra {};\n{}:", text_.make(1, "setp.ne.u32", pending_, 0), away, back);
   const std::string hot = text_.take();
   text_.add("{}:", away);
-  write_report(text_, {std::exchange(pending_, {}), first_place_, first_slot_, faults_});
+  write_report(text_, {std::exchange(pending_, {}), first_place_, faults_});
   text_.add("bra {};", back);
   cold_ += text_.take();
   text_.append(hot);

@@ -11,7 +11,7 @@ class CheckWriter {
  public:
   // It adds the routine's windows, places and slots to the twin.
   CheckWriter(const KernelCode& code, uint32_t routine, const Plan& plan, Twin& twin)
-      : code_(code), routine_(code.routines()[routine]), plan_(plan), twin_(twin), first_slot_(twin.slots) {}
+      : code_(code), routine_(code.routines()[routine]), plan_(plan), twin_(twin) {}
 
   // The body, without its braces.
   std::string write();
@@ -46,7 +46,6 @@ class CheckWriter {
   const Routine& routine_;
   const Plan& plan_;
   Twin& twin_;
-  const uint32_t first_slot_;
   Text text_;
   FlatPrinter printer_{code_, routine_, twin_, text_};
   std::string cold_;  // What runs only after a fault. It goes at the end.

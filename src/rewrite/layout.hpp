@@ -21,6 +21,9 @@ struct Window {
   uint64_t limit = 0;
 };
 
+// A generic address in shared memory is reported with this in its upper half, since only the kernel can tell.
+inline constexpr uint32_t kSharedMark = 0xFFFF5A5A;
+
 // What one kernel has shown of one fault. A thread reports each fault once.
 struct FaultSlot {
   static constexpr int kPartBits = 24;

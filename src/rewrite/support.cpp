@@ -2,29 +2,41 @@
 
 #include <fmt/ranges.h>
 
+#include "ptx/error.hpp"
+
 namespace warpcheck::rewrite {
 namespace {
 
 // A thread that faults in so many stretches is in a loop that only the fault would have ended.
 constexpr uint32_t kMostFaults = 1 << 22;
 
-// Each place has a word in wc_places: its slot, with the top bit set if the next place holds its root. The
-// scratch's masks are cleared at a thread's first fault, so that a correct thread never touches them.
+// What a report needs is kept in the scratch, after the places' words, and not in registers. A function's registers
+// count on top of those that its caller has live.
+struct ReportState {
+  uint64_t launch, slots, signal, thread;
+  uint32_t pending, first_place, faults, unused;
+};
+constexpr size_t kStateOffset = 8 * kMostPlacesInStretch;
+static_assert(kStateOffset + sizeof(ReportState) == scratch_size(0));
+
+// Each place has a word in wc_places. From the top: a bit that is set if the next place holds its root, 15 bits of
+// its slot within its routine, and 16 bits of the routine's first slot. The masks are cleared at a thread's first
+// fault, so that a correct thread never touches them.
 constexpr const char* kReport = R"(
-.func wc_report(.param .b64 in_scratch, .param .b32 in_pending, .param .b32 in_place, .param .b32 in_slot,
-                .param .b32 in_faults, .param .b64 in_launch, .param .b64 in_slots, .param .b64 in_signal) {{
+.func wc_report(.param .b64 in_scratch) {{
   .reg .pred p;
-  .reg .b32 pending, place, slot, a, b, c;
-  .reg .b64 scratch, at, thread, x, y;
+  .reg .b32 position, word, peers, a, b;
+  .reg .b64 scratch, at, x, y;
   ld.param.b64 scratch, [in_scratch];
-  ld.param.b32 pending, [in_pending];
-  ld.param.b32 a, [in_faults];
+  ld.local.b32 a, [scratch+{state_faults}];
   setp.ge.u32 p, a, {most_faults};
   @p exit;
   setp.ne.u32 p, a, 0;
   @p bra NEXT;
+{thread_number}
+  st.local.b64 [scratch+{state_thread}], x;
+  ld.local.b32 a, [scratch+{state_place}];
   mov.u64 at, wc_slot_counts;
-  ld.param.b32 a, [in_place];
   mad.wide.u32 at, a, 4, at;
   ld.global.u32 a, [at];
   mov.b64 at, scratch;
@@ -37,79 +49,82 @@ CLEAR:
   @p bra CLEAR;
 NEXT:
   .pragma "nounroll";
-  setp.eq.u32 p, pending, 0;
+  ld.local.b32 b, [scratch+{state_pending}];
+  setp.eq.u32 p, b, 0;
   @p ret;
-  brev.b32 a, pending;
-  clz.b32 place, a;
-  sub.u32 a, pending, 1;
-  and.b32 pending, pending, a;
-  ld.param.b32 a, [in_place];
-  add.u32 a, a, place;
+  brev.b32 a, b;
+  clz.b32 position, a;
+  sub.u32 a, b, 1;
+  and.b32 b, b, a;
+  st.local.b32 [scratch+{state_pending}], b;
+  ld.local.b32 a, [scratch+{state_place}];
+  add.u32 a, a, position;
   mov.u64 at, wc_places;
   mad.wide.u32 at, a, 4, at;
-  ld.global.u32 slot, [at];
-  and.b32 a, slot, 0x7FFFFFFF;
-  ld.param.b32 b, [in_slot];
-  sub.u32 a, a, b;
-  shr.u32 b, a, 5;
+  ld.global.u32 word, [at];
+  bfe.u32 b, word, 21, 10;
   mad.wide.u32 at, b, 4, scratch;
-  and.b32 a, a, 31;
+  bfe.u32 a, word, 16, 5;
   shl.b32 a, 1, a;
   ld.local.b32 b, [at+{masks}];
-  or.b32 c, a, b;
-  st.local.b32 [at+{masks}], c;
-  setp.eq.u32 p, b, c;
+  or.b32 a, a, b;
+  st.local.b32 [at+{masks}], a;
+  setp.eq.u32 p, a, b;
   @p bra NEXT;
 
   // The lowest lane speaks for the others.
-  activemask.b32 a;
-  ld.param.b64 at, [in_slots];
-  and.b32 b, slot, 0x7FFFFFFF;
+  bfe.u32 a, word, 16, 15;
+  and.b32 b, word, 0xFFFF;
+  add.u32 b, a, b;
+  ld.local.b64 at, [scratch+{state_slots}];
   mad.wide.u32 at, b, {slot_size}, at;
-  match.any.sync.b32 c, b, a;
+  activemask.b32 a;
+  match.any.sync.b32 peers, b, a;
   mov.b32 a, %lanemask_lt;
-  and.b32 a, a, c;
+  and.b32 a, a, peers;
   setp.ne.u32 p, a, 0;
   @p bra NEXT;
-  ld.param.b64 y, [in_launch];
+  ld.local.b64 y, [scratch+{state_launch}];
   ld.volatile.global.u64 x, [at+{launch}];
   setp.eq.u64 p, x, 0;
   @p atom.global.cas.b64 x, [at+{launch}], 0, y;
   setp.ne.u64 p, x, 0;
   setp.ne.and.u64 p, x, y, p;
   @p bra COUNT;
-  mov.b32 a, %ctaid.z; mov.b32 b, %nctaid.y; mul.wide.u32 thread, a, b;
-{thread_number}
-  bfind.u32 a, c;
+  bfind.u32 a, peers;
   mov.b32 b, %laneid;
   sub.u32 a, a, b;
-  cvt.u64.u32 x, a;
-  add.u64 x, x, thread;
+  ld.local.b64 y, [scratch+{state_thread}];
+  mad.wide.u32 x, a, 1, y;
   red.global.max.u64 [at+{last_thread}], x;
-  not.b64 thread, thread;
-  shl.b64 thread, thread, {part_bits};
+  not.b64 y, y;
+  shl.b64 y, y, {part_bits};
   ld.volatile.global.u64 x, [at+{place}];
-  setp.ge.u64 p, x, thread;
+  setp.ge.u64 p, x, y;
   @p bra COUNT;
-  mad.wide.u32 y, place, 8, scratch;
-  ld.local.b64 x, [y];
+  mad.wide.u32 x, position, 8, scratch;
+  ld.local.b64 x, [x];
+  isspacep.shared p, x;
+  cvt.u32.u64 a, x;
+  mov.b32 b, {shared_mark};
+  @p mov.b64 x, {{a, b}};
 {address_parts}
-  mov.b64 x, 0;
-  setp.lt.s32 p, slot, 0;
-  @p ld.local.b64 x, [y+8];
+  mad.wide.u32 x, position, 8, scratch;
+  setp.lt.s32 p, word, 0;
+  @p ld.local.b64 x, [x+8];
+  @!p mov.b64 x, 0;
 {root_parts}
-  ld.param.b32 a, [in_place];
-  add.u32 a, a, place;
-  cvt.u64.u32 x, a;
-  or.b64 x, x, thread;
+  ld.local.b32 a, [scratch+{state_place}];
+  add.u32 a, a, position;
+  mad.wide.u32 x, a, 1, y;
   red.global.max.u64 [at+{place}], x;
   membar.sys;
 COUNT:
-  popc.b32 c, c;
-  cvt.u64.u32 x, c;
+  popc.b32 a, peers;
+  cvt.u64.u32 x, a;
   red.global.add.u64 [at+{threads}], x;
   membar.sys;
-  ld.param.b64 at, [in_signal];
+  ld.local.b64 at, [scratch+{state_signal}];
   st.volatile.global.u32 [at], 1;
   bra NEXT;
 }}
@@ -215,38 +230,47 @@ DONE:
 std::string parts_of_word(size_t offset, size_t count) {
   std::string text;
   for (size_t part = 0; part < count; ++part) {
-    text += fmt::format("  {{ .reg .b64 part; bfe.u64 part, x, {}, {}; or.b64 part, part, thread; red.global.max.u64 [at+{}], part; }}\n",
-                        part * FaultSlot::kPartBits, FaultSlot::kPartBits, offset + 8 * part);
+    text += fmt::format("  {{ .reg .b64 part; and.b64 part, x, {}; or.b64 part, part, y; red.global.max.u64 [at+{}], part; }}\n"
+                        "  shr.u64 x, x, {};\n  membar.cta;\n",
+                        (1 << FaultSlot::kPartBits) - 1, offset + 8 * part, FaultSlot::kPartBits);
   }
   return text;
 }
 
 std::string thread_number() {
-  std::string text = "  mov.b32 a, %ctaid.y; cvt.u64.u32 x, a; add.u64 thread, thread, x;\n";
-  for (const auto& [size, index] : {std::pair("nctaid.x", "ctaid.x"), {"ntid.z", "tid.z"}, {"ntid.y", "tid.y"}, {"ntid.x", "tid.x"}}) {
-    text += fmt::format("  mov.b32 a, %{}; cvt.u64.u32 x, a; mov.b32 a, %{}; cvt.u64.u32 y, a; mad.lo.u64 thread, thread, x, y;\n",
-                        size, index);
-  }
+  std::string text = "  mov.b32 a, %ctaid.z;\n  mov.b32 b, %nctaid.y;\n  mov.b32 word, %ctaid.y;\n  mad.lo.u32 a, a, b, word;\n"
+                     "  mov.b32 b, %ctaid.x;\n  cvt.u64.u32 x, b;\n  mov.b32 b, %nctaid.x;\n  mad.wide.u32 x, a, b, x;\n";
+  for (const char axis : {'z', 'y', 'x'})
+    text += fmt::format("  mov.b32 a, %ntid.{0}; cvt.u64.u32 y, a; mul.lo.u64 x, x, y; mov.b32 a, %tid.{0}; mad.wide.u32 x, a, 1, x;\n", axis);
   return text;
 }
 
-// For each place, its slot, and how many slots its routine has.
+// For each place, its word, and how many slots its routine has.
 std::string place_tables(const KernelCode& code, const Twin& twin) {
+  if (twin.slots > INT16_MAX) throw ptx::Error("it has over 32,767 lines that need checks");
   std::map<uint32_t, std::set<uint32_t>> slots_of_routines;
   for (const Place& place : twin.places) slots_of_routines[code.sites()[place.site].routine].insert(place.slot);
-  std::vector<uint32_t> slots;
+  std::vector<uint32_t> words;
   std::vector<size_t> counts;
   for (const Place& place : twin.places) {
-    slots.push_back(place.slot | (place.root.kind == Root::Kind::loaded ? 1U << 31 : 0));
-    counts.push_back(slots_of_routines[code.sites()[place.site].routine].size());
+    const std::set<uint32_t>& slots = slots_of_routines[code.sites()[place.site].routine];
+    words.push_back((place.root.kind == Root::Kind::loaded ? 1U << 31 : 0) | (place.slot - *slots.begin()) << 16 | *slots.begin());
+    counts.push_back(slots.size());
   }
-  return fmt::format(".global .u32 wc_places[{0}] = {{{1}}};\n.global .u32 wc_slot_counts[{0}] = {{{2}}};\n", slots.size(),
-                     fmt::join(slots, ","), fmt::join(counts, ","));
+  return fmt::format(".global .u32 wc_places[{0}] = {{{1}}};\n.global .u32 wc_slot_counts[{0}] = {{{2}}};\n", words.size(),
+                     fmt::join(words, ","), fmt::join(counts, ","));
 }
 
 std::string report_function() {
   using fmt::arg;
   return fmt::format(fmt::runtime(kReport), arg("most_faults", kMostFaults), arg("masks", scratch_size(0)),
+                     arg("state_launch", kStateOffset + offsetof(ReportState, launch)),
+                     arg("state_slots", kStateOffset + offsetof(ReportState, slots)),
+                     arg("state_signal", kStateOffset + offsetof(ReportState, signal)),
+                     arg("state_thread", kStateOffset + offsetof(ReportState, thread)),
+                     arg("state_pending", kStateOffset + offsetof(ReportState, pending)),
+                     arg("state_place", kStateOffset + offsetof(ReportState, first_place)),
+                     arg("state_faults", kStateOffset + offsetof(ReportState, faults)), arg("shared_mark", kSharedMark),
                      arg("slot_size", sizeof(FaultSlot)), arg("threads", offsetof(FaultSlot, threads)),
                      arg("launch", offsetof(FaultSlot, launch)), arg("last_thread", offsetof(FaultSlot, last_thread)),
                      arg("place", offsetof(FaultSlot, place)), arg("part_bits", FaultSlot::kPartBits),
@@ -306,17 +330,19 @@ void write_call(Text& text, std::string_view callee, std::initializer_list<std::
 }  // namespace
 
 void write_report(Text& text, const StretchReport& report) {
+  const auto keep = [&](int bits, size_t offset, const std::string& value) {
+    text.add("st.local.b{} [wc_scratch+{}], {};", bits, kStateOffset + offset, value);
+  };
+  keep(32, offsetof(ReportState, pending), report.pending);
+  keep(32, offsetof(ReportState, first_place), std::to_string(report.first_place));
+  keep(32, offsetof(ReportState, faults), report.faults);
+  keep(64, offsetof(ReportState, launch), text.extra_word(offsetof(ExtraHeader, launch)));
+  keep(64, offsetof(ReportState, slots), text.extra_word(offsetof(ExtraHeader, slots)));
+  keep(64, offsetof(ReportState, signal), text.extra_word(offsetof(ExtraHeader, signal)));
   text.add("{{");
-  write_call(text, "wc_report",
-             {{64, text.make(64, "mov.u64", "wc_scratch")},
-              {32, report.pending},
-              {32, std::to_string(report.first_place)},
-              {32, std::to_string(report.first_slot)},
-              {32, report.faults},
-              {64, text.extra_word(offsetof(ExtraHeader, launch))},
-              {64, text.extra_word(offsetof(ExtraHeader, slots))},
-              {64, text.extra_word(offsetof(ExtraHeader, signal))}});
-  text.add("}}\nadd.u32 {0}, {0}, 1;", report.faults);
+  write_call(text, "wc_report", {{64, text.make(64, "mov.u64", "wc_scratch")}});
+  text.add("}}\nadd.u32 {}, {}, 1;", report.faults,
+           text.make(32, "ld.local.b32", fmt::format("[wc_scratch+{}]", kStateOffset + offsetof(ReportState, faults))));
 }
 
 void write_look_up(Text& text, const LookUp& look_up, const std::string& start, const std::string& end) {

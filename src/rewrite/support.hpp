@@ -6,16 +6,15 @@
 
 namespace warpcheck::rewrite {
 
-inline constexpr uint32_t kMostPlacesInStretch = 24;
+inline constexpr uint32_t kMostPlacesInStretch = 20;
 
-// A routine's scratch is local memory. It has a word for each place of a stretch, and then a bit for each of the
+// A routine's scratch is local memory. It has a word for each place of a stretch, the state of a report, and then a bit for each of the
 // routine's slots, which is set once the thread has reported that fault.
-constexpr size_t scratch_size(size_t slots) { return 8 * kMostPlacesInStretch + (slots + 31) / 32 * 4; }
+constexpr size_t scratch_size(size_t slots) { return 8 * kMostPlacesInStretch + 48 + (slots + 31) / 32 * 4; }
 
 struct StretchReport {
   std::string pending;
   uint32_t first_place = 0;
-  uint32_t first_slot = 0;  // Of the routine.
   std::string faults;
 };
 void write_report(Text& text, const StretchReport& report);

@@ -1,7 +1,9 @@
 // PTX as it is being written, with fresh registers and labels for one function.
 #pragma once
 
+#include <array>
 #include <string>
+#include <utility>
 
 #include <fmt/format.h>
 

@@ -1,5 +1,7 @@
 #include "rewrite/twin.hpp"
 
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "ptx/error.hpp"
@@ -58,16 +60,16 @@ std::string module_declarations(const KernelCode& code, const TwinOptions& optio
 }
 
 std::string kernel_directives(const Routine& kernel, uint32_t most_registers) {
+  // A kernel that deals registers out among its warps counts on having exactly as many as it asked for.
+  if (std::ranges::count(kernel.body.instructions, "setmaxnreg", ptx::opcode_of) != 0) most_registers = 0;
   std::string text;
   for (const auto& directive : kernel.unit.declarations.at(kernel.function.name).signature.directives) {
     if (const auto* pragma = std::get_if<ptx::tree::Pragma>(&directive)) {
       text += fmt::format("\n.pragma {};", fmt::join(pragma->strings, ", "));
       continue;
     }
-    const auto& attribute = std::get<ptx::tree::Attribute>(directive);
-    // The author's own limit stands.
-    if (attribute.name == ".maxnreg" || attribute.name == ".minnctapersm") most_registers = 0;
-    text += fmt::format("\n{} {}", attribute.name, fmt::join(attribute.numbers, ", "));
+    const auto& [name, numbers] = std::get<ptx::tree::Attribute>(directive);
+    if (most_registers == 0 || (name != ".maxnreg" && name != ".minnctapersm")) text += fmt::format("\n{} {}", name, fmt::join(numbers, ", "));
   }
   return most_registers != 0 ? fmt::format("{}\n.maxnreg {}", text, most_registers) : text;
 }

@@ -1,7 +1,6 @@
 // The part of the C interface that concerns findings. python/warpcheck/_device.py is its only caller.
 #include <nlohmann/json.hpp>
 
-#include "device/labels.hpp"
 #include "device/scopes.hpp"
 #include "loader/refusal.hpp"
 #include "report/cache.hpp"
@@ -14,15 +13,6 @@ extern "C" {
 const char* warpcheck_cache_folder() { return warpcheck::report::cache_folder().c_str(); }
 
 void warpcheck_fold_frames_under(const char* folder) { warpcheck::report::fold_frames_under(folder); }
-
-// For this thread's launches, until it is called with null.
-void warpcheck_label_launches(const char* json) try {
-  using namespace warpcheck;
-  device::label_launches(json != nullptr ? std::make_shared<report::LaunchLabels>(report::parse_labels(json))
-                                         : nullptr);
-} catch (const std::exception& error) {
-  warpcheck::loader::refuse(std::string("a launch's labels cannot be read: ") + error.what());
-}
 
 // It returns only within a scope, whose owner then ends what was refused.
 void warpcheck_refuse(const char* message, const char* remedy, bool ends_process) {

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "device/process.hpp"
 #include "loader/refusal.hpp"
 
 namespace warpcheck::python {
@@ -42,17 +41,13 @@ void run_startup_file() {
                    "install warpcheck again, and use Python 3.10 or later");
 }
 
-int on_audit_event(const char* event, void* /*arguments*/, void* /*data*/) {
+int on_audit_event(const char* event, void* /*arguments*/, void* prepare) {
   static std::atomic<bool> has_started;
   if (has_started || std::string_view(event) != "import" || python_function<int()>("Py_IsInitialized")() == 0)
     return 0;
   has_started = true;
   follow_python_frames();
-  {
-    // The frameworks' own libraries hold PTX for the newest card, which would otherwise be chosen.
-    const device::Lock lock = device::Process::instance().lock();
-    device::Process::instance().prefer_card(device::Card::for_arch(80));
-  }
+  reinterpret_cast<void (*)()>(prepare)();
   run_startup_file();
   return 0;
 }
@@ -63,9 +58,9 @@ extern "C" [[gnu::visibility("default")]] const char* warpcheck_device_file() {
   return device_file().c_str();
 }
 
-void hook_interpreter() {
+void hook_interpreter(void (*prepare)()) {
   if (const auto add = python_function<int(decltype(on_audit_event)*, void*)>("PySys_AddAuditHook"))
-    add(on_audit_event, nullptr);
+    add(on_audit_event, reinterpret_cast<void*>(prepare));
 }
 
 }  // namespace warpcheck::python

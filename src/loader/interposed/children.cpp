@@ -11,6 +11,7 @@
 #include "loader/executables.hpp"
 #include "loader/interposed/next_definition.hpp"
 #include "loader/refusal.hpp"
+#include "report/gpu_notes.hpp"
 #include "report/journal.hpp"
 #include "report/processes.hpp"
 
@@ -35,7 +36,7 @@ const Inheritance& inheritance() {
     if (report::journal_folder() == nullptr || dladdr(reinterpret_cast<void*>(&find_on_path), &own) == 0)
       return found;
     found->own_path = own.dli_fname;
-    for (const char* name : {kPreloadVariable, report::kJournalVariable, "ASAN_OPTIONS"}) {
+    for (const char* name : {kPreloadVariable, report::kJournalVariable, report::kGpuJournalVariable, "ASAN_OPTIONS"}) {
       if (const char* value = std::getenv(name)) found->variables[name] = value;
     }
     return found;

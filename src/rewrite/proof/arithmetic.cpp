@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 namespace warpcheck::rewrite {
 namespace {
@@ -142,8 +143,13 @@ Known Arithmetic::high_product(const Known& first, const Known& second, IntegerT
 }
 
 Form Arithmetic::floor_quotient(const Form& dividend, Wide divisor) const {
-  const auto [whole, rest] = split_by(dividend, divisor);
-  const Range range = atoms_.range(rest, facts_);
+  auto [whole, rest] = split_by(dividend, divisor);
+  Range range = atoms_.range(rest, facts_);
+  // Where the two parts cancel, as in a remainder, apart they would seem to range widely.
+  if (!whole.is_constant() && !rest.is_constant()) {
+    const Range together = atoms_.range(dividend, facts_);
+    if (together.high - together.low < range.high - range.low) std::tie(whole, rest, range) = std::tuple(Form(), dividend, together);
+  }
   const Range quotients{floor_of(range.low, divisor), floor_of(range.high, divisor)};
   if (!Range::of_type(65, true).holds(quotients)) return whole + fresh(Range::of_type(64, true));
   const Form quotient = fresh(quotients);
@@ -177,7 +183,7 @@ Known Arithmetic::remainder(const Known& dividend, const Known& divisor, Integer
   const Range top = atoms_.range(above, facts_);
   const Range bottom = atoms_.range(below, facts_);
   if (bottom.low <= 0) return anything(type.bits);
-  if (top.low < 0) return within({1 - bottom.high, bottom.high - 1}, type.bits);
+  if (top.low < 0) return within({1 - bottom.high, bottom.high - 1}, type.bits, std::min(atoms_.zeros(above), atoms_.zeros(below)));
   if (bottom.low == bottom.high) return make(floor_remainder(above, bottom.low), type.bits);
   const Form rest = fresh({0, std::min(top.high, bottom.high - 1)});
   if (!rest.is_constant()) atoms_[rest.terms[0].atom].definition = {below - rest - 1};

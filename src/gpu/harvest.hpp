@@ -1,0 +1,46 @@
+// Reads what twins have written in their slots, and records it. That happens whenever the program has waited for
+// the GPU, and otherwise on a thread of its own, so that no launch has to wait. All of it needs the process's lock.
+#pragma once
+
+#include <unordered_map>
+
+#include "gpu/launch_notes.hpp"
+#include "report/journal.hpp"
+
+namespace warpcheck::gpu {
+
+struct Process;
+
+class Harvest {
+ public:
+  explicit Harvest(Process& process) : process_(process) {}
+
+  void start_thread();
+  // The result is the driver's, and may say that a kernel has ended the context.
+  void after_wait(CUresult result, bool is_programs_own = true);
+  void take_all() { take(0); }
+  // From here on, a known fault is a new finding.
+  void forget_findings() { tickets_.clear(); }
+
+ private:
+  struct Watch {
+    uint64_t recorded = 0;  // These two count threads.
+    uint64_t seen = 0;
+    int rounds = 0;  // In which it has kept changing.
+    std::optional<report::Sink::Ticket> latest;
+  };
+
+  // A slot that is still changing is left for so many rounds, since a lower thread may yet report.
+  void take(int patience);
+  void take_slot(const LoadedTwin& twin, rewrite::FaultSlot& slot, int patience);
+  void report_failure(CUresult error, bool is_programs_own);
+
+  Process& process_;
+  bool has_thread_ = false;
+  bool has_work_ = false;
+  std::optional<uint64_t> failed_context_;
+  std::unordered_map<const rewrite::FaultSlot*, Watch> watches_;
+  std::unordered_map<std::string, report::Sink::Ticket> tickets_;  // By identity.
+};
+
+}  // namespace warpcheck::gpu

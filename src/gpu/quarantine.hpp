@@ -1,0 +1,50 @@
+// The driver hands a freed address out again at once, and a stale pointer would then pass for a live one. So the
+// latest small allocations are kept from it for a while.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include "gpu/block.hpp"
+
+namespace warpcheck::gpu {
+
+class Quarantine {
+ public:
+  static bool has_room_for(const Block& block) { return block.may_be_held && block.size <= kMostBytes / 2; }
+
+  bool holds(const BlockPtr& block) const { return block != nullptr && block->is_freed() && std::ranges::count(held_, block) != 0; }
+
+  // These return the addresses that are now to be given back to the driver.
+  std::vector<uint64_t> add(const BlockPtr& block) {
+    held_.push_back(block);
+    bytes_ += block->size;
+    return release(kMostBytes);
+  }
+  std::vector<uint64_t> release(uint64_t bytes_to_keep) {
+    std::vector<uint64_t> addresses;
+    for (; !held_.empty() && (bytes_ > bytes_to_keep || held_.size() > kMostBlocks); held_.pop_front()) {
+      addresses.push_back(held_.front()->start);
+      bytes_ -= held_.front()->size;
+    }
+    return addresses;
+  }
+
+  // Its memory has gone with it.
+  void forget_context(uint64_t context) {
+    std::erase_if(held_, [&](const BlockPtr& block) {
+      bytes_ -= block->context == context ? block->size : 0;
+      return block->context == context;
+    });
+  }
+
+ private:
+  static constexpr uint64_t kMostBytes = 16 << 20;
+  static constexpr size_t kMostBlocks = 256;
+
+  std::deque<BlockPtr> held_;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace warpcheck::gpu
