@@ -1,4 +1,4 @@
-"""The CPU device's C interface, which is in src/api/python/."""
+"""The C interface of the CPU device, which is in src/api/python/, or of the checks for a GPU in src/gpu/hooks/."""
 
 import ctypes
 import os
@@ -7,27 +7,36 @@ from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
-_SIGNATURES: dict[str, tuple[type | None, ...]] = {  # The result comes first.
-    "allocate": (c_void_p, c_size_t, c_int, c_void_p),
+Signatures = dict[str, tuple[type | None, ...]]  # The result comes first.
+
+_COMMON: Signatures = {
     "begin_scope": (None,),
-    "borrow": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
     "cache_folder": (c_char_p,),
-    "call_back": (c_int, c_int, c_void_p, c_void_p),
-    "commit": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
     "device_file": (c_char_p,),
     "end_scope": (None,),
     "fold_frames_under": (None, c_char_p),
-    "free": (None, c_void_p, c_size_t, c_int, c_void_p),
     "label_launches": (None, c_char_p),
-    "memory_in_use": (c_uint64, c_int, c_bool),
     "recover": (None,),
     "refuse": (None, c_char_p, c_char_p, c_bool),
+    "settle": (None, c_uint64, c_bool, c_char_p),
+    "take_findings": (c_char_p,),
+}
+_OF_CPU_DEVICE: Signatures = {
+    "allocate": (c_void_p, c_size_t, c_int, c_void_p),
+    "borrow": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
+    "call_back": (c_int, c_int, c_void_p, c_void_p),
+    "commit": (c_int, c_char_p, c_int, c_void_p, c_void_p, c_size_t),
+    "free": (None, c_void_p, c_size_t, c_int, c_void_p),
+    "memory_in_use": (c_uint64, c_int, c_bool),
     "release_origins": (None, c_void_p),
     "report_use": (None, c_char_p, c_char_p, c_uint32),
     "reset_peak_memory": (None, c_int),
-    "settle": (None, c_uint64, c_bool, c_char_p),
-    "take_findings": (c_char_p,),
     "wait": (c_int, c_int, c_void_p, c_bool),
+}
+_OF_GPU: Signatures = {
+    "follow_pytorch_pool": (c_bool,),
+    "mark_array": (None, c_void_p, c_size_t),
+    "mark_freed": (None, c_void_p),
 }
 
 
@@ -45,11 +54,17 @@ def is_active() -> bool:
 
 
 @cache
+def is_on_gpu() -> bool:
+    """Whether that command was given --gpu."""
+    return hasattr(ctypes.CDLL(None), "warpcheck_is_on_gpu")
+
+
+@cache
 def library() -> ctypes.CDLL:
     if not is_active():
         raise RuntimeError("this needs the CPU device; start it with `warpcheck python` or `pytest --warpcheck`")
     process = ctypes.CDLL(None)
-    for name, (result, *parameters) in _SIGNATURES.items():
+    for name, (result, *parameters) in (_COMMON | (_OF_GPU if is_on_gpu() else _OF_CPU_DEVICE)).items():
         function = getattr(process, "warpcheck_" + name)
         function.restype, function.argtypes = result, parameters
     return process

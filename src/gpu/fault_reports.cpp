@@ -20,6 +20,9 @@ using rewrite::Root;
 // Objects outside global memory are told by offsets, so any address that is well aligned will do for them.
 constexpr uint64_t kMadeUpAddress = uint64_t{1} << 60;
 
+// A pointer this little before a block is taken to be meant for it.
+constexpr uint64_t kLittleBefore = 256;
+
 class FaultReport {
  public:
   FaultReport(const Fault& fault, const Memory& memory, const detect::Reporter& reporter)
@@ -194,7 +197,9 @@ class FaultReport {
     for (const uint32_t offset : likely_arguments()) {
       const uint64_t pointer = argument_at(offset);
       const BlockPtr& own = memory_.block_at(pointer);
-      const bool fits = block != nullptr ? own == block || (own != nullptr && own == memory_.allocation_at(block->start)) : own == nullptr;
+      const bool fits = block == nullptr ? own == nullptr
+                                         : own == block || (own == nullptr && memory_.block_near(pointer + kLittleBefore) == block) ||
+                                               (block->is_piece && memory_.allocation_at(pointer) == memory_.allocation_at(block->start));
       if (fits && (!nearest || address_ - pointer < address_ - argument_at(*nearest))) nearest = offset;
     }
     if (nearest) name_argument(*nearest);

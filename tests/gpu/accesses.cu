@@ -201,16 +201,14 @@ __noinline__ __device__ void fill_four(int* values, int first) {
 __global__ void fill_every_space(int* out, int count) {
   __shared__ int in_shared[4];
   int in_local[4];
-  int* in_heap = static_cast<int*>(malloc(4 * sizeof(int)));
-  for (int* values : {in_shared, in_local, in_heap, out + count - 4}) fill_four(values, 1);
-  out[0] = in_shared[count % 4] + in_local[count % 4] + in_heap[count % 4];
-  free(in_heap);
+  for (int* values : {in_shared, in_local, out + count - 4}) fill_four(values, 1);
+  out[0] = in_shared[count % 4] + in_local[count % 4];
 }
 
 CASE(generic_pointers_to_every_space) {
   int* out = filled(8, 0);
   fill_every_space<<<1, 1>>>(out, fixed ? 8 : 9);
-  return download(out, 1)[0] == 3;
+  return download(out, 1)[0] == 2;
 }
 
 __global__ void two_phases(const int* places, int* values, int* out) {

@@ -115,3 +115,17 @@ CASE(function_pointers) {
   for (int turn = 0; turn < 3; ++turn) apply<<<1, 32>>>(values, 0);
   return all_equal(values, 32, fixed ? 24 : 16);
 }
+
+__global__ void make_rows(int** rows) { rows[threadIdx.x] = new int[1000]; }
+__global__ void fill_rows(int* const* rows, int* out) {
+  for (int i = 0; i < 1000; ++i) rows[threadIdx.x][i] = i;
+  out[threadIdx.x] = rows[threadIdx.x][999];
+}
+
+CASE(rows_in_the_heap) {
+  int** rows = allocate<int*>(256);
+  int* out = filled(fixed ? 256 : 255, 0);
+  make_rows<<<1, 256>>>(rows);
+  fill_rows<<<1, 256>>>(rows, out);
+  return all_equal(out, 255, 999);
+}

@@ -17,8 +17,8 @@ CASES = HERE.parent / "command/cases"
 COMPARED = [HERE / "accesses.cu", CASES / "bounds.cu", CASES / "pool.cu"]
 # The checks know nothing of the blocks of the device's heap, or of which memory has been written.
 ONLY_ON_THE_CPU_DEVICE = {"device_heap", "a_fresh_piece_holds_nothing"}
-# These say which thread or element in other terms: a tile is one access on a GPU, and a loop's end is no finding.
-ROUGHLY_ALIKE = {"tile_with_too_long_a_stride", "loop_that_never_ends"}
+# On a GPU a tile is one access, a copy has no elements to count, and the end of a loop that ran away is no finding.
+ROUGHLY_ALIKE = {"tile_with_too_long_a_stride", "asynchronous_copy_to_past_the_end", "loop_that_never_ends"}
 
 
 @cache
@@ -122,6 +122,14 @@ def test_faults_that_the_host_sees(name, kind, tmp_path):
     assert (twin.status, twin.findings) == (0, []), twin.stderr
     run, _ = other(tmp_path, name)
     assert (run.status, run.kinds) == (1, [kind]), run.stderr
+
+
+@pytest.mark.skipif(not IS_ON_GPU, reason="the CPU device scatters the blocks of its heap")
+def test_pointers_into_the_heap(tmp_path):
+    twin, _ = other(tmp_path, "rows_in_the_heap fixed")
+    assert (twin.status, twin.findings) == (0, []), twin.stderr
+    run, _ = other(tmp_path, "rows_in_the_heap")
+    assert [(found["kind"], found["argument"]) for found in run.errors] == [("out-of-bounds", 2)], run.stderr
 
 
 def test_unchecked_kernels_are_named_and_counted(tmp_path):

@@ -1,4 +1,4 @@
-"""An adapter fits one framework to the CPU device. Each is a file of this folder that defines `ADAPTER`.
+"""An adapter fits one framework to the CPU device, or to --gpu. Each is a file of this folder that defines `ADAPTER`.
 
 It is loaded when its framework is about to be, so it must not import the framework at its top.
 """
@@ -14,9 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
 
-from warpcheck._device import fold_frames_under, refuse
+from warpcheck._device import fold_frames_under, is_on_gpu, refuse
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Hook = Callable[[Any], None]
@@ -39,11 +39,12 @@ class Adapter:
         self._preparations.append(prepare)
         return prepare
 
-    def after_import(self, module: str) -> Callable[[Hook], Hook]:
+    def after_import(self, module: str, only_on: Literal["cpu", "gpu"] | None = None) -> Callable[[Hook], Hook]:
         """Decorates a function that is given the module once that has run. If it raises, the run is refused."""
 
         def add(hook: Hook) -> Hook:
-            _hooks.setdefault(module, []).append((self, hook))
+            if only_on in (None, "gpu" if is_on_gpu() else "cpu"):
+                _hooks.setdefault(module, []).append((self, hook))
             return hook
 
         return add

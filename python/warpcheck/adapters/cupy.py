@@ -52,7 +52,34 @@ def _substitute(modules: Iterable[Any], subclass: type) -> None:
     subclass.__name__ = subclass.__qualname__ = base.__name__
 
 
-@ADAPTER.after_import("cupy")
+@ADAPTER.after_import("cupy", only_on="gpu")
+def _follow_pools(cupy: Any) -> None:
+    memory = cupy.cuda.memory
+    mark_array, mark_freed = library().warpcheck_mark_array, library().warpcheck_mark_freed
+
+    class Lease:
+        """Owns an array's memory, and says when that goes back to the pool."""
+
+        def __init__(self, pooled: Any) -> None:
+            self._pooled = pooled
+
+        def __del__(self) -> None:
+            mark_freed(self._pooled.ptr)
+
+    class MemoryPool(memory.MemoryPool):  # type: ignore[misc, name-defined]
+        def malloc(self, size: int) -> Any:
+            pooled = super().malloc(size)
+            if size == 0:
+                return pooled
+            mark_array(pooled.ptr, size)
+            return memory.MemoryPointer(memory.UnownedMemory(pooled.ptr, pooled.mem.size, Lease(pooled), pooled.device_id), 0)
+
+    _substitute((memory, cupy.cuda), MemoryPool)
+    cupy._default_memory_pool = MemoryPool()
+    cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
+
+
+@ADAPTER.after_import("cupy", only_on="cpu")
 def _stand_in_for_pools(cupy: Any) -> None:
     memory = cupy.cuda.memory
     allocate, free = library().warpcheck_allocate, library().warpcheck_free

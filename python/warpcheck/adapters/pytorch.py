@@ -1,10 +1,13 @@
-"""PyTorch. Each tensor is an allocation of its own, and its operators run on the CPU (see torch_operators/)."""
+"""PyTorch. Each tensor is an allocation of its own, and its operators run on the CPU (see torch_operators/).
+
+With --gpu its own operators and allocator stay, and each tensor is a piece of that allocator's pool.
+"""
 
 import os
 from typing import Any
 
 from warpcheck import device_query
-from warpcheck._device import address_of, cache_folder, library
+from warpcheck._device import address_of, cache_folder, is_on_gpu, library
 from warpcheck.adapters import Adapter, replace
 
 ADAPTER = Adapter("PyTorch", tested=("2.9.1", "2.16.0"), packages=("functorch",))
@@ -14,20 +17,18 @@ ADAPTER = Adapter("PyTorch", tested=("2.9.1", "2.16.0"), packages=("functorch",)
 def _set_variables() -> None:
     os.environ.update(
         TORCHINDUCTOR_CACHE_DIR=str(cache_folder("inductor")),
-        TORCHINDUCTOR_COMPILE_THREADS="1",  # Its pool of processes would take longer to start than to use.
         TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER="0",  # Launches are labelled in Triton's launcher.
         TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE="0",
         TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE="0",
         TORCHINDUCTOR_AUTOTUNE_REMOTE_CACHE="0",
     )
+    os.environ.pop("TORCH_CUDA_ARCH_LIST", None)  # It gives no PTX unless it says so.
+    if is_on_gpu():
+        return
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # Its pool of processes would take longer to start than to use.
     device_query.put_on_path()
-    # The first three would choose another allocator, and the last has no PTX unless it says so.
-    for name in (
-        "PYTORCH_ALLOC_CONF",
-        "PYTORCH_CUDA_ALLOC_CONF",
-        "PYTORCH_NO_CUDA_MEMORY_CACHING",
-        "TORCH_CUDA_ARCH_LIST",
-    ):
+    # These would choose another allocator.
+    for name in ("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING"):
         os.environ.pop(name, None)
 
 
@@ -68,17 +69,23 @@ def _keep_cudnn_off(torch: Any) -> None:
     vars(type(torch.backends.cudnn))["enabled"].setter = torch._C._set_cudnn_enabled
 
 
-@ADAPTER.after_import("torch.autograd.profiler")
+@ADAPTER.after_import("torch.autograd.profiler", only_on="cpu")
 def _profile_only_the_host(module: Any) -> None:
     # A GPU's events would come from its driver.
     def without_device(original: Any, config: Any, activities: set[Any], *rest: Any, **keywords: Any) -> Any:
         return original(config, activities - {module.ProfilerActivity.CUDA}, *rest, **keywords)
 
-    for name in ("_prepare_profiler", "_enable_profiler"):
+    for name in ("_prepare_profiler", "_enable_profiler", only_on="cpu"):
         replace(module, name)(without_device)
 
 
-@ADAPTER.after_import("torch")
+@ADAPTER.after_import("torch", only_on="gpu")
+def _follow_pool(torch: Any) -> None:
+    if torch.version.cuda is not None and not library().warpcheck_follow_pytorch_pool():
+        raise LookupError("its caching allocator was not found")
+
+
+@ADAPTER.after_import("torch", only_on="cpu")
 def _take_over(torch: Any) -> None:
     if torch.version.cuda is None:
         return
@@ -122,7 +129,7 @@ def _build_extensions_with_ptx(module: Any) -> None:
         return ["-lineinfo", f"-gencode=arch=compute_{arch},code=compute_{arch}"]
 
 
-@ADAPTER.after_import("torch._inductor.runtime.benchmarking")
+@ADAPTER.after_import("torch._inductor.runtime.benchmarking", only_on="cpu")
 def _benchmark_once(module: Any) -> None:
     def run_once(_original: Any, _benchmarker: Any, function: Any, *_arguments: Any, **keywords: Any) -> Any:
         function()
@@ -134,7 +141,7 @@ def _benchmark_once(module: Any) -> None:
             replace(benchmarker, "benchmark_gpu")(run_once)
 
 
-@ADAPTER.after_import("torch._inductor.compile_fx")
+@ADAPTER.after_import("torch._inductor.compile_fx", only_on="cpu")
 def _compile_without_graphs(module: Any) -> None:
     # Its graphs need the insides of PyTorch's own allocator. The same kernels run without them.
     replace(module, "cudagraphify")(lambda _original, model, *_arguments, **_keywords: model)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
-from warpcheck._device import cache_folder, file_of_device
+from warpcheck._device import cache_folder, file_of_device, is_on_gpu
 from warpcheck.adapters import Adapter, replace
 from warpcheck.labels import Array, Dialect, Labels, scalar_facts
 
@@ -40,6 +40,8 @@ def _set_variables() -> None:
     # The interpreter would run kernels unchecked, and the others would keep lines or launches from us.
     for name in ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_CACHE_AUTOTUNING", "TRITON_CACHE_MANAGER"):
         os.environ.pop(name, None)
+    if is_on_gpu():
+        return
     # Triton links a module of its own against a file of the driver's name.
     device = file_of_device()
     folder = cache_folder("driver-" + hashlib.sha256(bytes(device)).hexdigest()[:12])
@@ -164,7 +166,8 @@ def _try_each_configuration_once(module: Any) -> None:
 
     @replace(module.Autotuner, "_bench")
     def try_configuration(original: Any, tuner: Any, /, *arguments: Any, config: Any, **keywords: Any) -> Any:
-        vars(tuner)["do_bench"] = run_once
+        if not is_on_gpu():
+            vars(tuner)["do_bench"] = run_once
         return within((tuner, config), lambda: original(tuner, *arguments, config=config, **keywords))
 
     @replace(module.Autotuner, "run")
@@ -173,7 +176,7 @@ def _try_each_configuration_once(module: Any) -> None:
         return within((tuner, None), lambda: original(tuner, *arguments, **keywords))
 
 
-@ADAPTER.after_import("triton.testing")
+@ADAPTER.after_import("triton.testing", only_on="cpu")
 def _benchmark_once(module: Any) -> None:
     def run_once(original: Any, *arguments: Any, **keywords: Any) -> Any:
         given = inspect.signature(original).bind(*arguments, **keywords).arguments

@@ -53,6 +53,9 @@ def _compile_to_ptx(module: Any) -> None:
     def output_format(original: Any, device: Any, *arguments: Any, **keywords: Any) -> str | None:
         return original(device, *arguments, **keywords) and "ptx"
 
+
+@ADAPTER.after_import("warp._src.context", only_on="cpu")
+def _load_ptx_as_it_is(module: Any) -> None:
     @replace(module.Runtime, "__init__")
     def start(original: Any, runtime: Any) -> None:
         original(runtime)
