@@ -72,17 +72,19 @@ std::vector<debuginfo::Variable> parameters_of(const KernelCall& call) {
 
 }  // namespace
 
-std::string parameter_name_in_source(const machine::Kernel& kernel, size_t index) {
-  const std::vector<std::string> names = names_in_source(kernel.entry());
-  return names.size() == kernel.parameters().size() ? names[index] : "";
+std::string parameter_name_in_source(const KernelCall& call, size_t index) {
+  const std::vector<std::string> names = names_in_source(call);
+  return names.size() == call.arguments.size() ? names[index] : "";
 }
 
-void add_arguments(Finding& finding, const Launch& launch) {
+KernelCall call_of(const Launch& launch) {
   const machine::Code& code = launch.kernel().entry();
-  KernelCall call{*code.module, *code.function, *code.body, {}, launch.config().launched_at.host, launch.machine().memory};
+  KernelCall call{*code.module, *code.function, *code.body, {}, launch.config().launched_at.host, launch.machine().memory, launch.config().labels.get()};
   for (const machine::Region& parameter : launch.parameter_regions()) call.arguments.emplace_back(parameter.data, parameter.size);
-  add_arguments(finding, call);
+  return call;
 }
+
+void add_arguments(Finding& finding, const Launch& launch) { add_arguments(finding, call_of(launch)); }
 
 void add_arguments(Finding& finding, const KernelCall& call) {
   if (call.arguments.empty()) return;

@@ -84,6 +84,17 @@ std::string text_of(const report::ThreadId& thread) {
   return fmt::format("block ({}) thread ({})", fmt::join(thread.block, ","), fmt::join(thread.thread, ","));
 }
 
+void ask_for_lines(Finding& finding) {
+  const auto lacks_line = [](const report::Frame& frame) { return frame.line == 0; };
+  // In a library's kernel, only the host's lines are the user's.
+  if (std::ranges::all_of(finding.stack, lacks_line) ||
+      (std::ranges::all_of(finding.stack, report::is_library_frame) &&
+       std::ranges::all_of(finding.related.back().stack, lacks_line))) {
+    finding.help += finding.help.empty() ? "" : "; ";
+    finding.help += "build with `nvcc -g -lineinfo` to see source lines";
+  }
+}
+
 void Reporter::forget_findings() {
   const std::lock_guard lock(mutex_);
   tickets_.clear();
@@ -218,14 +229,7 @@ Finding Reporter::describe_at(const Place& place, Kind kind, const Describe& des
   describe(finding);
   if (report::is_cuda_cpp(launch.config().labels.get())) add_contributing_variables(finding, place);
   finding.related.push_back({"launched", launch_stack(launch.config().launched_at, finding.kernel)});
-  const auto lacks_line = [](const report::Frame& frame) { return frame.line == 0; };
-  // In a library's kernel, only the host's lines are the user's.
-  if (std::ranges::all_of(finding.stack, lacks_line) ||
-      (std::ranges::all_of(finding.stack, report::is_library_frame) &&
-       std::ranges::all_of(finding.related.back().stack, lacks_line))) {
-    finding.help += finding.help.empty() ? "" : "; ";
-    finding.help += "build with `nvcc -g -lineinfo` to see source lines";
-  }
+  ask_for_lines(finding);
   if (launch.config().labels) report::apply_labels(finding, *launch.config().labels);
   return finding;
 }

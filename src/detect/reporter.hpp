@@ -38,6 +38,9 @@ report::ThreadId thread_at(const Launch& launch, uint64_t block, uint32_t thread
 // "block (7,0,0) thread (113,0,0)"
 std::string text_of(const report::ThreadId& thread);
 
+// Adds that remedy where the lines that matter are missing. The last related stack must be the launch's.
+void ask_for_lines(Finding& finding);
+
 // On a race that an exemption might cover.
 enum class Verdict : uint8_t {
   stands,

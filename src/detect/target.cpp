@@ -57,54 +57,31 @@ std::optional<Region> nearest_region(const machine::Access& access, uint64_t add
   return nearest;
 }
 
-std::vector<ArgumentField> all_fields(const machine::Kernel& kernel) {
+std::vector<ArgumentField> all_fields(const KernelCall& call) {
   std::vector<ArgumentField> fields;
-  for (uint32_t index = 0; index < kernel.parameters().size(); ++index) {
-    for (uint32_t offset = 0; offset + 8 <= kernel.parameters()[index].size; offset += 8)
-      fields.push_back({index, offset});
+  for (uint32_t index = 0; index < call.arguments.size(); ++index) {
+    for (uint32_t offset = 0; offset + 8 <= call.arguments[index].size(); offset += 8) fields.push_back({index, offset});
   }
   return fields;
 }
 
-uint64_t value_of(const Launch& launch, ArgumentField field) {
+uint64_t value_of(const KernelCall& call, ArgumentField field) {
   uint64_t value = 0;
-  std::memcpy(&value, launch.parameter_regions()[field.index].data + field.offset, sizeof value);
+  std::memcpy(&value, call.arguments[field.index].data() + field.offset, sizeof value);
   return value;
 }
 
 // Where one array is passed several times, the nth parameter with its address has the nth label.
-const report::ArrayLabel* label_of(const Launch& launch, ArgumentField field) {
-  const uint64_t pointer = value_of(launch, field);
-  ptrdiff_t earlier = std::ranges::count_if(all_fields(launch.kernel()), [&](ArgumentField other) {
-    return std::pair(other.index, other.offset) < std::pair(field.index, field.offset) &&
-           value_of(launch, other) == pointer;
+const report::ArrayLabel* label_of(const KernelCall& call, ArgumentField field) {
+  const uint64_t pointer = value_of(call, field);
+  ptrdiff_t earlier = std::ranges::count_if(all_fields(call), [&](ArgumentField other) {
+    return std::pair(other.index, other.offset) < std::pair(field.index, field.offset) && value_of(call, other) == pointer;
   });
   const report::ArrayLabel* label = nullptr;
-  for (const report::ArrayLabel& array : launch.config().labels->arrays) {
+  for (const report::ArrayLabel& array : call.labels->arrays) {
     if (array.address == pointer && earlier-- >= 0) label = &array;
   }
   return label;
-}
-
-Target argument_target(const Launch& launch, const std::vector<std::string>& types, ArgumentField field) {
-  Target target{
-      .argument = field,
-      .argument_type = types.size() == launch.kernel().parameters().size() ? types[field.index] : ""};
-  target.pointer = value_of(launch, field);
-  if (const machine::Allocation* allocation = launch.machine().memory.find(target.pointer))
-    target.region = allocation->region;
-  target.labels = launch.config().labels.get();
-  if (target.labels != nullptr) target.label = label_of(launch, field);
-  target.element_size =
-      target.label != nullptr ? target.label->element_size : pointee_size(target.argument_type);
-  return target;
-}
-
-void name_by_label(Target& target, const Launch& launch) {
-  if (target.label == nullptr || !target.argument) return;
-  target.label_name = target.label->name;
-  if (target.label_name.empty() && (target.argument_type.empty() || target.argument_type.ends_with('*')))
-    target.label_name = parameter_name_in_source(launch.kernel(), target.argument->index);
 }
 
 // The target that the address most likely came from: the closest below it, for indices mostly count upwards.
@@ -141,6 +118,22 @@ std::string description_of(const machine::Piece& piece) {
 }
 
 }  // namespace
+
+Target argument_target(const KernelCall& call, const std::vector<std::string>& types, ArgumentField field) {
+  Target target{.argument = field, .argument_type = types.size() == call.arguments.size() ? types[field.index] : ""};
+  target.pointer = value_of(call, field);
+  if (const machine::Allocation* allocation = call.memory.find(target.pointer)) target.region = allocation->region;
+  target.labels = call.labels;
+  if (target.labels != nullptr) target.label = label_of(call, field);
+  target.element_size = target.label != nullptr ? target.label->element_size : pointee_size(target.argument_type);
+  return target;
+}
+
+void Target::name_label(const KernelCall& call) {
+  if (label != nullptr) label_name = label->name;
+  if (label != nullptr && label_name.empty() && argument && (argument_type.empty() || argument_type.ends_with('*')))
+    label_name = parameter_name_in_source(call, argument->index);
+}
 
 uint32_t pointee_size(std::string_view type) {
   static constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint32_t>>({{"bool", 1},
@@ -293,6 +286,7 @@ uint64_t Targets::key_of(const Place& place) {
 
 Target Targets::of(const machine::Access& access, const Region* region, uint64_t address) {
   const Launch& launch = access.warp.block().launch();
+  const KernelCall call = call_of(launch);
   const Provenance& provenance = provenance_at(access.place());
   const std::vector<std::string> types = report::signature_of(launch.kernel().function().name).parameters;
   const bool is_global =
@@ -313,17 +307,17 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
       targets.push_back(std::move(target));
   };
   for (const ArgumentField& field : provenance.arguments) {
-    if (is_global) consider(argument_target(launch, types, field), true);
+    if (is_global) consider(argument_target(call, types, field), true);
   }
   for (const ptx::Variable* variable : provenance.variables) {
     if (const auto own = region_of(access, *variable)) consider({.region = own}, true);
   }
   if (targets.empty() && is_global) {
-    for (const ArgumentField& field : all_fields(launch.kernel()))
-      consider(argument_target(launch, types, field), false);
+    for (const ArgumentField& field : all_fields(call))
+      consider(argument_target(call, types, field), false);
   }
   Target target = targets.empty() ? Target{.region = nearest} : *likeliest(targets, address);
-  name_by_label(target, launch);
+  target.name_label(call);
   if (target.region && target.region->is_pool) {
     const machine::Allocation& pool = *target.region->allocation;
     const machine::Piece* own = target.argument ? pool.piece_near(target.pointer) : nullptr;

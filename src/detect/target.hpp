@@ -7,6 +7,8 @@
 
 namespace warpcheck::detect {
 
+struct KernelCall;
+
 struct Target {
   std::optional<machine::Region> region;
   std::optional<ArgumentField> argument;
@@ -19,6 +21,8 @@ struct Target {
   const report::ArrayLabel* label = nullptr;  // The argument's, among those.
   std::string label_name;
 
+  // Finds the name that reports give the label.
+  void name_label(const KernelCall& call);
   // "argument 2 (const float*)", "shared array `tile`"
   std::string name() const;
   // Adds where the address lies in the memory.
@@ -26,6 +30,9 @@ struct Target {
   // The same, and where the memory came from.
   void explain(Finding& finding, uint64_t address, const Reporter& reporter) const;
 };
+
+// The types are those that the kernel's symbol spells out, if any.
+Target argument_target(const KernelCall& call, const std::vector<std::string>& types, ArgumentField field);
 
 // The size of what a pointer of this type points to; 0 for a type of the user's own.
 uint32_t pointee_size(std::string_view type);

@@ -42,6 +42,7 @@ Context::Context(Memory& memory) : memory_(memory) {
 
 void Context::add_variable(uint64_t address, uint64_t size) const {
   const BlockPtr& known = memory_.allocation_at(address);
+  if (size == 0) return;
   if (known == nullptr || known->is_freed() || known->start != address || known->size != size)
     memory_.add({.start = address, .size = size, .kind = machine::MemoryKind::variable, .is_vague = true, .context = number_});
 }

@@ -18,6 +18,8 @@ class Context {
   Memory& memory() const { return memory_; }
 
   void add_variable(uint64_t address, uint64_t size) const;
+  // True the first time. Units are kept for good.
+  bool meets(const rewrite::Unit& unit) { return units_met_.insert(&unit).second; }
 
   // These throw DriverError.
   CUmodule compile(const std::string& text) const;
@@ -47,6 +49,7 @@ class Context {
   uint32_t* signal_ = nullptr;
   uint64_t signal_on_device_ = 0;
   std::optional<Table> table_;
+  std::set<const rewrite::Unit*> units_met_;
   bool has_found_heap_ = false;
 };
 

@@ -49,7 +49,6 @@ class FaultReport {
       describe(finding, root);
     }
     if (fault_.launch != nullptr) add_launch(finding);
-    if (finding.stack[0].line == 0 && finding.help.empty()) finding.help = "build with `nvcc -g -lineinfo` to see source lines";
     return finding;
   }
 
@@ -155,19 +154,18 @@ class FaultReport {
   void name_argument(uint32_t offset) {
     const std::vector<uint32_t>& offsets = code_.argument_offsets();
     const auto index = static_cast<uint32_t>(std::ranges::upper_bound(offsets, offset) - offsets.begin() - 1);
-    const std::vector<std::string> types = report::signature_of(code_.kernel().function.name).parameters;
-    target_.argument = {index, offset - offsets[index]};
-    target_.argument_type = types.size() == offsets.size() ? types[index] : "";
-    target_.pointer = argument_at(offset);
-    target_.element_size = detect::pointee_size(target_.argument_type);
-    target_.labels = labels_.get();
-    // Where one array is passed several times, the nth parameter with its address has the nth label.
-    ptrdiff_t earlier = 0;
-    for (uint32_t other = 0; other + 8 <= offset; other += 8) earlier += argument_at(other) == target_.pointer ? 1 : 0;
-    for (const report::ArrayLabel& array : labels_ ? std::span(labels_->arrays) : std::span<const report::ArrayLabel>()) {
-      if (array.address == target_.pointer && earlier-- >= 0) target_.label = &array;
-    }
-    if (target_.label != nullptr) target_.element_size = target_.label->element_size;
+    const detect::KernelCall launched = call();
+    target_ = argument_target(launched, report::signature_of(code_.kernel().function.name).parameters, {index, offset - offsets[index]});
+    target_.name_label(launched);
+    target_.region.reset();
+  }
+
+  detect::KernelCall call() const {
+    const rewrite::Routine& kernel = code_.kernel();
+    detect::KernelCall call{*kernel.unit.module, kernel.function, kernel.body, {}, fault_.launch->stack, replicas_.memory(), labels_.get()};
+    for (size_t index = 0; index < kernel.function.parameters.size(); ++index)
+      call.arguments.push_back(std::span(fault_.launch->arguments).subspan(code_.argument_offsets()[index], kernel.function.parameters[index].size));
+    return call;
   }
 
   void aim_at_argument(uint32_t offset) {
@@ -185,7 +183,7 @@ class FaultReport {
         sources_of(instruction_.operands[site_.operand].parts[0], routine_.function, routine_.body, routine_.def_use);
     for (const ptx::ParameterField& field : sources.parameters) offsets.push_back(code_.argument_offsets()[field.index] + field.offset);
     for (uint32_t offset = 0; sources.has_unknown && offset + 8 <= code_.arguments_size(); offset += 8) {
-      if (fault_.root != 0 ? argument_at(offset) == fault_.root : memory_.block_at(argument_at(offset)) != nullptr) offsets.push_back(offset);
+      if (memory_.block_at(argument_at(offset)) != nullptr) offsets.push_back(offset);
     }
     return offsets;
   }
@@ -234,17 +232,13 @@ class FaultReport {
     finding.launch_shape = detect::shape_of(config);
     finding.first_thread = {{block.x, block.y, block.z}, {thread.x, thread.y, thread.z}};
     finding.related.push_back({"launched", reporter_.launch_stack({launch.stack}, finding.kernel)});
-    if (labels_) return report::apply_labels(finding, *labels_);
-    add_pattern(finding, config);
+    detect::ask_for_lines(finding);
+    if (labels_) report::apply_labels(finding, *labels_);
+    if (report::has_own_threads(labels_.get())) add_pattern(finding, config);
+    if (!report::is_cuda_cpp(labels_.get())) return;
     for (const auto& [offset, pointee] : launch.decision.pointees) replicas_.add(pointee.block, launch.number);
-    const rewrite::Routine& kernel = code_.kernel();
-    detect::KernelCall call{*kernel.unit.module, kernel.function, kernel.body, {}, launch.stack, replicas_.memory()};
-    for (size_t index = 0; index < kernel.function.parameters.size(); ++index) {
-      const uint32_t offset = code_.argument_offsets()[index];
-      call.arguments.push_back(std::span(launch.arguments).subspan(offset, kernel.function.parameters[index].size));
-      if (call.arguments.back().size() == 8) replicas_.add(memory_.block_at(argument_at(offset)), launch.number);
-    }
-    add_arguments(finding, call);
+    for (uint32_t offset = 0; offset + 8 <= code_.arguments_size(); offset += 8) replicas_.add(memory_.block_at(argument_at(offset)), launch.number);
+    add_arguments(finding, call());
   }
 
   const Fault& fault_;

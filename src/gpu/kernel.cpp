@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gpu/call_targets.hpp"
 #include "ptx/error.hpp"
 
 namespace warpcheck::gpu {
@@ -70,7 +71,9 @@ Kernel::Kernel(CUfunction function, const std::shared_ptr<Source>& source, Conte
     if (source == nullptr) throw ptx::Error("it has no PTX");
     read_code(*source);
     find_variables();
-  } catch (const ptx::Error& error) {
+    targets_ = addresses_of_targets(*code_, function_);
+  } catch (const std::runtime_error& error) {
+    code_.reset();
     obstacle_ = error.what();
   }
 }
@@ -97,6 +100,16 @@ void Kernel::find_variables() {
       continue;
     variables_[index] = address;
     context_.add_variable(address, size);
+  }
+  // Another kernel, or an initial value, may have left a pointer to any variable of the module.
+  if (!context_.meets(*code_->units().front())) return;
+  for (const auto& unit : code_->units()) {
+    for (const auto& [name, variable] : unit->module->variables()) {
+      CUdeviceptr address = 0;
+      size_t size = 0;
+      if (variable.space != ptx::Space::shared && WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, module, std::string(name).c_str()) == CUDA_SUCCESS)
+        context_.add_variable(address, size);
+    }
   }
 }
 
@@ -210,6 +223,7 @@ LoadedTwin& Kernel::load_twin(rewrite::Plan plan, int most_registers) {
     }
     twin.variables.push_back(address);
   }
+  twin.variables.insert(twin.variables.end(), targets_.begin(), targets_.end());
   std::tie(twin.slots, twin.slots_on_device) = context_.take_slots(twin.layout.slots);
   return twins_.emplace_back(std::move(twin));
 }

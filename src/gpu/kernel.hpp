@@ -20,7 +20,7 @@ struct LoadedTwin {
   CUfunction function = nullptr;
   int registers = 0;
   uint64_t attributes_version = 0;
-  std::vector<uint64_t> variables;  // Their addresses.
+  std::vector<uint64_t> variables;  // Their addresses, and then those of its calls' targets.
   std::span<rewrite::FaultSlot> slots;
   uint64_t slots_on_device = 0;
 };
@@ -111,6 +111,7 @@ class Kernel {
   bool may_allocate_ = false;
   uint64_t most_threads_ = 0;
   std::map<uint32_t, uint64_t> variables_;
+  std::vector<uint64_t> targets_;
   std::list<ProvedShape> proved_;  // The latest to be used comes first.
   std::list<LoadedTwin> twins_;
   std::string failure_;  // Of a twin that could not be made.

@@ -17,6 +17,14 @@ constexpr std::chrono::seconds kLongestWaitAtExit{30};
 
 }  // namespace
 
+report::Stack stack_of_program(std::span<void* const> addresses) {
+  report::Stack stack = loader::symbolize(addresses);
+  const auto first_line = std::ranges::find_if(stack, [](const report::Frame& frame) { return frame.line != 0; });
+  if (first_line != stack.end()) stack.erase(stack.begin(), first_line);
+  std::erase_if(stack, [](const report::Frame& frame) { return frame.function.starts_with("libcudart_static"); });
+  return stack;
+}
+
 Process& Process::instance() {
   static auto* const process = [] {
     if (report::journal_folder() == nullptr)
@@ -27,7 +35,7 @@ Process& Process::instance() {
 }
 
 Process::Process(const char* folder)
-    : journal(*report::JournalWriter::of_this_process()), settings(report::read_settings(folder)), reporter(journal, loader::symbolize) {
+    : journal(*report::JournalWriter::of_this_process()), settings(report::read_settings(folder)), reporter(journal, stack_of_program) {
   if (settings.shows_all) report::show_all();
 }
 

@@ -12,6 +12,9 @@
 
 namespace warpcheck::gpu {
 
+// The source of a stack, without the runtime's own functions, through which every call to the driver comes.
+report::Stack stack_of_program(std::span<void* const> addresses);
+
 // Never destroyed, since programs call CUDA from their own static destructors.
 struct Process {
   // It is never held across a call that may wait for the GPU.

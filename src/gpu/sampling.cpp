@@ -6,7 +6,6 @@
 #include "gpu/fault_reports.hpp"
 #include "gpu/fetched_memory.hpp"
 #include "gpu/process.hpp"
-#include "loader/host_stack.hpp"
 
 namespace warpcheck::gpu {
 namespace {
@@ -45,9 +44,9 @@ bool is_of_sampled_check(Kind kind) {
          kind == Kind::deadlock || kind == Kind::uninitialized || kind == Kind::division_by_zero;
 }
 
-// The CPU device cannot read the GPU's own textures and tensor maps, and has no streams for a kernel's launches.
+// The CPU device cannot read the GPU's own textures and tensor maps, or follow its function pointers.
 bool needs_the_gpu(const rewrite::KernelCode& code) {
-  return std::ranges::any_of(code.routines(), [](const rewrite::Routine& routine) {
+  return !code.targets().empty() || std::ranges::any_of(code.routines(), [](const rewrite::Routine& routine) {
     return std::ranges::any_of(routine.body.instructions, [](const ptx::Instruction& instruction) {
       constexpr std::array kOpcodes{"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "tensormap"};
       return std::ranges::count(kOpcodes, opcode_of(instruction)) != 0 || instruction.mnemonic.find(".tensor") != std::string::npos;
@@ -122,7 +121,7 @@ class SampleRun {
     machine.seed = process_.settings.seed;
     machine.print = machine.print_error = [](std::string_view /*text*/) {};
     HeldFindings held;
-    detect::Checker checker(machine, process_.settings, held, loader::symbolize);
+    detect::Checker checker(machine, process_.settings, held, stack_of_program);
     FetchedMemory fetched(machine.memory, live_blocks());
     UnfinishedBlocks unfinished;
     machine.observers.insert(machine.observers.begin(), {&fetched, &unfinished});

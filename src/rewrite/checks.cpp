@@ -134,7 +134,7 @@ CheckWriter::Verdict CheckWriter::test_known_root(const Site& site, Root root, i
   if (root.kind == Root::Kind::argument) {
     const WindowRequest request{root.index, needed};
     const size_t window = std::ranges::find(twin_.windows, request) - twin_.windows.begin();
-    const size_t offset = sizeof(ExtraHeader) + 8 * twin_.variables.size() + sizeof(Window) * window;
+    const size_t offset = twin_.windows_offset() + sizeof(Window) * window;
     if (window == twin_.windows.size()) twin_.windows.push_back(request);
     start = text_.extra_word(offset + offsetof(Window, start));
     limit = text_.extra_word(offset + offsetof(Window, limit));

@@ -15,6 +15,7 @@ class CheckWriter {
 
   // The body, without its braces.
   std::string write();
+  const std::string& dispatchers() const { return printer_.dispatchers(); }
 
  private:
   // The bounds that the latest look-up found.

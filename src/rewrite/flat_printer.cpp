@@ -1,6 +1,7 @@
 #include "rewrite/flat_printer.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -11,9 +12,6 @@ namespace {
 
 using ptx::Operand;
 using ptx::Space;
-
-// A function is given the header and the variables. Only the kernel has arguments, and so windows.
-uint32_t extra_size_of_functions(const Twin& twin) { return sizeof(ExtraHeader) + 8 * twin.variables.size(); }
 
 void replace_part(std::string& mnemonic, std::string_view part, std::string_view replacement) {
   if (const size_t at = mnemonic.find(part); at != std::string::npos) mnemonic.replace(at, part.size(), replacement);
@@ -43,6 +41,10 @@ std::string FlatPrinter::name_of_variable(uint32_t index) const {
   return object ? name_in_twin(code_, *object) : fmt::format("wc_variable_{}", index);
 }
 
+uint32_t FlatPrinter::routine_index() const {
+  return std::ranges::find_if(code_.routines(), [&](const Routine& some) { return &some == &routine_; }) - code_.routines().begin();
+}
+
 std::string FlatPrinter::heading() const {
   const ptx::Function& function = routine_.function;
   std::array<std::vector<std::string>, 2> lists;
@@ -51,11 +53,10 @@ std::string FlatPrinter::heading() const {
         .push_back(declaration_of(routine_.body.variables[index], Space::param, name_of_variable(index)));
   }
   lists[1].push_back(fmt::format(".param .align 8 .b8 {}[{}]", kExtraParameter,
-                                 function.is_kernel ? twin_.extra_size() : extra_size_of_functions(twin_)));
-  const auto own = std::ranges::find_if(code_.routines(), [&](const Routine& some) { return &some == &routine_; });
+                                 function.is_kernel ? twin_.extra_size() : twin_.windows_offset()));
   return fmt::format("{} {}{}({})", function.is_kernel ? ".visible .entry" : ".func",
                      lists[0].empty() ? "" : fmt::format("({}) ", fmt::join(lists[0], ", ")),
-                     name_of_routine(code_, own - code_.routines().begin()), fmt::join(lists[1], ", "));
+                     name_of_routine(code_, routine_index()), fmt::join(lists[1], ", "));
 }
 
 std::string FlatPrinter::declarations() const {
@@ -153,22 +154,81 @@ std::string FlatPrinter::mnemonic_of(const ptx::Instruction& instruction) const 
   return mnemonic;
 }
 
-void FlatPrinter::print_call(const ptx::Instruction& call, const std::string& lead) {
-  const auto callee = std::ranges::find(call.operands, Operand::Kind::symbol, &Operand::kind);
-  const std::string arguments = callee + 1 != call.operands.end() ? list(callee[1].parts) : "";
-  text_.add("{{\n.param .align 8 .b8 wc_passed[{}];", extra_size_of_functions(twin_));
-  for (uint32_t offset = 0; offset < extra_size_of_functions(twin_); offset += 8)
+// A function is given all of the last parameter but the windows, which only the kernel has.
+void FlatPrinter::print_call(const std::string& lead, const std::string& results, const std::string& callee, const std::string& arguments) {
+  text_.add("{{\n.param .align 8 .b8 wc_passed[{}];", twin_.windows_offset());
+  for (uint32_t offset = 0; offset < twin_.windows_offset(); offset += 8)
     text_.add("st.param.b64 [wc_passed+{}], {};", offset, text_.extra_word(offset));
-  text_.add("{} {}{}, ({}{}wc_passed);\n}}", lead, callee != call.operands.begin() ? operand(call.operands[0]) + ", " : "",
-            operand(*callee), arguments, arguments.empty() ? "" : ", ");
+  text_.add("{} {}{}, ({}{}wc_passed);\n}}", lead, results.empty() ? "" : '(' + results + "), ", callee, arguments, arguments.empty() ? "" : ", ");
+}
+
+// Nothing may branch between a call and the stores of its arguments, so a function of our own chooses the target.
+std::string FlatPrinter::add_dispatcher(const ptx::Instruction& call, std::span<const Operand> results, std::span<const Operand> arguments) {
+  const std::string name = fmt::format("wc_dispatcher_{}_{}", routine_index(), &call - routine_.body.instructions.data());
+  Text own;
+  FlatPrinter printer(code_, routine_, twin_, own);
+  const auto each = [&](std::span<const Operand> list, std::string_view prefix, auto&& text_of) {
+    std::vector<std::string> texts;
+    for (const Operand& part : list) texts.push_back(text_of(routine_.body.variables[part.index], fmt::format("{}{}", prefix, texts.size())));
+    return texts;
+  };
+  const auto declared = [](const ptx::Variable& variable, const std::string& own_name) { return declaration_of(variable, Space::param, own_name); };
+  const auto plain = [](const ptx::Variable& /*variable*/, const std::string& own_name) { return own_name; };
+  const auto copy = [&](std::span<const Operand> list, std::string_view from, std::string_view to) {
+    for (size_t index = 0; index < list.size(); ++index) {
+      const ptx::Variable& variable = routine_.body.variables[list[index].index];
+      const uint32_t step = std::gcd(std::min(variable.alignment, 8U), variable.size);
+      for (uint64_t offset = 0; offset < variable.size; offset += step) {
+        const std::string value = own.make(step == 8 ? 64 : 32, fmt::format("ld.param.b{}", 8 * step), fmt::format("[{}{}+{}]", from, index, offset));
+        own.add("st.param.b{} [{}{}+{}], {};", 8 * step, to, index, offset, value);
+      }
+    }
+  };
+  const std::string pointer = own.make(64, "ld.param.b64", "[pointer]");
+  for (size_t index = 0; index < code_.targets().size(); ++index) {
+    const uint32_t target = code_.targets()[index].routine;
+    if (!fits(code_.routines()[target].function, routine_.body, call)) continue;
+    const std::string next = own.fresh_label();
+    own.add("@{} bra {};\n{{", own.make(1, "setp.ne.u64", pointer, own.extra_word(twin_.targets_offset() + 8 * index)), next);
+    for (const auto& list : {each(results, "got", declared), each(arguments, "passed", declared)}) {
+      for (const std::string& declaration : list) own.add("{};", declaration);
+    }
+    copy(arguments, "given", "passed");
+    printer.print_call("call", fmt::to_string(fmt::join(each(results, "got", plain), ", ")), name_of_routine(code_, target),
+                       fmt::to_string(fmt::join(each(arguments, "passed", plain), ", ")));
+    copy(results, "got", "result");
+    own.add("}}\nret;\n{}:", next);
+  }
+  std::vector<std::string> parameters = each(arguments, "given", declared);
+  parameters.push_back(fmt::format(".param .b64 pointer, .param .align 8 .b8 {}[{}]", kExtraParameter, twin_.windows_offset()));
+  dispatchers_ += fmt::format(".func {} {}({})\n{{\n{}{}trap;\n}}\n", results.empty() ? "" : fmt::format("({})", fmt::join(each(results, "result", declared), ", ")),
+                              name, fmt::join(parameters, ", "), own.fresh_declarations(), own.take());
+  return name;
+}
+
+// Returns false for a call of one of the driver's functions, which stays as it is.
+bool FlatPrinter::print_own_call(const ptx::Instruction& call, const std::string& lead) {
+  const auto callee = std::ranges::find_if(call.operands, [](const Operand& some) { return some.kind != Operand::Kind::list; });
+  if (callee->kind != Operand::Kind::reg && !code_.routine_named(routine_, *callee)) return false;
+  const auto parts_at = [&](auto place) {
+    return place != call.operands.end() && place->kind == Operand::Kind::list ? place->parts : std::vector<Operand>();
+  };
+  const std::vector<Operand> results = parts_at(call.operands.begin());
+  const std::vector<Operand> arguments = parts_at(callee + 1);
+  if (callee->kind != Operand::Kind::reg) {
+    print_call(lead, list(results), operand(*callee), list(arguments));
+    return true;
+  }
+  text_.add("{{\n.param .b64 wc_pointer;\nst.param.b64 [wc_pointer], {};", operand(*callee));
+  print_call(lead, list(results), add_dispatcher(call, results, arguments), list(arguments) + (arguments.empty() ? "" : ", ") + "wc_pointer");
+  text_.add("}}");
+  return true;
 }
 
 void FlatPrinter::print(uint32_t index, const std::string& guard) {
   const ptx::Instruction& instruction = routine_.body.instructions[index];
   const std::string lead = (guard.empty() ? "" : '@' + guard + ' ') + mnemonic_of(instruction);
-  const auto is_routine = [&](const Operand& name) { return code_.routine_named(routine_, name).has_value(); };
-  if (opcode_of(instruction) == "call" && std::ranges::any_of(instruction.operands, is_routine))
-    return print_call(instruction, lead);
+  if (opcode_of(instruction) == "call" && print_own_call(instruction, lead)) return;
   if (opcode_of(instruction) == "brx" && instruction.operands.size() == 2) {
     const std::string table = text_.fresh_label();
     text_.add("{}: .branchtargets {};", table, list(instruction.operands[1].parts));

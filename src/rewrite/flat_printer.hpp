@@ -29,18 +29,24 @@ class FlatPrinter {
 
   // The guard is a predicate with its sign, or empty.
   void print(uint32_t index, const std::string& guard);
+  // The functions that stand in for the calls through pointers that have been printed.
+  const std::string& dispatchers() const { return dispatchers_; }
 
  private:
   std::string name_of_variable(uint32_t index) const;
   std::string named(const ptx::Operand& name);
   std::string list(const std::vector<ptx::Operand>& parts, std::string_view separator = ", ");
   std::string mnemonic_of(const ptx::Instruction& instruction) const;
-  void print_call(const ptx::Instruction& call, const std::string& lead);
+  uint32_t routine_index() const;
+  bool print_own_call(const ptx::Instruction& call, const std::string& lead);
+  void print_call(const std::string& lead, const std::string& results, const std::string& callee, const std::string& arguments);
+  std::string add_dispatcher(const ptx::Instruction& call, std::span<const ptx::Operand> results, std::span<const ptx::Operand> arguments);
 
   const KernelCode& code_;
   const Routine& routine_;
   const Twin& twin_;
   Text& text_;
+  std::string dispatchers_;
 };
 
 }  // namespace warpcheck::rewrite

@@ -15,8 +15,18 @@ using ptx::Linkage;
 using ptx::Operand;
 using ptx::Space;
 
-// A function's address belongs to the module that the driver loaded, and no other module may call it.
-constexpr const char* kHasFunctionPointers = "it uses function pointers, or launches kernels";
+// A function's address belongs to the module that the driver loaded, and no other module may call it. A twin can
+// learn only those that variables start with.
+constexpr const char* kHasFunctionPointers = "its code takes the address of a function, or launches a kernel";
+
+bool takes_address_of_function(const ptx::Module& module) {
+  const std::string_view text = module.text();
+  for (size_t at = text.find("mov."); at != std::string_view::npos; at = text.find("mov.", at + 1)) {
+    const std::string_view statement = text.substr(at, text.find(';', at) - at);
+    if (module.function(statement.substr(statement.find_last_of(" \t,") + 1)) != nullptr) return true;
+  }
+  return false;
+}
 
 std::multimap<uint32_t, std::string_view> pragmas_in(const ptx::FlatBody& flat) {
   std::multimap<uint32_t, std::string_view> pragmas;
@@ -34,6 +44,19 @@ std::multimap<uint32_t, std::string_view> pragmas_in(const ptx::FlatBody& flat) 
 }
 
 }  // namespace
+
+bool fits(const ptx::Function& callee, const ptx::Body& caller, const ptx::Instruction& call) {
+  const auto pointer = std::ranges::find(call.operands, Operand::Kind::reg, &Operand::kind);
+  const auto matches = [&](const Operand* list, const std::vector<ptx::Variable>& declared) {
+    const bool is_given = list != nullptr && list->kind == Operand::Kind::list;
+    return std::ranges::equal(is_given ? std::span(list->parts) : std::span<const Operand>(), declared,
+                              [&](const Operand& given, const ptx::Variable& own) {
+                                return given.kind == Operand::Kind::variable && caller.variables[given.index].size == own.size;
+                              });
+  };
+  return !callee.is_kernel && matches(call.operands.data(), callee.results) &&
+         matches(pointer + 1 != call.operands.end() ? &pointer[1] : nullptr, callee.parameters);
+}
 
 Routine::Routine(const Unit& owner, const ptx::Function& defined, ptx::Body flat)
     : unit(owner), function(defined), body(std::move(flat)) {}
@@ -103,12 +126,31 @@ void KernelCode::link(Routine& routine) {
 
 void KernelCode::link_call(const Routine& caller, const ptx::Instruction& call) {
   const auto callee = std::ranges::find(call.operands, Operand::Kind::symbol, &Operand::kind);
-  if (callee == call.operands.end()) throw ptx::Error(kHasFunctionPointers);
+  if (callee == call.operands.end()) return link_targets(caller, call);
   if (const Definition found = resolve(callee->name, caller.unit); found.function != nullptr)
     return add_routine(found);
   const auto prototype = caller.unit.declarations.find(callee->name);
   if (prototype == caller.unit.declarations.end()) throw ptx::Error("it calls a function that has no PTX");
   externals_.try_emplace(callee->name, ptx::function_of(caller.unit.module->text(), prototype->second));
+}
+
+void KernelCode::link_targets(const Routine& caller, const ptx::Instruction& call) {
+  if (std::ranges::count(call.operands, Operand::Kind::reg, &Operand::kind) != 1) throw ptx::Error("a call has no callee");
+  const size_t known = targets_.size();
+  for (const auto& unit : units_) {
+    if (known == 0 && takes_address_of_function(*unit->module)) throw ptx::Error(kHasFunctionPointers);
+    for (const auto& [name, variable] : unit->module->variables()) {
+      for (const ptx::Relocation& relocation : variable.relocations) {
+        const Definition callee = resolve(relocation.symbol, *unit);
+        if (callee.function == nullptr || !fits(*callee.function, caller.body, call)) continue;
+        add_routine(callee);
+        const uint32_t routine = routine_indices_.at(callee.function);
+        const size_t index = std::ranges::find(targets_, routine, &CallTarget::routine) - targets_.begin();
+        if (index == targets_.size()) targets_.push_back({routine});
+        if (index >= known) targets_[index].mentions.push_back({&variable, relocation});
+      }
+    }
+  }
 }
 
 const ptx::Variable* KernelCode::variable_named(const Routine& user, const Operand& name) const {

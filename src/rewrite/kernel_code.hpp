@@ -42,6 +42,21 @@ struct Routine {
   uint32_t end_site = 0;
 };
 
+// A function that a call through a pointer may reach. Its address is that of the module which the program loaded,
+// and is read from a variable that starts with it, such as a table of virtual functions.
+struct CallTarget {
+  struct Mention {
+    const ptx::Variable* variable = nullptr;
+    ptx::Relocation relocation;
+  };
+
+  uint32_t routine = 0;
+  std::vector<Mention> mentions;
+};
+
+// Whether a call's lists of results and arguments are what the function takes.
+bool fits(const ptx::Function& callee, const ptx::Body& caller, const ptx::Instruction& call);
+
 class KernelCode {
  public:
   // Throws ptx::Error, with a clause that says why, if the kernel cannot be rewritten.
@@ -54,6 +69,7 @@ class KernelCode {
   const std::deque<Routine>& routines() const { return routines_; }
   const std::vector<Object>& objects() const { return objects_; }
   const std::vector<Site>& sites() const { return sites_; }
+  const std::vector<CallTarget>& targets() const { return targets_; }
   // The functions that the driver supplies, such as vprintf.
   const std::map<std::string_view, ptx::Function>& externals() const { return externals_; }
 
@@ -84,6 +100,7 @@ class KernelCode {
   void add_routine(const Definition& function);
   void link(Routine& routine);
   void link_call(const Routine& caller, const ptx::Instruction& call);
+  void link_targets(const Routine& caller, const ptx::Instruction& call);
   void link_name(const Routine& user, const ptx::Operand& name);
   void add_depot_objects(Routine& routine);
   void settle_shared_alignment();
@@ -92,6 +109,7 @@ class KernelCode {
   std::deque<Routine> routines_;
   std::vector<Object> objects_;
   std::vector<Site> sites_;
+  std::vector<CallTarget> targets_;
   std::map<std::string_view, ptx::Function> externals_;
   std::unordered_map<const ptx::Function*, uint32_t> routine_indices_;
   std::unordered_map<const ptx::Variable*, uint32_t> object_indices_;

@@ -6,7 +6,7 @@
 
 namespace warpcheck::rewrite {
 
-// The start of a checked kernel's last parameter. The addresses of its variables follow, and then its windows.
+// The start of a checked kernel's last parameter. The addresses of its variables and of its calls' targets follow, and then its windows.
 struct ExtraHeader {
   uint64_t launch = 0;  // Launches are numbered from 1.
   uint64_t slots = 0;   // The rest are addresses.

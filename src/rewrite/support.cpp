@@ -8,7 +8,7 @@ namespace warpcheck::rewrite {
 namespace {
 
 // A thread that faults in so many stretches is in a loop that only the fault would have ended.
-constexpr uint32_t kMostFaults = 1 << 22;
+constexpr uint32_t kMostFaults = 1 << 20;
 
 // What a report needs is kept in the scratch, after the places' words, and not in registers. A function's registers
 // count on top of those that its caller has live.
@@ -32,7 +32,7 @@ constexpr const char* kReport = R"(
   setp.ge.u32 p, a, {most_faults};
   @p exit;
   setp.ne.u32 p, a, 0;
-  @p bra NEXT;
+  @p bra PLACES;
 {thread_number}
   st.local.b64 [scratch+{state_thread}], x;
   ld.local.b32 a, [scratch+{state_place}];
@@ -47,16 +47,14 @@ CLEAR:
   sub.s32 a, a, 32;
   setp.gt.s32 p, a, 0;
   @p bra CLEAR;
-NEXT:
+PLACES:
+  mov.b32 position, 0;
+PLACE:
   .pragma "nounroll";
-  ld.local.b32 b, [scratch+{state_pending}];
-  setp.eq.u32 p, b, 0;
-  @p ret;
-  brev.b32 a, b;
-  clz.b32 position, a;
-  sub.u32 a, b, 1;
-  and.b32 b, b, a;
-  st.local.b32 [scratch+{state_pending}], b;
+  ld.local.b32 a, [scratch+{state_pending}];
+  bfe.u32 a, a, position, 1;
+  setp.eq.u32 p, a, 0;
+  @p bra NEXT;
   ld.local.b32 a, [scratch+{state_place}];
   add.u32 a, a, position;
   mov.u64 at, wc_places;
@@ -72,14 +70,14 @@ NEXT:
   setp.eq.u32 p, a, b;
   @p bra NEXT;
 
-  // The lowest lane speaks for the others.
+  // The lanes that came from one call take the places in step, and the lowest speaks for the others. A collective
+  // here would make ptxas run out of predicates in some kernels.
   bfe.u32 a, word, 16, 15;
   and.b32 b, word, 0xFFFF;
   add.u32 b, a, b;
   ld.local.b64 at, [scratch+{state_slots}];
   mad.wide.u32 at, b, {slot_size}, at;
-  activemask.b32 a;
-  match.any.sync.b32 peers, b, a;
+  activemask.b32 peers;
   mov.b32 a, %lanemask_lt;
   and.b32 a, a, peers;
   setp.ne.u32 p, a, 0;
@@ -126,7 +124,11 @@ COUNT:
   membar.sys;
   ld.local.b64 at, [scratch+{state_signal}];
   st.volatile.global.u32 [at], 1;
-  bra NEXT;
+NEXT:
+  add.u32 position, position, 1;
+  setp.lt.u32 p, position, {most_places};
+  @p bra PLACE;
+  ret;
 }}
 )";
 
@@ -263,7 +265,7 @@ std::string place_tables(const KernelCode& code, const Twin& twin) {
 
 std::string report_function() {
   using fmt::arg;
-  return fmt::format(fmt::runtime(kReport), arg("most_faults", kMostFaults), arg("masks", scratch_size(0)),
+  return fmt::format(fmt::runtime(kReport), arg("most_faults", kMostFaults), arg("most_places", kMostPlacesInStretch), arg("masks", scratch_size(0)),
                      arg("state_launch", kStateOffset + offsetof(ReportState, launch)),
                      arg("state_slots", kStateOffset + offsetof(ReportState, slots)),
                      arg("state_signal", kStateOffset + offsetof(ReportState, signal)),

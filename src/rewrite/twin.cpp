@@ -77,16 +77,19 @@ std::string kernel_directives(const Routine& kernel, uint32_t most_registers) {
 }  // namespace
 
 Twin write_twin(const KernelCode& code, const Plan& plan, const TwinOptions& options) {
-  Twin twin;
+  Twin twin{.targets = static_cast<uint32_t>(code.targets().size())};
   for (uint32_t index = 0; index < code.objects().size(); ++index) {
     if (code.objects()[index].is_in_global_memory()) twin.variables.push_back(index);
   }
   std::vector<std::string> bodies;
   bodies.reserve(code.routines().size());
-  for (uint32_t index = 0; index < code.routines().size(); ++index)
-    bodies.push_back(CheckWriter(code, index, plan, twin).write());
-  std::string prototypes;
   std::string definitions;
+  for (uint32_t index = 0; index < code.routines().size(); ++index) {
+    CheckWriter writer(code, index, plan, twin);
+    bodies.push_back(writer.write());
+    definitions += writer.dispatchers();
+  }
+  std::string prototypes;
   for (uint32_t index = 0; index < bodies.size(); ++index) {
     Text unused;
     const Routine& routine = code.routines()[index];

@@ -26,10 +26,14 @@ struct Place {
 };
 
 struct Twin {
-  uint32_t extra_size() const { return sizeof(ExtraHeader) + 8 * variables.size() + sizeof(Window) * windows.size(); }
+  // Where the parts of the last parameter begin, and its size.
+  uint32_t targets_offset() const { return sizeof(ExtraHeader) + 8 * variables.size(); }
+  uint32_t windows_offset() const { return targets_offset() + 8 * targets; }
+  uint32_t extra_size() const { return windows_offset() + sizeof(Window) * windows.size(); }
 
   std::string text;
   std::vector<uint32_t> variables;  // Objects in global memory.
+  uint32_t targets = 0;
   std::vector<WindowRequest> windows;
   std::vector<Place> places;
   uint32_t slots = 0;

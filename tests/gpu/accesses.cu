@@ -329,3 +329,27 @@ CASE(shapes_that_never_repeat) {
   for (int index = 0; index < kCount + (fixed ? 0 : 1); ++index) set<<<1, 1>>>(out, index, 3);
   return all_equal(out, kCount, 3);
 }
+
+struct Shape {
+  __device__ virtual double area(const double* sides) const = 0;
+};
+struct Square : Shape {
+  __device__ double area(const double* sides) const override { return sides[0] * sides[0]; }
+};
+struct Oblong : Shape {
+  __device__ double area(const double* sides) const override { return sides[0] * sides[1]; }
+};
+
+__global__ void make_shapes(Square* square, Oblong* oblong, Shape** shapes) {
+  shapes[0] = new (square) Square;
+  shapes[1] = new (oblong) Oblong;
+}
+__global__ void measure(Shape* const* shapes, const double* sides, double* out) { out[threadIdx.x] = shapes[threadIdx.x]->area(sides); }
+
+CASE(virtual_functions) {
+  Shape** shapes = allocate<Shape*>(2);
+  double* out = allocate<double>(2);
+  make_shapes<<<1, 1>>>(allocate<Square>(1), allocate<Oblong>(1), shapes);
+  measure<<<1, 2>>>(shapes, upload(fixed ? std::vector{3., 5.} : std::vector{3.}), out);
+  return download(out, 2) == std::vector{9., 15.};
+}

@@ -47,10 +47,12 @@ def stand_in_found_nothing(tmp_path):
 
 
 def compared_cases():
-    for source in COMPARED:
-        for name in re.findall(r"^CASE\((\w+)\)", source.read_text(), re.M):
-            if name not in ONLY_ON_THE_CPU_DEVICE:
-                yield pytest.param(source, name, id=f"{source.stem}-{name}")
+    return [
+        pytest.param(source, name, id=f"{source.stem}-{name}")
+        for source in COMPARED
+        for name in re.findall(r"^CASE\((\w+)\)", source.read_text(), re.M)
+        if name not in ONLY_ON_THE_CPU_DEVICE
+    ]
 
 
 def essence(finding, keys):
@@ -135,7 +137,7 @@ def test_pointers_into_the_heap(tmp_path):
 def test_unchecked_kernels_are_named_and_counted(tmp_path):
     run, report = other(tmp_path, "function_pointers fixed")
     assert (run.status, run.is_complete, report["launches"]) == (0, False, 4), run.stderr
-    assert report["gpu"]["unchecked_kernels"] == [{"name": "apply", "reason": "it uses function pointers, or launches kernels", "launches": 3}]
+    assert report["gpu"]["unchecked_kernels"] == [{"name": "apply", "reason": "its code takes the address of a function, or launches a kernel", "launches": 3}]
     assert "apply (3 launches)" in run.stderr and "3 launches of 1 kernel ran unchecked" in run.stderr
     merged = command("merge", tmp_path / "gpu.json", tmp_path / "gpu.json")
     assert "apply (6 launches)" in merged.stderr
