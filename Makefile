@@ -8,7 +8,7 @@ SINCE ?= HEAD
 FUZZ_SECONDS ?= 600
 FUZZERS ?= fatbin parser lowering records
 
-.PHONY: demo test test-python lint lint-all fuzz benchmark build configure
+.PHONY: demo test test-gpu test-python lint lint-all fuzz benchmark build configure
 
 demo: configure
 	cmake --build $(BUILD) --target warpcheck_command
@@ -16,6 +16,11 @@ demo: configure
 
 test: build
 	ctest --preset $(PRESET) --parallel $$(nproc)
+
+# The tests of --gpu on this machine's GPU. In `make test` the CPU device stands in for one.
+test-gpu: configure
+	cmake --build $(BUILD) --target warpcheck_command
+	WARPCHECK_ON_GPU=1 WARPCHECK=$(CURDIR)/$(BUILD)/bin/warpcheck python3 -m pytest tests/gpu
 
 # It packs this build as a wheel, and installs that beside the frameworks, which take 6 GB.
 FRAMEWORKS := $(CURDIR)/.toolchain/frameworks/bin
