@@ -1,5 +1,5 @@
 // For allocators that divide a large allocation themselves. Under the warpcheck command, once a piece of an
-// allocation is marked, kernels may touch only its live pieces. On a GPU these do nothing.
+// allocation is marked, kernels may touch only its live pieces. Without it these do nothing.
 // The header stands alone: it needs no library, and no CUDA.
 #pragma once
 

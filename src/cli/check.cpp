@@ -8,6 +8,7 @@
 #include "cli/output.hpp"
 #include "cli/program.hpp"
 #include "cli/watchdog.hpp"
+#include "report/gpu_notes.hpp"
 #include "report/journal.hpp"
 #include "report/printed_by_tests.hpp"
 #include "report/processes.hpp"
@@ -50,7 +51,7 @@ class CheckedRun {
     note_processes_left();
     journal_.finish();
     note_work_left();
-    if (options_.settings.counts_executions) report_counts();
+    if (options_.settings.counts_executions) options_.is_on_gpu ? report_checks() : report_counts();
     report_.findings = journal_.collection().findings();
     for (size_t index = 0; index < seeds_.size(); ++index) add_replay(report_.findings[index], seeds_[index]);
     show_the_rest();
@@ -179,6 +180,10 @@ class CheckedRun {
   }
 
   bool is_refused() const { return journal_.collection().contains(report::Kind::unsupported); }
+
+  void report_checks() {
+    for (const std::string& line : report::read_statistics(scratch_.path())) output_.print("warpcheck: " + line + '\n');
+  }
 
   void report_counts() {
     if (options_.shows_statistics)

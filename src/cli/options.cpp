@@ -141,7 +141,7 @@ void add_reports(CLI::App& app, Options& options) {
         report::show_all();
       },
       "Show the frames in libraries' code too, and names in full");
-  app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run");
+  app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run, or with --gpu the checks that they need");
   app.add_flag("--require-launch", options.requires_launch, "End with status 125 if no launch was checked");
   app.add_option("--error-exitcode", options.error_status,
                  "The status when there is an error finding; 0 keeps the program's own")
@@ -225,7 +225,7 @@ void fold_flag_values(std::vector<std::string>& arguments, const CLI::App& app) 
 }
 
 void fit_to_gpu(report::Settings& settings, const CLI::App& app) {
-  for (const char* name : {"--leak-check", "--nan-check", "--timeout", "--coverage", "--statistics", "--schedules", "--devices", "--device-memory", "--arch", "--track-stream-ordered-races"}) {
+  for (const char* name : {"--leak-check", "--nan-check", "--timeout", "--coverage", "--schedules", "--devices", "--device-memory", "--arch", "--track-stream-ordered-races"}) {
     const CLI::Option* option = app.get_option(name);
     if (!option->empty() && option->results().back() != "no")
       throw CLI::ValidationError(std::string(name) + " needs the CPU device, and cannot be used with --gpu");

@@ -32,9 +32,13 @@ class Context {
   bool has_table() const { return table_.has_value(); }
   // There is none before the first slots.
   uint64_t signal_on_device() const { return signal_on_device_; }
-  // Whether a slot has changed since the last call. These two need no context.
+  // Whether a slot has changed since the last call. These three need no context.
   bool take_signal();
   void end();
+  void end_after_fork() {
+    end();
+    signal_ = nullptr;
+  }
 
   bool has_ended = false;
   bool may_have_heap = false;

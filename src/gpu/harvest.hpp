@@ -21,6 +21,7 @@ class Harvest {
   void take_all() { take(0); }
   // From here on, a known fault is a new finding.
   void forget_findings() { tickets_.clear(); }
+  void forget_work() { has_work_ = false; }
 
  private:
   struct Watch {

@@ -161,7 +161,8 @@ void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments
              return demand.root.kind != Root::Kind::argument || demand.is_met_by(decision.pointee_at(demand.root.index).room);
            });
   });
-  if (choice == proved.choices.end()) {
+  decision.is_new = choice == proved.choices.end();
+  if (decision.is_new) {
     if (proved.choices.size() == kMostChoices) proved.choices.pop_back();
     choice = proved.choices.insert(proved.choices.end(), choose(proved, size, decision));
   }

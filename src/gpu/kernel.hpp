@@ -38,6 +38,7 @@ struct Decision {
   const Pointee& pointee_at(uint32_t offset) const;
 
   LoadedTwin* twin = nullptr;  // Null if no check is needed, so that the program's own code runs.
+  bool is_new = false;         // No earlier launch of this shape was decided so.
   std::vector<std::pair<uint32_t, Pointee>> pointees;  // By offset among the arguments.
 };
 

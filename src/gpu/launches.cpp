@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include "gpu/fault_reports.hpp"
 #include "gpu/process.hpp"
 #include "gpu/sampling.hpp"
@@ -11,6 +13,7 @@
 #include "loader/refusal.hpp"
 #include "report/names.hpp"
 #include "report/selection.hpp"
+#include "report/text.hpp"
 
 namespace warpcheck::gpu {
 namespace {
@@ -58,6 +61,13 @@ bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code, std
   return packed != nullptr || arguments.empty();
 }
 
+std::string checks_of(const Kernel& kernel, const Decision& decision) {
+  const rewrite::Plan& plan = decision.twin != nullptr ? decision.twin->plan : rewrite::Plan();
+  return fmt::format("{}: {} of {} checked as it runs, {} by a look-up", report::short_name(report::signature_of(kernel.symbol()).name),
+                     plan.size() - std::ranges::count_if(plan, &rewrite::Check::is_empty),
+                     report::counted(kernel.code()->sites().size(), "access", "accesses"), std::ranges::count_if(plan, &rewrite::Check::looks_up));
+}
+
 class Launch {
  public:
   Launch(const LaunchRequest& request, const std::function<CUresult(const Callee&)>& start) : request_(request), start_(start) {}
@@ -76,6 +86,7 @@ class Launch {
     Callee callee = request_.callee;
     try {
       kernel_->decide(request_.size, own_.arguments, own_.labels != nullptr, own_.decision);
+      if (process_.settings.counts_executions && own_.decision.is_new) report::note_statistics(checks_of(*kernel_, own_.decision));
       sample_if_wanted();
       if (own_.decision.twin != nullptr) callee = prepare_twin(*own_.decision.twin);
     } catch (const std::runtime_error& error) {

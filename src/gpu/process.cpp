@@ -1,5 +1,6 @@
 #include "gpu/process.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <future>
@@ -37,6 +38,14 @@ Process& Process::instance() {
 Process::Process(const char* folder)
     : journal(*report::JournalWriter::of_this_process()), settings(report::read_settings(folder)), reporter(journal, stack_of_program) {
   if (settings.shows_all) report::show_all();
+  pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); }, [] { instance().after_fork(); });
+}
+
+// The child cannot use the contexts, and lacks the pages that kernels share. It may still free their memory.
+void Process::after_fork() {
+  new (&mutex) std::recursive_mutex;
+  for (Context& context : catalog.contexts()) context.end_after_fork();
+  harvest.forget_work();
 }
 
 // The handler is added after the runtime's own, and so runs while the contexts are still there.

@@ -49,6 +49,7 @@ struct Process {
   };
 
   explicit Process(const char* folder);
+  void after_fork();
 
   pid_t enrolled_ = 0;
   std::map<const Kernel*, Unchecked> unchecked_;

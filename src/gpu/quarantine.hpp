@@ -16,19 +16,19 @@ class Quarantine {
 
   bool holds(const BlockPtr& block) const { return block != nullptr && block->is_freed() && std::ranges::count(held_, block) != 0; }
 
-  // These return the addresses that are now to be given back to the driver.
-  std::vector<uint64_t> add(const BlockPtr& block) {
+  // These return the blocks that are now to be given back to the driver.
+  std::vector<BlockPtr> add(const BlockPtr& block) {
     held_.push_back(block);
     bytes_ += block->size;
     return release(kMostBytes);
   }
-  std::vector<uint64_t> release(uint64_t bytes_to_keep) {
-    std::vector<uint64_t> addresses;
+  std::vector<BlockPtr> release(uint64_t bytes_to_keep) {
+    std::vector<BlockPtr> released;
     for (; !held_.empty() && (bytes_ > bytes_to_keep || held_.size() > kMostBlocks); held_.pop_front()) {
-      addresses.push_back(held_.front()->start);
+      released.push_back(held_.front());
       bytes_ -= held_.front()->size;
     }
-    return addresses;
+    return released;
   }
 
   // Its memory has gone with it.

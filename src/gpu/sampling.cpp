@@ -86,8 +86,8 @@ class SampleRun {
   std::pair<uint64_t, uint64_t> run() {
     const uint64_t clusters = config_.cluster.count() != 0 ? config_.grid.count() / config_.cluster.count() : 0;
     if (clusters == 0) return {};
-    sampled_clusters = clusters_among(clusters, process_.settings.seed * kSampledLaunches + sample_.number);
-    const uint64_t blocks = sampled_clusters.size() * config_.cluster.count();
+    config_.sampled_clusters = clusters_among(clusters, process_.settings.seed * kSampledLaunches + sample_.number);
+    const uint64_t blocks = config_.sampled_clusters.size() * config_.cluster.count();
     try {
       const OutsideCapture outside;
       return {blocks, !needs_the_gpu(*sample_.kernel.code()) && waits_for(sample_.request.stream) ? run_blocks() : 0};
@@ -135,7 +135,7 @@ class SampleRun {
 
     machine::Launch launch(machine, kernel, config_);
     const Clock::time_point end = Clock::now() + kLongestSample;
-    uint64_t finished = sampled_clusters.size() * config_.cluster.count();
+    uint64_t finished = config_.sampled_clusters.size() * config_.cluster.count();
     const bool is_cut_short = launch.advance(end) != machine::Launch::Progress::finished;
     if (is_cut_short) {
       finished = launch.blocks_started();
@@ -162,7 +162,6 @@ class SampleRun {
   const Sample& sample_;
   Process& process_;
   machine::LaunchConfig config_;
-  std::vector<uint64_t> sampled_clusters;
 };
 
 }  // namespace

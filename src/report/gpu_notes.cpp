@@ -12,6 +12,7 @@ namespace warpcheck::report {
 namespace {
 
 constexpr const char* kGpuNotesFile = "gpu-notes";
+constexpr const char* kStatisticsFile = "gpu-statistics";
 
 void append_note(const GpuRun& part) {
   std::ofstream file(std::filesystem::path(journal_folder()) / kGpuNotesFile, std::ios::app);
@@ -24,6 +25,17 @@ void note_unchecked(const UncheckedKernel& kernel) { append_note({.unchecked = {
 
 void note_sample(uint64_t sampled_blocks, uint64_t dropped_blocks) {
   append_note({.sampled_blocks = sampled_blocks, .dropped_blocks = dropped_blocks});
+}
+
+void note_statistics(const std::string& line) {
+  std::ofstream(std::filesystem::path(journal_folder()) / kStatisticsFile, std::ios::app) << line + '\n';
+}
+
+std::set<std::string> read_statistics(const std::filesystem::path& folder) {
+  std::ifstream file(folder / kStatisticsFile);
+  std::set<std::string> lines;
+  for (std::string line; std::getline(file, line);) lines.insert(line);
+  return lines;
 }
 
 void read_gpu_notes(const std::filesystem::path& folder, GpuRun& run) {

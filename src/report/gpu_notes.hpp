@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "report/report.hpp"
 
@@ -16,6 +17,11 @@ const char* journal_variable();
 // Each adds to what has been noted before.
 void note_unchecked(const UncheckedKernel& kernel);
 void note_sample(uint64_t sampled_blocks, uint64_t dropped_blocks);
+
+// For --statistics: a line about the checks that a kernel has been given.
+void note_statistics(const std::string& line);
+// Each line once.
+std::set<std::string> read_statistics(const std::filesystem::path& folder);
 
 void read_gpu_notes(const std::filesystem::path& folder, GpuRun& run);
 void add_to(GpuRun& total, const GpuRun& part);

@@ -148,6 +148,11 @@ def test_run_with_nothing_checked_fails(tmp_path):
     assert run.status == 125 and "nothing was checked" in run.stderr, run.stderr
 
 
+def test_only_what_is_not_proved_is_checked(tmp_path):
+    run, _ = on_gpu(tmp_path, "--statistics", program_for_gpu(COMPARED[0], OPTIMISED), "index_into_a_neighbour", "fixed")
+    assert "gather: 1 of 3 accesses checked as it runs, 0 by a look-up" in run.stderr
+
+
 def test_filters_and_suppressions(tmp_path):
     run, _ = other(tmp_path, "--kernel-name", "choose", "--check", "race", "race_in_the_last_block")
     assert run.findings == [] and "only the selected launches were checked" in run.stderr, run.stderr
@@ -156,10 +161,16 @@ def test_filters_and_suppressions(tmp_path):
     assert run.status == 0 and "1 suppressed" in run.stderr, run.stderr
 
 
-@pytest.mark.parametrize("option", ["--leak-check", "--nan-check", "--timeout=5", "--schedules=2", "--arch=sm_90", "--statistics"])
+@pytest.mark.parametrize("option", ["--leak-check", "--nan-check", "--timeout=5", "--schedules=2", "--arch=sm_90", "--coverage=lines"])
 def test_check_that_needs_the_cpu_device_is_refused(option):
     done = command("--gpu", option, "true")
     assert done.returncode == 125 and option.partition("=")[0] + " needs the CPU device" in done.stderr
+
+
+@pytest.mark.skipif(IS_ON_GPU, reason="the schema needs a package that such a machine may lack")
+def test_report_fits_its_schema(tmp_path):
+    _, report = other(tmp_path, "function_pointers fixed")
+    pytest.importorskip("jsonschema").validate(report, json.loads((HERE.parents[1] / "docs/schema/report.schema.json").read_text()))
 
 
 def test_no_gpu(tmp_path):

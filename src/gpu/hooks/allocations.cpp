@@ -10,13 +10,13 @@ namespace {
 
 using machine::MemoryKind;
 
-// With a gap behind it, the end of one allocation is not the start of the next. A large allocation gets one only
-// where that takes no more of the driver's pages.
+// With a gap behind it, the end of one allocation is not the start of the next. The driver's rounding gives most
+// allocations one. The others get one where that wastes little of its pages.
 size_t padded(size_t size) {
   constexpr size_t kGap = 512;
   constexpr size_t kPage = 2 << 20;
-  const bool takes_a_page = size > kPage / 4 && (size - 1) / kPage != (size + kGap - 1) / kPage;
-  return size == 0 || size > SIZE_MAX / 2 || takes_a_page || size == kPage / 2 ? size : size + kGap;
+  const bool is_cheap = size <= kPage / 32 || (size > kPage / 2 && size % kPage != 0);
+  return size != 0 && size % kGap == 0 && is_cheap ? size + kGap : size;
 }
 
 void add(Block block) {
@@ -26,8 +26,11 @@ void add(Block block) {
   if (block.size != 0) Process::instance().memory.add(std::move(block));
 }
 
-void give_back(const std::vector<uint64_t>& addresses) {
-  for (const uint64_t address : addresses) WARPCHECK_DRIVER(cuMemFree)(address);
+// It releases the lock. A block that another has covered went with its context, and its address is no longer ours.
+void give_back(std::vector<BlockPtr> blocks, Process::Lock& lock) {
+  std::erase_if(blocks, [](const BlockPtr& block) { return Process::instance().memory.allocation_at(block->start) != block; });
+  lock.unlock();
+  for (const BlockPtr& block : blocks) WARPCHECK_DRIVER(cuMemFree)(block->start);
 }
 
 // What we hold back must never be why the program has no room.
@@ -35,9 +38,8 @@ CUresult forward_with_room(const Call& call) {
   const CUresult result = call.forward();
   if (result != CUDA_ERROR_OUT_OF_MEMORY) return result;
   Process::Lock lock = Process::instance().lock();
-  const std::vector<uint64_t> held = Process::instance().quarantine.release(0);
-  lock.unlock();
-  give_back(held);
+  const std::vector<BlockPtr> held = Process::instance().quarantine.release(0);
+  give_back(held, lock);
   return held.empty() ? result : call.forward();
 }
 
@@ -136,9 +138,7 @@ CUresult free_memory(Call& call, uint64_t address) {
   process.harvest.after_wait(result);
   if (result != CUDA_SUCCESS) return result;
   note_freed(block);
-  const std::vector<uint64_t> released = holds ? process.quarantine.add(block) : std::vector<uint64_t>();
-  lock.unlock();
-  give_back(released);
+  if (holds) give_back(process.quarantine.add(block), lock);
   return result;
 }
 
