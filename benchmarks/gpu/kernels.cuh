@@ -54,7 +54,8 @@ constexpr int kDepth = 8;
 constexpr int kPatch = 8;
 
 // Each of 256 threads keeps an 8 by 8 patch of the product in registers.
-__global__ static void __launch_bounds__(256) register_tiled_matmul(int n, const float* a, const float* b, float* c) {
+__global__ static void __launch_bounds__(256)
+    register_tiled_matmul(int n, const float* a, const float* b, float* c) {
   __shared__ float a_tile[kDepth][kWideTile];
   __shared__ float b_tile[kDepth][kWideTile];
   const int thread = static_cast<int>(threadIdx.x);
@@ -71,7 +72,8 @@ __global__ static void __launch_bounds__(256) register_tiled_matmul(int n, const
       a_tile[a_k][a_row] = top + a_row < n && start + a_k < n ? a[(top + a_row) * n + start + a_k] : 0;
       const int b_k = thread / kWideTile + 2 * part;
       const int b_column = thread % kWideTile;
-      b_tile[b_k][b_column] = start + b_k < n && left + b_column < n ? b[(start + b_k) * n + left + b_column] : 0;
+      b_tile[b_k][b_column] =
+          start + b_k < n && left + b_column < n ? b[(start + b_k) * n + left + b_column] : 0;
     }
     __syncthreads();
 #pragma unroll
@@ -88,7 +90,8 @@ __global__ static void __launch_bounds__(256) register_tiled_matmul(int n, const
   for (int i = 0; i < kPatch; ++i) {
 #pragma unroll
     for (int j = 0; j < kPatch; ++j) {
-      if (top + down + i < n && left + across + j < n) c[(top + down + i) * n + left + across + j] = sums[i][j];
+      if (top + down + i < n && left + across + j < n)
+        c[(top + down + i) * n + left + across + j] = sums[i][j];
     }
   }
 }

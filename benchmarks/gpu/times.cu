@@ -1,6 +1,6 @@
 // Prints a line for each kernel: its name, its median time in milliseconds, and a digest of its output. `run`
-// starts it unchecked and under each tool. `--odd` chooses sizes that no tile divides, `--small` sizes that suit
-// the CPU device, and `--once` times a single launch.
+// starts it unchecked and under each tool. `--odd` chooses sizes that no tile divides, `--small` sizes that
+// suit the CPU device, and `--once` times a single launch.
 #include <algorithm>
 #include <chrono>
 #include <cub/device/device_radix_sort.cuh>
@@ -71,14 +71,17 @@ void time_sort(const sizes& size) {
 void time_kernels(const sizes& size) {
   const auto [n, grid, rows, m, repeats] = size;
   const std::vector<float> numbers = small_integers(std::max(n, grid * grid));
-  const auto input = [&](int count) -> const float* { return upload(std::vector(numbers.begin(), numbers.begin() + count)); };
+  const auto input = [&](int count) -> const float* {
+    return upload(std::vector(numbers.begin(), numbers.begin() + count));
+  };
   const float* line = input(n);
   time("saxpy", repeats, n, [&, n = n](float* out) {
     saxpy<plain><<<tiles(n, kBlock), kBlock>>>(n, 2, plain::vector(line, n), plain::vector(out, n));
   });
   const float* field = input(grid * grid);
   time("stencil", repeats, grid * grid, [&, g = grid](float* out) {
-    stencil<plain><<<dim3(tiles(g, 32), tiles(g, 8)), dim3(32, 8)>>>(g, plain::matrix(field, g, g), plain::matrix(out, g, g));
+    stencil<plain><<<dim3(tiles(g, 32), tiles(g, 8)), dim3(32, 8)>>>(g, plain::matrix(field, g, g),
+                                                                     plain::matrix(out, g, g));
   });
   const band pattern = random_band(rows, kLongRow);
   const auto starts = plain::vector<const int>(upload(pattern.starts), rows + 1);
@@ -86,29 +89,36 @@ void time_kernels(const sizes& size) {
   const auto values = plain::vector(input(rows * kLongRow), rows * kLongRow);
   const auto x = plain::vector(input(rows), rows);
   time("sparse", repeats, rows, [&](float* out) {
-    spmv<plain><<<tiles(x.rows, kBlock), kBlock>>>(x.rows, starts, columns, values, x, plain::vector(out, x.rows));
+    spmv<plain>
+        <<<tiles(x.rows, kBlock), kBlock>>>(x.rows, starts, columns, values, x, plain::vector(out, x.rows));
   });
   const auto square = plain::matrix(input(m * m), m, m);
   time("naive matmul", repeats, m * m, [&, k = m](float* out) {
-    matmul<plain><<<dim3(tiles(k, kTile), tiles(k, kTile)), dim3(kTile, kTile)>>>(k, square, square, plain::matrix(out, k, k));
+    matmul<plain><<<dim3(tiles(k, kTile), tiles(k, kTile)), dim3(kTile, kTile)>>>(k, square, square,
+                                                                                  plain::matrix(out, k, k));
   });
   // This kernel has no test for the edge.
   const int whole = m / kTile * kTile;
   const auto tiled = plain::matrix(input(whole * whole), whole, whole);
   time("tiled matmul", repeats, whole * whole, [&](float* out) {
-    tiled_matmul<plain><<<dim3(whole / kTile, whole / kTile), dim3(kTile, kTile)>>>(whole, tiled, tiled, plain::matrix(out, whole, whole));
+    tiled_matmul<plain><<<dim3(whole / kTile, whole / kTile), dim3(kTile, kTile)>>>(
+        whole, tiled, tiled, plain::matrix(out, whole, whole));
   });
   time("transpose", repeats, grid * grid, [&, g = grid](float* out) {
-    transpose<<<dim3(tiles(g, kTransposeTile), tiles(g, kTransposeTile)), dim3(kTransposeTile, kTransposeRows)>>>(g, field, out);
+    transpose<<<dim3(tiles(g, kTransposeTile), tiles(g, kTransposeTile)),
+                dim3(kTransposeTile, kTransposeRows)>>>(g, field, out);
   });
   time("softmax", repeats, grid * grid, [&, g = grid](float* out) { softmax<<<g, 256>>>(g, field, out); });
   time("register-tiled matmul", repeats, m * m, [&, k = m](float* out) {
-    register_tiled_matmul<<<dim3(tiles(k, kWideTile), tiles(k, kWideTile)), 256>>>(k, square.data, square.data, out);
+    register_tiled_matmul<<<dim3(tiles(k, kWideTile), tiles(k, kWideTile)), 256>>>(k, square.data,
+                                                                                   square.data, out);
   });
   time_sort(size);
 }
 
-__global__ void gather(const int* places, const float* in, float* out) { out[threadIdx.x] = in[places[threadIdx.x]]; }
+__global__ void gather(const int* places, const float* in, float* out) {
+  out[threadIdx.x] = in[places[threadIdx.x]];
+}
 __global__ void copy(const float* in, float* out) { out[threadIdx.x] = in[threadIdx.x]; }
 
 // In batches that fit in the driver's queue, so that the GPU's own pace does not count.
@@ -119,7 +129,8 @@ void time_on_host(const char* name, int batches, const Launch& launch) {
   for (double& sample : samples) {
     const auto start = std::chrono::steady_clock::now();
     for (int index = 0; index < kLaunches; ++index) launch();
-    sample = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / kLaunches;
+    sample = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() /
+             kLaunches;
     cudaDeviceSynchronize();
   }
   std::sort(samples.begin(), samples.end());
@@ -138,7 +149,8 @@ double megabytes_in_use() {
 int main(int argc, char** argv) {
   const std::set<std::string> options(argv + 1, argv + argc);
   sizes size = options.count("--small") != 0 ? sizes{1 << 13, 32, 1 << 8, 32, 1} : kFull;
-  if (options.count("--odd") != 0) size = {size.vector - 5, size.grid - 1, size.sparse_rows - 9, size.matrix - 9, size.repeats};
+  if (options.count("--odd") != 0)
+    size = {size.vector - 5, size.grid - 1, size.sparse_rows - 9, size.matrix - 9, size.repeats};
   if (options.count("--once") != 0) size.repeats = 1;
   time_kernels(size);
   const int* places = upload(std::vector<int>(32));

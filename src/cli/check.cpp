@@ -182,7 +182,8 @@ class CheckedRun {
   bool is_refused() const { return journal_.collection().contains(report::Kind::unsupported); }
 
   void report_checks() {
-    for (const std::string& line : report::read_statistics(scratch_.path())) output_.print("warpcheck: " + line + '\n');
+    for (const std::string& line : report::read_statistics(scratch_.path()))
+      output_.print("warpcheck: " + line + '\n');
   }
 
   void report_counts() {

@@ -10,7 +10,8 @@ namespace warpcheck::cli {
 int architecture_of_gpu();
 
 // Adds what the checked processes have noted, and a gap if any kernel ran unchecked.
-void add_gpu_run(report::Report& report, const report::Settings& settings, const std::filesystem::path& journal);
+void add_gpu_run(report::Report& report, const report::Settings& settings,
+                 const std::filesystem::path& journal);
 
 // For the summary: which checks ran.
 std::string checks_of(const report::GpuRun& run);

@@ -141,7 +141,8 @@ void add_reports(CLI::App& app, Options& options) {
         report::show_all();
       },
       "Show the frames in libraries' code too, and names in full");
-  app.add_flag("--statistics", options.shows_statistics, "Count the instructions that kernels run, or with --gpu the checks that they need");
+  app.add_flag("--statistics", options.shows_statistics,
+               "Count the instructions that kernels run, or with --gpu the checks that they need");
   app.add_flag("--require-launch", options.requires_launch, "End with status 125 if no launch was checked");
   app.add_option("--error-exitcode", options.error_status,
                  "The status when there is an error finding; 0 keeps the program's own")
@@ -225,12 +226,14 @@ void fold_flag_values(std::vector<std::string>& arguments, const CLI::App& app) 
 }
 
 void fit_to_gpu(report::Settings& settings, const CLI::App& app) {
-  for (const char* name : {"--leak-check", "--nan-check", "--timeout", "--coverage", "--schedules", "--devices", "--device-memory", "--arch", "--track-stream-ordered-races"}) {
+  for (const char* name : {"--leak-check", "--nan-check", "--timeout", "--coverage", "--schedules",
+                           "--devices", "--device-memory", "--arch", "--track-stream-ordered-races"}) {
     const CLI::Option* option = app.get_option(name);
     if (!option->empty() && option->results().back() != "no")
       throw CLI::ValidationError(std::string(name) + " needs the CPU device, and cannot be used with --gpu");
   }
-  if (app.count("--check") + app.count("--tool") == 0) settings.checks_init = settings.checks_races = settings.checks_sync = false;
+  if (app.count("--check") + app.count("--tool") == 0)
+    settings.checks_init = settings.checks_races = settings.checks_sync = false;
 }
 
 std::variant<Options, int> parse_selftest(Options options, const std::vector<std::string>& arguments) {
@@ -269,7 +272,8 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   Options options{.settings = {.threads = usable_cores()}};
   if (!arguments.empty() && arguments[0] == "selftest") return parse_selftest(std::move(options), arguments);
   CLI::App app(
-      "Runs a CUDA program on a checking CPU device, with no GPU, or on a GPU with --gpu, and reports the faults in its kernels.",
+      "Runs a CUDA program on a checking CPU device, with no GPU, or on a GPU with --gpu, and reports the "
+      "faults in its kernels.",
       "warpcheck");
   app.footer(kExamples);
   app.set_version_flag("--version", "warpcheck " WARPCHECK_VERSION);
@@ -278,7 +282,8 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   add_checks(app, options.settings);
   add_selection(app, options.settings.selection);
   app.option_defaults()->group("Device");
-  app.add_flag("--gpu", options.is_on_gpu, "Run on the machine's GPU. It checks memory, and samples blocks for any other --check");
+  app.add_flag("--gpu", options.is_on_gpu,
+               "Run on the machine's GPU. It checks memory, and samples blocks for any other --check");
   add_device(app, options.settings);
   app.add_option("--schedules", options.schedules,
                  "Run the program under this many seeds, and merge the findings")

@@ -39,12 +39,16 @@ std::string prepended(const std::string& entry, const char* variable) {
 std::string preload_path(const char* name) {
   const std::string library = helper_path(name);
   const int descriptor = open(library.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot open warpcheck's own " + library);
+  if (descriptor < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot open warpcheck's own " + library);
   // The loader splits its list at these characters.
-  return library.find_first_of(" :") == std::string::npos ? library : fmt::format("/proc/{}/fd/{}", getpid(), descriptor);
+  return library.find_first_of(" :") == std::string::npos
+             ? library
+             : fmt::format("/proc/{}/fd/{}", getpid(), descriptor);
 }
 
-Environment environment_with(const std::string& before, const std::string& library, const std::string& after, const Scratch& scratch) {
+Environment environment_with(const std::string& before, const std::string& library, const std::string& after,
+                             const Scratch& scratch) {
   return {{"LD_PRELOAD", (before.empty() ? "" : before + ':') + library + (after.empty() ? "" : ':' + after)},
           {"ASAN_OPTIONS", prepended("verify_asan_link_order=0", "ASAN_OPTIONS")},
           {report::kJournalVariable, scratch.path()}};
@@ -108,12 +112,14 @@ std::optional<report::Finding> refusal_of(const std::string& program) {
 fs::path helper_path(const char* name) { return installed(WARPCHECK_LIBDIR) / "warpcheck" / name; }
 
 Environment device_environment(const Scratch& scratch) {
-  return environment_with(prepended(WARPCHECK_SANITIZER_RUNTIME, "LD_PRELOAD"), preload_path(WARPCHECK_DEVICE), "", scratch);
+  return environment_with(prepended(WARPCHECK_SANITIZER_RUNTIME, "LD_PRELOAD"),
+                          preload_path(WARPCHECK_DEVICE), "", scratch);
 }
 
 // The checks come before whatever else is preloaded, which may be a stand-in for the driver.
 Environment gpu_environment(const Scratch& scratch) {
-  Environment environment = environment_with(WARPCHECK_SANITIZER_RUNTIME, preload_path(WARPCHECK_GPU_CHECKS), variable("LD_PRELOAD"), scratch);
+  Environment environment = environment_with(WARPCHECK_SANITIZER_RUNTIME, preload_path(WARPCHECK_GPU_CHECKS),
+                                             variable("LD_PRELOAD"), scratch);
   environment[report::kGpuJournalVariable] = scratch.path();
   if (report::journal_folder() != nullptr) environment.erase(report::kJournalVariable);
   return environment;

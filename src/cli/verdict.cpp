@@ -49,7 +49,8 @@ int status_of(const report::Report& report, const Options& options, const Circum
   if (is_refused || circumstances.has_failed) return report::kUncheckedStatus;
   const bool has_errors = errors_in(report) != 0;
   if (has_errors && options.error_status != 0) return options.error_status;
-  if ((options.requires_launch || options.is_on_gpu) && report.checked_launches() == 0) return report::kUncheckedStatus;
+  if ((options.requires_launch || options.is_on_gpu) && report.checked_launches() == 0)
+    return report::kUncheckedStatus;
   // A signal's status says more than ours would, and with --error-exitcode 0 an error keeps the program's.
   const bool would_look_clean =
       circumstances.has_left_work && !has_errors && circumstances.ending.signal == 0;

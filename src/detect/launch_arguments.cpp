@@ -42,8 +42,7 @@ std::vector<debuginfo::Variable> guessed_parameters(const KernelCall& call) {
     const std::span<const std::byte> bytes = call.arguments[index];
     uint64_t bits = 0;
     std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof bits));
-    parameters.push_back(
-        guessed_parameter(function.parameters[index], types[index], bits, call.memory));
+    parameters.push_back(guessed_parameter(function.parameters[index], types[index], bits, call.memory));
   }
   return parameters;
 }
@@ -79,8 +78,15 @@ std::string parameter_name_in_source(const KernelCall& call, size_t index) {
 
 KernelCall call_of(const Launch& launch) {
   const machine::Code& code = launch.kernel().entry();
-  KernelCall call{*code.module, *code.function, *code.body, {}, launch.config().launched_at.host, launch.machine().memory, launch.config().labels.get()};
-  for (const machine::Region& parameter : launch.parameter_regions()) call.arguments.emplace_back(parameter.data, parameter.size);
+  KernelCall call{*code.module,
+                  *code.function,
+                  *code.body,
+                  {},
+                  launch.config().launched_at.host,
+                  launch.machine().memory,
+                  launch.config().labels.get()};
+  for (const machine::Region& parameter : launch.parameter_regions())
+    call.arguments.emplace_back(parameter.data, parameter.size);
   return call;
 }
 
@@ -90,8 +96,7 @@ void add_arguments(Finding& finding, const KernelCall& call) {
   if (call.arguments.empty()) return;
   std::vector<std::string> parts;
   for (const debuginfo::Variable& parameter : parameters_of(call)) {
-    const std::string value =
-        text_of_value(parameter, call.arguments[parts.size()], call.memory);
+    const std::string value = text_of_value(parameter, call.arguments[parts.size()], call.memory);
     parts.push_back(parameter.name.empty() ? value : parameter.name + " = " + value);
   }
   const std::string text = fmt::to_string(fmt::join(parts, ", "));

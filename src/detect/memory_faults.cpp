@@ -100,7 +100,8 @@ void describe(Finding& finding, const BadAccess& rejected, const Target& target)
 }
 
 void add_target(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter) {
-  finding.subject = target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "memory";
+  finding.subject =
+      target.argument || (target.region && target.region->variable != nullptr) ? target.name() : "memory";
   finding.details["access"] = std::string(detect::name_of(access.action));
   finding.details["size"] = int64_t{access.size};
   target.explain(finding, access.address, reporter);
@@ -108,7 +109,8 @@ void add_target(Finding& finding, const BadAccess& access, const Target& target,
 
 }  // namespace
 
-void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter) {
+void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target,
+                         const Reporter& reporter) {
   describe(finding, access, target);
   add_target(finding, access, target, reporter);
 }
@@ -127,10 +129,12 @@ void MemoryFaults::on_rejected_access(const machine::Access& access,
       place, Kind::invalid_address, key,
       [&](Finding& finding) {
         const Target target = targets_.of(access, rejected.region, rejected.address);
-        const BadAccess bad{access.mode.action, access.mode.size, access.mode.size, rejected.reason, rejected.address};
+        const BadAccess bad{access.mode.action, access.mode.size, access.mode.size, rejected.reason,
+                            rejected.address};
         if (const auto gap = gap_of(access, rejected)) {
           finding.kind = Kind::invalid_address;
-          describe_gap(finding, text_of(bad) + " through " + target.name(), *gap, *rejected.region->allocation, reporter_);
+          describe_gap(finding, text_of(bad) + " through " + target.name(), *gap,
+                       *rejected.region->allocation, reporter_);
           add_target(finding, bad, target, reporter_);
         } else {
           describe_bad_access(finding, bad, target, reporter_);

@@ -14,7 +14,8 @@ struct BadAccess {
 };
 
 // Says what was wrong with the access, and which memory it was meant for.
-void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target, const Reporter& reporter);
+void describe_bad_access(Finding& finding, const BadAccess& access, const Target& target,
+                         const Reporter& reporter);
 
 class MemoryFaults final : public machine::Observer {
  public:

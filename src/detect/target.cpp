@@ -60,7 +60,8 @@ std::optional<Region> nearest_region(const machine::Access& access, uint64_t add
 std::vector<ArgumentField> all_fields(const KernelCall& call) {
   std::vector<ArgumentField> fields;
   for (uint32_t index = 0; index < call.arguments.size(); ++index) {
-    for (uint32_t offset = 0; offset + 8 <= call.arguments[index].size(); offset += 8) fields.push_back({index, offset});
+    for (uint32_t offset = 0; offset + 8 <= call.arguments[index].size(); offset += 8)
+      fields.push_back({index, offset});
   }
   return fields;
 }
@@ -75,7 +76,8 @@ uint64_t value_of(const KernelCall& call, ArgumentField field) {
 const report::ArrayLabel* label_of(const KernelCall& call, ArgumentField field) {
   const uint64_t pointer = value_of(call, field);
   ptrdiff_t earlier = std::ranges::count_if(all_fields(call), [&](ArgumentField other) {
-    return std::pair(other.index, other.offset) < std::pair(field.index, field.offset) && value_of(call, other) == pointer;
+    return std::pair(other.index, other.offset) < std::pair(field.index, field.offset) &&
+           value_of(call, other) == pointer;
   });
   const report::ArrayLabel* label = nullptr;
   for (const report::ArrayLabel& array : call.labels->arrays) {
@@ -120,18 +122,22 @@ std::string description_of(const machine::Piece& piece) {
 }  // namespace
 
 Target argument_target(const KernelCall& call, const std::vector<std::string>& types, ArgumentField field) {
-  Target target{.argument = field, .argument_type = types.size() == call.arguments.size() ? types[field.index] : ""};
+  Target target{.argument = field,
+                .argument_type = types.size() == call.arguments.size() ? types[field.index] : ""};
   target.pointer = value_of(call, field);
-  if (const machine::Allocation* allocation = call.memory.find(target.pointer)) target.region = allocation->region;
+  if (const machine::Allocation* allocation = call.memory.find(target.pointer))
+    target.region = allocation->region;
   target.labels = call.labels;
   if (target.labels != nullptr) target.label = label_of(call, field);
-  target.element_size = target.label != nullptr ? target.label->element_size : pointee_size(target.argument_type);
+  target.element_size =
+      target.label != nullptr ? target.label->element_size : pointee_size(target.argument_type);
   return target;
 }
 
 void Target::name_label(const KernelCall& call) {
   if (label != nullptr) label_name = label->name;
-  if (label != nullptr && label_name.empty() && argument && (argument_type.empty() || argument_type.ends_with('*')))
+  if (label != nullptr && label_name.empty() && argument &&
+      (argument_type.empty() || argument_type.ends_with('*')))
     label_name = parameter_name_in_source(call, argument->index);
 }
 
@@ -313,8 +319,7 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
     if (const auto own = region_of(access, *variable)) consider({.region = own}, true);
   }
   if (targets.empty() && is_global) {
-    for (const ArgumentField& field : all_fields(call))
-      consider(argument_target(call, types, field), false);
+    for (const ArgumentField& field : all_fields(call)) consider(argument_target(call, types, field), false);
   }
   Target target = targets.empty() ? Target{.region = nearest} : *likeliest(targets, address);
   target.name_label(call);

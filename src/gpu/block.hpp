@@ -18,12 +18,12 @@ struct Block {
   machine::MemoryKind kind = machine::MemoryKind::device;
   bool is_piece = false;
   bool is_pool = false;            // Kernels may touch only its pieces.
-  bool has_served_graph = false;  // Its pieces say nothing of what lies where once the graph runs.
+  bool has_served_graph = false;   // Its pieces say nothing of what lies where once the graph runs.
   bool is_vague = false;           // A pointer into it may be meant for a neighbour.
   bool is_stream_ordered = false;  // It outlives its context.
   bool may_be_held = false;        // Its free may be put off.
   uint64_t context = 0;
-  const void* graph = nullptr;  // That allocates it each time that it runs.
+  const void* graph = nullptr;         // That allocates it each time that it runs.
   uint64_t freed_before = UINT64_MAX;  // The first launch that was issued after it was freed.
   std::string name;                    // Of a piece.
   std::vector<void*> made_at;

@@ -14,12 +14,16 @@ std::vector<uint64_t> addresses_of_targets(const rewrite::KernelCode& code, CUfu
   require(WARPCHECK_DRIVER(cuStreamCreate)(&stream, CU_STREAM_NON_BLOCKING), kUnknown);
   const std::unique_ptr<CUstream_st, CUresult (*)(CUstream)> owner(stream, WARPCHECK_DRIVER(cuStreamDestroy));
   for (const rewrite::CallTarget& target : code.targets()) {
-    std::map<uint32_t, uint64_t> parts;  // By shift, since a packed initial value takes an address a byte at a time.
+    std::map<uint32_t, uint64_t>
+        parts;  // By shift, since a packed initial value takes an address a byte at a time.
     for (const auto& [variable, relocation] : target.mentions) {
       CUdeviceptr start = 0;
       uint64_t part = 0;
-      if (WARPCHECK_DRIVER(cuModuleGetGlobal)(&start, nullptr, module, std::string(variable->name).c_str()) != CUDA_SUCCESS) continue;
-      require(WARPCHECK_DRIVER(cuMemcpyDtoHAsync)(&part, start + relocation.offset, relocation.size, stream), kUnknown);
+      if (WARPCHECK_DRIVER(cuModuleGetGlobal)(&start, nullptr, module, std::string(variable->name).c_str()) !=
+          CUDA_SUCCESS)
+        continue;
+      require(WARPCHECK_DRIVER(cuMemcpyDtoHAsync)(&part, start + relocation.offset, relocation.size, stream),
+              kUnknown);
       require(WARPCHECK_DRIVER(cuStreamSynchronize)(stream), kUnknown);
       if (parts.try_emplace(relocation.shift, part).first->second != part) throw std::runtime_error(kUnknown);
     }

@@ -5,7 +5,8 @@
 namespace warpcheck::gpu {
 
 void Catalog::add_module_of(CUmodule module, CUlibrary library) {
-  if (const auto known = sources_.find(library); known != sources_.end()) sources_[module] = std::shared_ptr(known->second);
+  if (const auto known = sources_.find(library); known != sources_.end())
+    sources_[module] = std::shared_ptr(known->second);
 }
 
 // The driver may give the same handles to the next code that it loads.
@@ -41,7 +42,8 @@ Kernel* Catalog::find_kernel(CUfunction handle, Context& context) {
   CUfunction function = handle;
   CUmodule module = nullptr;
   CUlibrary library = nullptr;
-  if (kernel_handles_.contains(handle) || WARPCHECK_DRIVER(cuFuncGetModule)(&module, handle) != CUDA_SUCCESS) {
+  if (kernel_handles_.contains(handle) ||
+      WARPCHECK_DRIVER(cuFuncGetModule)(&module, handle) != CUDA_SUCCESS) {
     auto* const of_library = reinterpret_cast<CUkernel>(handle);
     if (WARPCHECK_DRIVER(cuKernelGetFunction)(&function, of_library) == CUDA_SUCCESS) {
       WARPCHECK_DRIVER(cuKernelGetLibrary)(&library, of_library);
@@ -51,7 +53,8 @@ Kernel* Catalog::find_kernel(CUfunction handle, Context& context) {
   }
   const auto source = sources_.find(library != nullptr ? static_cast<const void*>(library) : module);
   Kernel*& kernel = by_handle_[{function, &context}];
-  if (kernel == nullptr) kernel = &kernels_.emplace_back(function, source != sources_.end() ? source->second : nullptr, context);
+  if (kernel == nullptr)
+    kernel = &kernels_.emplace_back(function, source != sources_.end() ? source->second : nullptr, context);
   return kernel;
 }
 

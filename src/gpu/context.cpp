@@ -44,7 +44,11 @@ void Context::add_variable(uint64_t address, uint64_t size) const {
   const BlockPtr& known = memory_.allocation_at(address);
   if (size == 0) return;
   if (known == nullptr || known->is_freed() || known->start != address || known->size != size)
-    memory_.add({.start = address, .size = size, .kind = machine::MemoryKind::variable, .is_vague = true, .context = number_});
+    memory_.add({.start = address,
+                 .size = size,
+                 .kind = machine::MemoryKind::variable,
+                 .is_vague = true,
+                 .context = number_});
 }
 
 // The driver keeps what it has compiled in its own cache on disk.
@@ -54,7 +58,8 @@ CUmodule Context::compile(const std::string& text) const {
   std::array values{static_cast<void*>(log.data()), reinterpret_cast<void*>(log.size() - 1)};
   CUmodule module = nullptr;
   const OutsideCapture outside;
-  if (const CUresult error = WARPCHECK_DRIVER(cuModuleLoadDataEx)(&module, text.c_str(), options.size(), options.data(), values.data())) {
+  if (const CUresult error = WARPCHECK_DRIVER(cuModuleLoadDataEx)(&module, text.c_str(), options.size(),
+                                                                  options.data(), values.data())) {
     log.resize(log.find_first_of(std::string_view("\n\0", 2)));
     throw DriverError("its checked form does not compile" + (log.empty() ? "" : ": " + log), error);
   }
@@ -89,9 +94,11 @@ void Context::find_heap() {
   std::array<void*, 1> arguments{&address};
   size_t size = 0;
   constexpr const char* kFailure = "the device's heap was not found";
-  require(WARPCHECK_DRIVER(cuModuleGetFunction)(&probe, compile(kHeapProbe), "warpcheck_find_heap"), kFailure);
+  require(WARPCHECK_DRIVER(cuModuleGetFunction)(&probe, compile(kHeapProbe), "warpcheck_find_heap"),
+          kFailure);
   require(WARPCHECK_DRIVER(cuStreamCreate)(&stream, CU_STREAM_NON_BLOCKING), kFailure);
-  require(WARPCHECK_DRIVER(cuLaunchKernel)(probe, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr), kFailure);
+  require(WARPCHECK_DRIVER(cuLaunchKernel)(probe, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr),
+          kFailure);
   WARPCHECK_DRIVER(cuStreamSynchronize)(stream);
   WARPCHECK_DRIVER(cuStreamDestroy)(stream);
   WARPCHECK_DRIVER(cuCtxGetLimit)(&size, CU_LIMIT_MALLOC_HEAP_SIZE);
@@ -101,7 +108,8 @@ void Context::find_heap() {
 }
 
 bool Context::take_signal() {
-  return signal_ != nullptr && std::atomic_ref(*signal_).load() != 0 && std::atomic_ref(*signal_).exchange(0) != 0;
+  return signal_ != nullptr && std::atomic_ref(*signal_).load() != 0 &&
+         std::atomic_ref(*signal_).exchange(0) != 0;
 }
 
 void Context::end() {

@@ -16,7 +16,8 @@ void* driver_symbol(const char* symbol) {
 void* required_symbol(const char* symbol) {
   void* address = driver_symbol(symbol);
   if (address == nullptr)
-    loader::refuse(std::string("the GPU's driver has no ") + symbol, "--gpu needs a driver for CUDA 12.5 or later");
+    loader::refuse(std::string("the GPU's driver has no ") + symbol,
+                   "--gpu needs a driver for CUDA 12.5 or later");
   return address;
 }
 
@@ -32,7 +33,8 @@ uint64_t number_of_context(CUcontext context) {
 }
 
 CUgraph graph_capturing(CUstream stream) {
-  using GetInfo = CUresult(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**, size_t*);
+  using GetInfo =
+      CUresult(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**, size_t*);
   static auto* const get_info = reinterpret_cast<GetInfo*>(required_symbol("cuStreamGetCaptureInfo_v2"));
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   CUgraph graph = nullptr;

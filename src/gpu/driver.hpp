@@ -17,10 +17,10 @@ void* driver_symbol(const char* symbol);
 void* required_symbol(const char* symbol);
 
 #define WARPCHECK_QUOTED(symbol) #symbol
-#define WARPCHECK_DRIVER(function)                                                                   \
-  ([] {                                                                                              \
-    static void* const of_driver = ::warpcheck::gpu::required_symbol(WARPCHECK_QUOTED(function));      \
-    return reinterpret_cast<decltype(&(function))>(of_driver);                                         \
+#define WARPCHECK_DRIVER(function)                                                                \
+  ([] {                                                                                           \
+    static void* const of_driver = ::warpcheck::gpu::required_symbol(WARPCHECK_QUOTED(function)); \
+    return reinterpret_cast<decltype(&(function))>(of_driver);                                    \
   }())
 
 std::string name_of(CUresult error);
@@ -28,7 +28,8 @@ std::string name_of(CUresult error);
 // A call of our own that failed. The kernel that needed it then runs unchecked.
 class DriverError : public std::runtime_error {
  public:
-  DriverError(const std::string& what, CUresult error) : std::runtime_error(what + " (" + name_of(error) + ')') {}
+  DriverError(const std::string& what, CUresult error)
+      : std::runtime_error(what + " (" + name_of(error) + ')') {}
 };
 inline void require(CUresult result, const char* what) {
   if (result != CUDA_SUCCESS) throw DriverError(what, result);

@@ -37,14 +37,18 @@ class FaultReport {
         address_(fault.value) {}
 
   report::Finding write() {
-    report::Finding finding{.kernel = report::signature_of(code_.kernel().function.name).name, .count = fault_.threads, .stack = stack()};
+    report::Finding finding{.kernel = report::signature_of(code_.kernel().function.name).name,
+                            .count = fault_.threads,
+                            .stack = stack()};
     const Root root = fault_.place.root;
     if (root.kind == Root::Kind::argument && fault_.launch == nullptr) {
       describe_roughly(finding, "through an argument, in a launch that is too old to be described");
     } else if (root.kind == Root::Kind::unknown && site_.space == ptx::Space::local) {
       describe_roughly(finding, "in local memory");
-    } else if (root.kind != Root::Kind::object && (site_.space == ptx::Space::shared || address_ >> 32 == rewrite::kSharedMark)) {
-      describe_roughly(finding, "in shared memory, through a pointer that may be meant for any of the kernel's arrays");
+    } else if (root.kind != Root::Kind::object &&
+               (site_.space == ptx::Space::shared || address_ >> 32 == rewrite::kSharedMark)) {
+      describe_roughly(
+          finding, "in shared memory, through a pointer that may be meant for any of the kernel's arrays");
     } else {
       describe(finding, root);
     }
@@ -54,9 +58,12 @@ class FaultReport {
 
  private:
   void describe(report::Finding& finding, Root root) {
-    root.kind == Root::Kind::object ? aim_at_object(root.index) : root.kind == Root::Kind::argument ? aim_at_argument(root.index) : aim_by_address();
+    root.kind == Root::Kind::object     ? aim_at_object(root.index)
+    : root.kind == Root::Kind::argument ? aim_at_argument(root.index)
+                                        : aim_by_address();
     if (target_.element_size == 0 && !target_.argument_type.ends_with('*')) guess_element_size();
-    describe_bad_access(finding, {action(), site_.size, site_.alignment, reason(), address_}, target_, reporter_);
+    describe_bad_access(finding, {action(), site_.size, site_.alignment, reason(), address_}, target_,
+                        reporter_);
   }
 
   void describe_roughly(report::Finding& finding, const std::string& where) const {
@@ -81,8 +88,10 @@ class FaultReport {
 
   uint64_t launch_number() const { return fault_.launch != nullptr ? fault_.launch->number : UINT64_MAX - 1; }
 
-  void add_frames(report::Stack& frames, const rewrite::Routine& routine, const ptx::Instruction& instruction) const {
-    for (ptx::SourceFrame& frame : routine.unit.module->source_of(routine.function, routine.body, instruction.location))
+  void add_frames(report::Stack& frames, const rewrite::Routine& routine,
+                  const ptx::Instruction& instruction) const {
+    for (ptx::SourceFrame& frame :
+         routine.unit.module->source_of(routine.function, routine.body, instruction.location))
       frames.push_back({std::move(frame.file), frame.line, report::signature_of(frame.symbol).name});
   }
 
@@ -90,14 +99,19 @@ class FaultReport {
   report::Stack stack() const {
     report::Stack frames;
     add_frames(frames, routine_, instruction_);
-    for (uint32_t callee = site_.routine, depth = 0; callee != 0 && depth < code_.routines().size(); ++depth) {
+    for (uint32_t callee = site_.routine, depth = 0; callee != 0 && depth < code_.routines().size();
+         ++depth) {
       std::set<report::Stack, bool (*)(const report::Stack&, const report::Stack&)> ways(
-          [](const report::Stack& one, const report::Stack& other) { return std::tie(one[0].file, one[0].line) < std::tie(other[0].file, other[0].line); });
+          [](const report::Stack& one, const report::Stack& other) {
+            return std::tie(one[0].file, one[0].line) < std::tie(other[0].file, other[0].line);
+          });
       uint32_t caller = 0;
       for (uint32_t index = 0; index < code_.routines().size(); ++index) {
         const rewrite::Routine& routine = code_.routines()[index];
         for (const ptx::Instruction& call : routine.body.instructions) {
-          const auto names_callee = [&](const ptx::Operand& name) { return code_.routine_named(routine, name) == callee; };
+          const auto names_callee = [&](const ptx::Operand& name) {
+            return code_.routine_named(routine, name) == callee;
+          };
           if (opcode_of(call) != "call" || std::ranges::none_of(call.operands, names_callee)) continue;
           report::Stack way;
           add_frames(way, routine, call);
@@ -131,15 +145,20 @@ class FaultReport {
       start = fault_.twin.variables[std::ranges::find(variables, index) - variables.begin()];
     }
     address_ += start;
-    target_.region = {.address = start, .size = is_dynamic ? fault_.launch->size.shared : object.size, .space = object.variable->space, .variable = object.variable};
+    target_.region = {.address = start,
+                      .size = is_dynamic ? fault_.launch->size.shared : object.size,
+                      .space = object.variable->space,
+                      .variable = object.variable};
     if (object.is_in_global_memory()) {
-      variable_.kind = object.variable->space == ptx::Space::constant ? machine::MemoryKind::constant : machine::MemoryKind::variable;
+      variable_.kind = object.variable->space == ptx::Space::constant ? machine::MemoryKind::constant
+                                                                      : machine::MemoryKind::variable;
       target_.region->allocation = &variable_;
       variable_.region = *target_.region;
     }
     if (object.variable->element) target_.element_size = ptx::size_of(*object.variable->element);
     // Its own offset was aligned, so the object is not.
-    if (target_.region->contains(address_, site_.needed) && address_ % site_.alignment == 0 && !site_.length) {
+    if (target_.region->contains(address_, site_.needed) && address_ % site_.alignment == 0 &&
+        !site_.length) {
       target_.region->address += object.variable->alignment;
       address_ += object.variable->alignment;
     }
@@ -155,16 +174,20 @@ class FaultReport {
     const std::vector<uint32_t>& offsets = code_.argument_offsets();
     const auto index = static_cast<uint32_t>(std::ranges::upper_bound(offsets, offset) - offsets.begin() - 1);
     const detect::KernelCall launched = call();
-    target_ = argument_target(launched, report::signature_of(code_.kernel().function.name).parameters, {index, offset - offsets[index]});
+    target_ = argument_target(launched, report::signature_of(code_.kernel().function.name).parameters,
+                              {index, offset - offsets[index]});
     target_.name_label(launched);
     target_.region.reset();
   }
 
   detect::KernelCall call() const {
     const rewrite::Routine& kernel = code_.kernel();
-    detect::KernelCall call{*kernel.unit.module, kernel.function, kernel.body, {}, fault_.launch->stack, replicas_.memory(), labels_.get()};
+    detect::KernelCall call{*kernel.unit.module,  kernel.function,    kernel.body,  {},
+                            fault_.launch->stack, replicas_.memory(), labels_.get()};
     for (size_t index = 0; index < kernel.function.parameters.size(); ++index)
-      call.arguments.push_back(std::span(fault_.launch->arguments).subspan(code_.argument_offsets()[index], kernel.function.parameters[index].size));
+      call.arguments.push_back(
+          std::span(fault_.launch->arguments)
+              .subspan(code_.argument_offsets()[index], kernel.function.parameters[index].size));
     return call;
   }
 
@@ -179,9 +202,10 @@ class FaultReport {
   std::vector<uint32_t> likely_arguments() const {
     std::vector<uint32_t> offsets;
     if (fault_.launch == nullptr) return offsets;
-    const ptx::PointerSources sources =
-        sources_of(instruction_.operands[site_.operand].parts[0], routine_.function, routine_.body, routine_.def_use);
-    for (const ptx::ParameterField& field : sources.parameters) offsets.push_back(code_.argument_offsets()[field.index] + field.offset);
+    const ptx::PointerSources sources = sources_of(instruction_.operands[site_.operand].parts[0],
+                                                   routine_.function, routine_.body, routine_.def_use);
+    for (const ptx::ParameterField& field : sources.parameters)
+      offsets.push_back(code_.argument_offsets()[field.index] + field.offset);
     for (uint32_t offset = 0; sources.has_unknown && offset + 8 <= code_.arguments_size(); offset += 8) {
       if (memory_.block_at(argument_at(offset)) != nullptr) offsets.push_back(offset);
     }
@@ -195,9 +219,12 @@ class FaultReport {
     for (const uint32_t offset : likely_arguments()) {
       const uint64_t pointer = argument_at(offset);
       const BlockPtr& own = memory_.block_at(pointer);
-      const bool fits = block == nullptr ? own == nullptr
-                                         : own == block || (own == nullptr && memory_.block_near(pointer + kLittleBefore) == block) ||
-                                               (block->is_piece && memory_.allocation_at(pointer) == memory_.allocation_at(block->start));
+      const bool fits = block == nullptr
+                            ? own == nullptr
+                            : own == block ||
+                                  (own == nullptr && memory_.block_near(pointer + kLittleBefore) == block) ||
+                                  (block->is_piece &&
+                                   memory_.allocation_at(pointer) == memory_.allocation_at(block->start));
       if (fits && (!nearest || address_ - pointer < address_ - argument_at(*nearest))) nearest = offset;
     }
     if (nearest) name_argument(*nearest);
@@ -206,7 +233,8 @@ class FaultReport {
 
   void guess_element_size() {
     const std::string_view mnemonic = instruction_.mnemonic;
-    const std::optional<ptx::Type> type = ptx::type_named(mnemonic.substr(std::min(mnemonic.rfind('.'), mnemonic.size())));
+    const std::optional<ptx::Type> type =
+        ptx::type_named(mnemonic.substr(std::min(mnemonic.rfind('.'), mnemonic.size())));
     target_.element_size = type ? ptx::size_of(*type) : 0;
     target_.is_element_guessed = true;
   }
@@ -217,11 +245,15 @@ class FaultReport {
     const auto first = static_cast<int64_t>(fault_.first_thread);
     const auto last = static_cast<int64_t>(fault_.last_thread);
     if (std::cmp_not_equal(last - first + 1, fault_.threads)) return;
-    detect::FaultyThreads faulty{config.grid, config.block, fault_.threads, {static_cast<int64_t>(config.grid.count())}, {size}, fault_.first_thread, fault_.last_thread};
+    detect::FaultyThreads faulty{
+        config.grid, config.block,        fault_.threads,    {static_cast<int64_t>(config.grid.count())},
+        {size},      fault_.first_thread, fault_.last_thread};
     faulty.blocks.add(first / size, last / size);
-    for (int64_t thread = first; thread <= std::min(last, first + size - 1); ++thread) faulty.threads.add(thread % size, thread % size);
+    for (int64_t thread = first; thread <= std::min(last, first + size - 1); ++thread)
+      faulty.threads.add(thread % size, thread % size);
     finding.reach = {{"blocks", faulty.blocks}, {"threads", faulty.threads}};
-    if (const std::string pattern = detect::pattern_of(faulty); !pattern.empty()) finding.details["pattern"] = pattern;
+    if (const std::string pattern = detect::pattern_of(faulty); !pattern.empty())
+      finding.details["pattern"] = pattern;
   }
 
   void add_launch(report::Finding& finding) {
@@ -236,8 +268,10 @@ class FaultReport {
     if (labels_) report::apply_labels(finding, *labels_);
     if (report::has_own_threads(labels_.get())) add_pattern(finding, config);
     if (!report::is_cuda_cpp(labels_.get())) return;
-    for (const auto& [offset, pointee] : launch.decision.pointees) replicas_.add(pointee.block, launch.number);
-    for (uint32_t offset = 0; offset + 8 <= code_.arguments_size(); offset += 8) replicas_.add(memory_.block_at(argument_at(offset)), launch.number);
+    for (const auto& [offset, pointee] : launch.decision.pointees)
+      replicas_.add(pointee.block, launch.number);
+    for (uint32_t offset = 0; offset + 8 <= code_.arguments_size(); offset += 8)
+      replicas_.add(memory_.block_at(argument_at(offset)), launch.number);
     add_arguments(finding, call());
   }
 
@@ -263,7 +297,9 @@ report::Finding finding_of(const Fault& fault, const Memory& memory, const detec
 }
 
 machine::LaunchConfig config_of(const LaunchSize& size) {
-  return {.grid = {size.grid[0], size.grid[1], size.grid[2]}, .block = {size.block[0], size.block[1], size.block[2]}, .dynamic_shared_size = size.shared};
+  return {.grid = {size.grid[0], size.grid[1], size.grid[2]},
+          .block = {size.block[0], size.block[1], size.block[2]},
+          .dynamic_shared_size = size.shared};
 }
 
 std::shared_ptr<const report::LaunchLabels> parsed(const LabelText& labels) {

@@ -21,7 +21,9 @@ class FetchedMemory::Watch final : public machine::BlockObserver {
   bool watches_accesses() const override { return true; }
   void before_access(machine::Access& access) override {
     const machine::Region& region = *access.region;
-    if (region.allocation == nullptr || region.data < owner_.bytes_.data() || region.data >= std::to_address(owner_.bytes_.end())) return;
+    if (region.allocation == nullptr || region.data < owner_.bytes_.data() ||
+        region.data >= std::to_address(owner_.bytes_.end()))
+      return;
     for (const int lane : machine::EachLane(access.lanes)) {
       const uint64_t offset = access.data(lane) - region.data;
       owner_.fetch(region, offset);
@@ -37,7 +39,8 @@ FetchedMemory::FetchedMemory(machine::Memory& memory, const std::vector<BlockPtr
   uint64_t size = 1;
   for (const BlockPtr& block : blocks) size += room_for(*block);
   require(WARPCHECK_DRIVER(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING), "a sample got no stream");
-  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* pages =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   madvise(pages, size, MADV_NOHUGEPAGE);
   bytes_ = {static_cast<std::byte*>(pages), size};
@@ -61,7 +64,8 @@ void FetchedMemory::fetch(const machine::Region& region, uint64_t offset) {
   offset -= offset % kFetchedAtOnce;
   if (!fetched_.insert(region.data + offset).second) return;
   constexpr const char* kFailure = "the GPU's memory could not be read";
-  require(WARPCHECK_DRIVER(cuMemcpyAsync)(reinterpret_cast<CUdeviceptr>(region.data + offset), region.address + offset,
+  require(WARPCHECK_DRIVER(cuMemcpyAsync)(reinterpret_cast<CUdeviceptr>(region.data + offset),
+                                          region.address + offset,
                                           std::min(kFetchedAtOnce, region.size - offset), stream_),
           kFailure);
   require(WARPCHECK_DRIVER(cuStreamSynchronize)(stream_), kFailure);

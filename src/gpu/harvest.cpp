@@ -71,9 +71,10 @@ void Harvest::report_failure(CUresult error, bool is_programs_own) {
   const auto meaning = meaning_of(error);
   if (!meaning || failed_context_ == number_of_context()) return;
   failed_context_ = number_of_context();
-  report::Finding finding{.kind = meaning->first,
-                          .message = meaning->second + (": the GPU gave " + name_of(error)),
-                          .help = "the GPU does not say where; run the program without --gpu, on a small input, to see the line"};
+  report::Finding finding{
+      .kind = meaning->first,
+      .message = meaning->second + (": the GPU gave " + name_of(error)),
+      .help = "the GPU does not say where; run the program without --gpu, on a small input, to see the line"};
   is_programs_own ? loader::record_here(std::move(finding)) : loader::record(std::move(finding));
 }
 
@@ -97,7 +98,8 @@ void Harvest::take_slot(const LoadedTwin& twin, FaultSlot& slot, int patience) {
   const FaultSlot copy = slot;
   const std::optional<uint64_t> value = whole_of(copy.address, copy.place);
   const std::optional<uint64_t> root = whole_of(copy.root, copy.place);
-  const bool is_whole = copy.place != 0 && value && root && (copy.place & kPartMask) < twin.layout.places.size();
+  const bool is_whole =
+      copy.place != 0 && value && root && (copy.place & kPartMask) < twin.layout.places.size();
   const bool is_changing = std::exchange(watch.seen, threads) != threads;
   if ((is_changing && watch.rounds++ < patience) || (!is_whole && !watch.latest)) {
     has_work_ = true;
@@ -111,8 +113,14 @@ void Harvest::take_slot(const LoadedTwin& twin, FaultSlot& slot, int patience) {
   slot.root = {};
   std::atomic_ref(slot.launch).store(0);
   if (is_whole) {
-    const Fault fault{twin, twin.layout.places[copy.place & kPartMask], process_.notes.find(copy.launch), *value, *root,
-                      ~copy.place >> FaultSlot::kPartBits, copy.last_thread, count};
+    const Fault fault{twin,
+                      twin.layout.places[copy.place & kPartMask],
+                      process_.notes.find(copy.launch),
+                      *value,
+                      *root,
+                      ~copy.place >> FaultSlot::kPartBits,
+                      copy.last_thread,
+                      count};
     const report::Finding finding = finding_of(fault, process_.memory, process_.reporter);
     const auto [known, is_new] = tickets_.try_emplace(report::identity_of(finding));
     if (is_new) known->second = process_.journal.record(finding);

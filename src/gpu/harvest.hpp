@@ -1,5 +1,6 @@
-// Reads what twins have written in their slots, and records it. That happens whenever the program has waited for
-// the GPU, and otherwise on a thread of its own, so that no launch has to wait. All of it needs the process's lock.
+// Reads what twins have written in their slots, and records it. That happens whenever the program has waited
+// for the GPU, and otherwise on a thread of its own, so that no launch has to wait. All of it needs the
+// process's lock.
 #pragma once
 
 #include <unordered_map>

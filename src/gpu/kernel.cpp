@@ -79,8 +79,10 @@ Kernel::Kernel(CUfunction function, const std::shared_ptr<Source>& source, Conte
 }
 
 void Kernel::read_code(Source& source) {
-  const rewrite::Units& units = source.units(attribute_of(function_, CU_FUNC_ATTRIBUTE_PTX_VERSION), context_.arch());
-  may_allocate_ = std::ranges::any_of(units, [](const auto& unit) { return unit->declarations.contains("malloc"); });
+  const rewrite::Units& units =
+      source.units(attribute_of(function_, CU_FUNC_ATTRIBUTE_PTX_VERSION), context_.arch());
+  may_allocate_ =
+      std::ranges::any_of(units, [](const auto& unit) { return unit->declarations.contains("malloc"); });
   code_ = std::make_unique<rewrite::KernelCode>(units, symbol_);
   may_allocate_ = code_->externals().contains("malloc");
 }
@@ -91,12 +93,16 @@ void Kernel::find_variables() {
   for (uint32_t index = 0; index < code_->objects().size(); ++index) {
     const ptx::Variable& variable = *code_->objects()[index].variable;
     // Each unit numbers its own strings and tables, so in linked code such a name may be another's.
-    const auto defines_name = [&](const auto& unit) { return unit->module->variable(variable.name) != nullptr; };
-    const bool is_ambiguous = variable.linkage == ptx::Linkage::internal && std::ranges::count_if(code_->units(), defines_name) != 1;
+    const auto defines_name = [&](const auto& unit) {
+      return unit->module->variable(variable.name) != nullptr;
+    };
+    const bool is_ambiguous = variable.linkage == ptx::Linkage::internal &&
+                              std::ranges::count_if(code_->units(), defines_name) != 1;
     CUdeviceptr address = 0;
     size_t size = 0;
     if (!code_->objects()[index].is_in_global_memory() || is_ambiguous ||
-        WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, module, std::string(variable.name).c_str()) != CUDA_SUCCESS)
+        WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, module, std::string(variable.name).c_str()) !=
+            CUDA_SUCCESS)
       continue;
     variables_[index] = address;
     context_.add_variable(address, size);
@@ -107,25 +113,31 @@ void Kernel::find_variables() {
     for (const auto& [name, variable] : unit->module->variables()) {
       CUdeviceptr address = 0;
       size_t size = 0;
-      if (variable.space != ptx::Space::shared && WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, module, std::string(name).c_str()) == CUDA_SUCCESS)
+      if (variable.space != ptx::Space::shared &&
+          WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, module, std::string(name).c_str()) ==
+              CUDA_SUCCESS)
         context_.add_variable(address, size);
     }
   }
 }
 
-bool Kernel::covers(const ProvedShape& proved, const LaunchSize& size, std::span<const std::byte> arguments) const {
+bool Kernel::covers(const ProvedShape& proved, const LaunchSize& size,
+                    std::span<const std::byte> arguments) const {
   if (proved.size.block != size.block || (!proved.is_general && proved.size.grid != size.grid)) return false;
   return std::ranges::all_of(proved.proof.premises, [&](const Premise& premise) {
     const uint64_t value = word_at(arguments, premise.offset, premise.size);
     if (premise.kind == Premise::Kind::value) return value == premise.value;
-    return (value >> 32 != 0 && context_.memory().is_pointer(value)) == (premise.kind == Premise::Kind::pointer);
+    return (value >> 32 != 0 && context_.memory().is_pointer(value)) ==
+           (premise.kind == Premise::Kind::pointer);
   });
 }
 
 Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const std::byte> arguments) {
   static auto* const budget = new ProofBudget;
   const auto find = [&](bool is_general) {
-    return std::ranges::find_if(proved_, [&](const ProvedShape& some) { return some.is_general == is_general && covers(some, size, arguments); });
+    return std::ranges::find_if(proved_, [&](const ProvedShape& some) {
+      return some.is_general == is_general && covers(some, size, arguments);
+    });
   };
   auto known = find(false);
   const bool is_general = known == proved_.end() && !proved_.empty() && !budget->has_time();
@@ -136,9 +148,11 @@ Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const s
   }
   const Clock::time_point start = Clock::now();
   const auto is_pointer = [&](uint64_t value) { return context_.memory().is_pointer(value); };
-  ProvedShape proved{size, is_general, prove(*code_, {size.grid, size.block, arguments, is_pointer, is_general})};
+  ProvedShape proved{size, is_general,
+                     prove(*code_, {size.grid, size.block, arguments, is_pointer, is_general})};
   for (const Premise& premise : proved.proof.premises) {
-    if (premise.kind == Premise::Kind::pointer) proved.pointers.push_back({premise.offset, is_used_forward(proved.proof, premise.offset)});
+    if (premise.kind == Premise::Kind::pointer)
+      proved.pointers.push_back({premise.offset, is_used_forward(proved.proof, premise.offset)});
   }
   if (std::getenv("WARPCHECK_PROVE_NOTHING") != nullptr) {
     for (rewrite::SiteProof& site : proved.proof.sites) site.reach = {};
@@ -149,16 +163,20 @@ Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const s
   return proved_.emplace_front(std::move(proved));
 }
 
-void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward, Decision& decision) {
+void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward,
+                    Decision& decision) {
   ProvedShape& proved = proof_for(size, arguments);
   decision.pointees.clear();
   for (const Argument& pointer : proved.pointers) {
-    decision.pointees.emplace_back(
-        pointer.offset, context_.memory().pointee_of(word_at(arguments, pointer.offset), looks_forward || pointer.looks_forward));
+    decision.pointees.emplace_back(pointer.offset,
+                                   context_.memory().pointee_of(word_at(arguments, pointer.offset),
+                                                                looks_forward || pointer.looks_forward));
   }
   auto choice = std::ranges::find_if(proved.choices, [&](const Choice& some) {
-    return some.shared == size.shared && std::ranges::all_of(some.demands, [&](const rewrite::Demand& demand) {
-             return demand.root.kind != Root::Kind::argument || demand.is_met_by(decision.pointee_at(demand.root.index).room);
+    return some.shared == size.shared &&
+           std::ranges::all_of(some.demands, [&](const rewrite::Demand& demand) {
+             return demand.root.kind != Root::Kind::argument ||
+                    demand.is_met_by(decision.pointee_at(demand.root.index).room);
            });
   });
   decision.is_new = choice == proved.choices.end();
@@ -167,43 +185,54 @@ void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments
     choice = proved.choices.insert(proved.choices.end(), choose(proved, size, decision));
   }
   decision.twin = choice->twin;
-  if (decision.twin != nullptr && decision.twin->attributes_version != attributes_version_) copy_attributes(*decision.twin);
+  if (decision.twin != nullptr && decision.twin->attributes_version != attributes_version_)
+    copy_attributes(*decision.twin);
 }
 
 Kernel::Choice Kernel::choose(const ProvedShape& proved, const LaunchSize& size, const Decision& decision) {
   const rewrite::Proof& proof = proved.proof;
-  rewrite::Plan plan = plan_for(*code_, proof, {[&](uint32_t offset) { return decision.pointee_at(offset).room; }, size.shared});
-  if (std::ranges::all_of(plan, &rewrite::Check::is_empty)) return {nullptr, size.shared, demands_of(*code_, proof, plan)};
+  rewrite::Plan plan = plan_for(
+      *code_, proof, {[&](uint32_t offset) { return decision.pointee_at(offset).room; }, size.shared});
+  if (std::ranges::all_of(plan, &rewrite::Check::is_empty))
+    return {nullptr, size.shared, demands_of(*code_, proof, plan)};
   const int registers = most_registers(size);
-  const bool is_large = size.threads_in_block() * size.grid[0] * size.grid[1] * size.grid[2] >= kThreadsOfLargeLaunch;
+  const bool is_large =
+      size.threads_in_block() * size.grid[0] * size.grid[1] * size.grid[2] >= kThreadsOfLargeLaunch;
   const bool wants_exact = is_large && twins_.size() < kMostExactTwins;
-  const auto checks_in = [](const rewrite::Plan& some) { return some.size() - std::ranges::count_if(some, &rewrite::Check::is_empty); };
+  const auto checks_in = [](const rewrite::Plan& some) {
+    return some.size() - std::ranges::count_if(some, &rewrite::Check::is_empty);
+  };
   LoadedTwin* best = nullptr;
   for (LoadedTwin& twin : twins_) {
-    if (twin.registers <= registers && serves(twin.plan, plan, proof) && (best == nullptr || checks_in(twin.plan) < checks_in(best->plan)))
+    if (twin.registers <= registers && serves(twin.plan, plan, proof) &&
+        (best == nullptr || checks_in(twin.plan) < checks_in(best->plan)))
       best = &twin;
   }
   if (best == nullptr || (wants_exact && checks_in(best->plan) > checks_in(plan) * 5 / 4))
-    best = &load_twin(wants_exact || twins_.empty() ? plan : joined(twins_.back().plan, plan, proof), registers);
+    best =
+        &load_twin(wants_exact || twins_.empty() ? plan : joined(twins_.back().plan, plan, proof), registers);
   return {best, size.shared, demands_of(*code_, proof, best->plan)};
 }
 
-// With no more than this, as many blocks are resident as without checks. So a launch that started still does, and
-// blocks that wait for each other still can.
+// With no more than this, as many blocks are resident as without checks. So a launch that started still does,
+// and blocks that wait for each other still can.
 int Kernel::most_registers(const LaunchSize& size) const {
-  constexpr int kRegistersOfQuarter = 16384;  // A multiprocessor has four such parts, each with its own warps.
+  constexpr int kRegistersOfQuarter =
+      16384;  // A multiprocessor has four such parts, each with its own warps.
   const auto threads = static_cast<int>(size.threads_in_block());
   int blocks = 0;
   WARPCHECK_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, function_, threads, size.shared);
   const int warps = (std::max(blocks, 1) * ((threads + 31) / 32) + 3) / 4;
-  return std::clamp(kRegistersOfQuarter / warps / 32 / 8 * 8, attribute_of(function_, CU_FUNC_ATTRIBUTE_NUM_REGS), 255);
+  return std::clamp(kRegistersOfQuarter / warps / 32 / 8 * 8,
+                    attribute_of(function_, CU_FUNC_ATTRIBUTE_NUM_REGS), 255);
 }
 
 LoadedTwin& Kernel::load_twin(rewrite::Plan plan, int most_registers) {
   if (!failure_.empty()) throw ptx::Error(failure_);
   rewrite::TwinOptions options{static_cast<uint32_t>(most_registers), newest_ptx_version()};
   for (uint32_t index = 0; index < code_->objects().size(); ++index) {
-    if (code_->objects()[index].is_in_global_memory() && !variables_.contains(index)) options.own_objects.insert(index);
+    if (code_->objects()[index].is_in_global_memory() && !variables_.contains(index))
+      options.own_objects.insert(index);
   }
   LoadedTwin twin{this, std::move(plan)};
   try {
@@ -213,12 +242,14 @@ LoadedTwin& Kernel::load_twin(rewrite::Plan plan, int most_registers) {
     failure_ = error.what();
     throw;
   }
-  require(WARPCHECK_DRIVER(cuModuleGetFunction)(&twin.function, twin.module, symbol_.c_str()), "its checked form was not found");
+  require(WARPCHECK_DRIVER(cuModuleGetFunction)(&twin.function, twin.module, symbol_.c_str()),
+          "its checked form was not found");
   twin.registers = std::min(most_registers, attribute_of(twin.function, CU_FUNC_ATTRIBUTE_NUM_REGS));
   for (const uint32_t object : twin.layout.variables) {
     CUdeviceptr address = variables_.contains(object) ? variables_.at(object) : 0;
     if (size_t size = 0; address == 0) {
-      require(WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, twin.module, name_in_twin(*code_, object).c_str()),
+      require(WARPCHECK_DRIVER(cuModuleGetGlobal)(&address, &size, twin.module,
+                                                  name_in_twin(*code_, object).c_str()),
               "a variable of its checked form was not found");
       context_.add_variable(address, size);
     }

@@ -57,13 +57,16 @@ class Kernel {
   // It may leave pointers to the device's heap in memory.
   bool may_allocate() const { return may_allocate_; }
   // A launch that fails unchecked must fail here too.
-  bool fits(const LaunchSize& size) const { return size.threads_in_block() <= most_threads_ && size.threads_in_block() != 0; }
+  bool fits(const LaunchSize& size) const {
+    return size.threads_in_block() <= most_threads_ && size.threads_in_block() != 0;
+  }
 
   // The addresses of the variables that the loaded module shows, by object.
   const std::map<uint32_t, uint64_t>& variables() const { return variables_; }
 
   // With `looks_forward`, no pointer is taken for the end of an array. Throws ptx::Error or DriverError.
-  void decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward, Decision& decision);
+  void decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward,
+              Decision& decision);
 
   const std::list<LoadedTwin>& twins() const { return twins_; }
   // After the program has changed some function's attributes.

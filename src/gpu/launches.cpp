@@ -20,8 +20,8 @@ namespace {
 
 using report::Counter;
 
-// Each thread keeps one, so that a launch allocates nothing. It has no destructor, since programs launch kernels
-// from their own.
+// Each thread keeps one, so that a launch allocates nothing. It has no destructor, since programs launch
+// kernels from their own.
 struct Buffers {
   LabelText labels;
   std::vector<std::byte> arguments;
@@ -37,17 +37,20 @@ Buffers& buffers() {
 bool is_selected(Process& process, Kernel& kernel) {
   const report::Selection& selection = process.settings.selection;
   if (!kernel.passes_patterns) kernel.passes_patterns = report::passes_patterns(selection, kernel.symbol());
-  return *kernel.passes_patterns && report::takes_next(selection, process.launches_past_patterns, kernel.selected_launches);
+  return *kernel.passes_patterns &&
+         report::takes_next(selection, process.launches_past_patterns, kernel.selected_launches);
 }
 
 // False if the program has given none, which the driver will tell it.
-bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code, std::vector<std::byte>& arguments) {
+bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code,
+                      std::vector<std::byte>& arguments) {
   const std::vector<ptx::Variable>& parameters = code.kernel().function.parameters;
   arguments.assign(code.arguments_size(), {});
   if (callee.parameters != nullptr) {
     for (size_t index = 0; index < parameters.size(); ++index) {
       if (callee.parameters[index] == nullptr) return false;
-      std::memcpy(&arguments[code.argument_offsets()[index]], callee.parameters[index], parameters[index].size);
+      std::memcpy(&arguments[code.argument_offsets()[index]], callee.parameters[index],
+                  parameters[index].size);
     }
     return callee.extra == nullptr;
   }
@@ -55,7 +58,8 @@ bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code, std
   size_t size = 0;
   for (void** option = callee.extra; option != nullptr && *option != CU_LAUNCH_PARAM_END; option += 2) {
     if (*option == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = option[1];
-    if (*option == CU_LAUNCH_PARAM_BUFFER_SIZE && option[1] != nullptr) size = *static_cast<size_t*>(option[1]);
+    if (*option == CU_LAUNCH_PARAM_BUFFER_SIZE && option[1] != nullptr)
+      size = *static_cast<size_t*>(option[1]);
   }
   if (packed != nullptr) std::memcpy(arguments.data(), packed, std::min(size, arguments.size()));
   return packed != nullptr || arguments.empty();
@@ -63,14 +67,17 @@ bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code, std
 
 std::string checks_of(const Kernel& kernel, const Decision& decision) {
   const rewrite::Plan& plan = decision.twin != nullptr ? decision.twin->plan : rewrite::Plan();
-  return fmt::format("{}: {} of {} checked as it runs, {} by a look-up", report::short_name(report::signature_of(kernel.symbol()).name),
+  return fmt::format("{}: {} of {} checked as it runs, {} by a look-up",
+                     report::short_name(report::signature_of(kernel.symbol()).name),
                      plan.size() - std::ranges::count_if(plan, &rewrite::Check::is_empty),
-                     report::counted(kernel.code()->sites().size(), "access", "accesses"), std::ranges::count_if(plan, &rewrite::Check::looks_up));
+                     report::counted(kernel.code()->sites().size(), "access", "accesses"),
+                     std::ranges::count_if(plan, &rewrite::Check::looks_up));
 }
 
 class Launch {
  public:
-  Launch(const LaunchRequest& request, const std::function<CUresult(const Callee&)>& start) : request_(request), start_(start) {}
+  Launch(const LaunchRequest& request, const std::function<CUresult(const Callee&)>& start)
+      : request_(request), start_(start) {}
 
   CUresult run() {
     Context* context = process_.catalog.current_context();
@@ -86,7 +93,8 @@ class Launch {
     Callee callee = request_.callee;
     try {
       kernel_->decide(request_.size, own_.arguments, own_.labels != nullptr, own_.decision);
-      if (process_.settings.counts_executions && own_.decision.is_new) report::note_statistics(checks_of(*kernel_, own_.decision));
+      if (process_.settings.counts_executions && own_.decision.is_new)
+        report::note_statistics(checks_of(*kernel_, own_.decision));
       sample_if_wanted();
       if (own_.decision.twin != nullptr) callee = prepare_twin(*own_.decision.twin);
     } catch (const std::runtime_error& error) {
@@ -101,7 +109,9 @@ class Launch {
       return result;
     }
     lock_.lock();
-    return callee.function != request_.callee.function ? run_unchecked("its checked form does not start (" + name_of(result) + ')') : failed(result);
+    return callee.function != request_.callee.function
+               ? run_unchecked("its checked form does not start (" + name_of(result) + ')')
+               : failed(result);
   }
 
  private:
@@ -120,7 +130,8 @@ class Launch {
 
   CUresult run_unselected() {
     const CUresult result = start_own();
-    for (const Counter counter : {Counter::launches, Counter::unselected_launches}) process_.journal.add(counter, result == CUDA_SUCCESS ? 1 : 0);
+    for (const Counter counter : {Counter::launches, Counter::unselected_launches})
+      process_.journal.add(counter, result == CUDA_SUCCESS ? 1 : 0);
     return result;
   }
 
@@ -133,7 +144,8 @@ class Launch {
   CUresult failed(CUresult error) {
     process_.harvest.after_wait(error);
     const bool is_its_own_fault = error == CUDA_ERROR_INVALID_VALUE || error == CUDA_ERROR_INVALID_HANDLE ||
-                                  error == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || error == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+                                  error == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
+                                  error == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
                                   error == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     if (!is_its_own_fault || request_.is_node) return error;
     const machine::CallStack stack{loader::capture_stack()};
@@ -149,7 +161,9 @@ class Launch {
 
   void sample_if_wanted() {
     if (!wants_sample(process_.settings, *kernel_) || !runs_now()) return;
-    const Sample sample{*kernel_, request_, own_.arguments, loader::capture_stack(), own_.labels, kernel_->sampled_launches++};
+    const Sample sample{*kernel_,       request_,
+                        own_.arguments, loader::capture_stack(),
+                        own_.labels,    kernel_->sampled_launches++};
     lock_.unlock();
     run_sample(sample);
     lock_.lock();
@@ -161,7 +175,8 @@ class Launch {
     if (twin.layout.looks_up) {
       if (context.may_have_heap) context.find_heap();
       Table& table = context.table();
-      if (table.has_overflowed()) throw std::runtime_error("it needs a table of all memory, which has over 262,000 parts");
+      if (table.has_overflowed())
+        throw std::runtime_error("it needs a table of all memory, which has over 262,000 parts");
       header.table = table.address();
       header.mirror = table.mirror();
       if (runs_now()) mirror_copy_ = table.copy_for(request_.stream);
@@ -175,10 +190,13 @@ class Launch {
     own_.extra.insert(own_.extra.end(), twin.variables.begin(), twin.variables.end());
     for (const auto& [argument, needed] : twin.layout.windows) {
       const rewrite::Room& room = own_.decision.pointee_at(argument).room;
-      own_.extra.insert(own_.extra.end(), {room.pointer + room.begin, static_cast<uint64_t>(std::max<int64_t>(room.end - room.begin - needed + 1, 0))});
+      own_.extra.insert(own_.extra.end(),
+                        {room.pointer + room.begin,
+                         static_cast<uint64_t>(std::max<int64_t>(room.end - room.begin - needed + 1, 0))});
     }
     own_.parameters.clear();
-    for (const uint32_t offset : kernel_->code()->argument_offsets()) own_.parameters.push_back(own_.arguments.data() + offset);
+    for (const uint32_t offset : kernel_->code()->argument_offsets())
+      own_.parameters.push_back(own_.arguments.data() + offset);
     own_.parameters.push_back(own_.extra.data());
     return {twin.function, own_.parameters.data()};
   }

@@ -9,7 +9,9 @@ using machine::MemoryKind;
 using rewrite::TableEntry;
 
 TableEntry::State state_of(const Block& block) {
-  return block.is_freed() || block.is_pool ? TableEntry::freed : block.is_vague ? TableEntry::shared_out : TableEntry::live;
+  return block.is_freed() || block.is_pool ? TableEntry::freed
+         : block.is_vague                  ? TableEntry::shared_out
+                                           : TableEntry::live;
 }
 
 bool is_live(const BlockPtr& block) { return block != nullptr && !block->is_freed() && !block->is_pool; }
@@ -22,7 +24,8 @@ void Memory::publish(uint64_t start, uint64_t end, const Block& block) const {
 
 void Memory::follow(Table& table) {
   tables_.push_back(&table);
-  std::vector<std::pair<uint64_t, BlockMap::Part>> parts(allocations_.parts().begin(), allocations_.parts().end());
+  std::vector<std::pair<uint64_t, BlockMap::Part>> parts(allocations_.parts().begin(),
+                                                         allocations_.parts().end());
   parts.insert(parts.end(), pieces_.parts().begin(), pieces_.parts().end());
   for (const auto& [start, part] : parts) table.set(start, part.end, state_of(*part.block), 0);
 }
@@ -47,12 +50,15 @@ std::vector<BlockPtr> Memory::blocks_overlapping(const Block& block) const {
   std::vector<BlockPtr> blocks;
   if (const BlockPtr& first = allocations_.at(block.start)) blocks.push_back(first);
   const auto& parts = allocations_.parts();
-  for (auto part = parts.upper_bound(block.start); part != parts.end() && part->first < block.end(); ++part) blocks.push_back(part->second.block);
+  for (auto part = parts.upper_bound(block.start); part != parts.end() && part->first < block.end(); ++part)
+    blocks.push_back(part->second.block);
   return blocks;
 }
 
 void Memory::add_mapping(Block block) {
-  const auto is_mapped = [](const BlockPtr& some) { return some && some->kind == MemoryKind::reservation && !some->is_freed(); };
+  const auto is_mapped = [](const BlockPtr& some) {
+    return some && some->kind == MemoryKind::reservation && !some->is_freed();
+  };
   const uint64_t start = block.start;
   const uint64_t end = block.end();
   pieces_.cover(start, end, nullptr);
@@ -105,7 +111,8 @@ void Memory::free(const BlockPtr& block, std::vector<void*> stack) {
   block->freed_at = std::move(stack);
   // A newer block may have taken some of its addresses already.
   const auto& parts = (block->is_piece ? pieces_ : allocations_).parts();
-  for (auto part = parts.lower_bound(block->start); part != parts.end() && part->first < block->end(); ++part) {
+  for (auto part = parts.lower_bound(block->start); part != parts.end() && part->first < block->end();
+       ++part) {
     if (part->second.block != block) continue;
     if (!block->is_piece) pieces_.cover(part->first, part->second.end, nullptr);
     publish(part->first, part->second.end, *block);
@@ -114,7 +121,8 @@ void Memory::free(const BlockPtr& block, std::vector<void*> stack) {
 
 void Memory::free_all_of(uint64_t context, const std::vector<void*>& stack) {
   for (const auto& [start, part] : allocations_.parts()) {
-    if (part.block->context == context && !part.block->is_stream_ordered && !part.block->is_freed()) free(part.block, stack);
+    if (part.block->context == context && !part.block->is_stream_ordered && !part.block->is_freed())
+      free(part.block, stack);
   }
 }
 
@@ -123,7 +131,8 @@ void Memory::add_piece(Block piece, bool is_marked) {
   if (pool == nullptr || pool->is_freed() || piece.size == 0) return;
   if (captures_ != 0 && !is_marked) pools_of_captures_.insert(pool);
   if (pool->has_served_graph && captures_ == 0) return;
-  if (!pool->has_served_graph && !std::exchange(pool->is_pool, true)) publish(pool->start, pool->end(), *pool);
+  if (!pool->has_served_graph && !std::exchange(pool->is_pool, true))
+    publish(pool->start, pool->end(), *pool);
   piece.is_piece = true;
   piece.kind = pool->kind;
   piece.is_vague = is_marked && piece.start == pool->start;
@@ -147,7 +156,8 @@ void Memory::end_capture() {
 }
 
 void Memory::free_piece(uint64_t start, std::vector<void*> stack) {
-  if (const BlockPtr piece = pieces_.at(start); is_live(piece) && piece->start == start) free(piece, std::move(stack));
+  if (const BlockPtr piece = pieces_.at(start); is_live(piece) && piece->start == start)
+    free(piece, std::move(stack));
 }
 
 const BlockPtr& Memory::block_at(uint64_t address) const {
@@ -181,9 +191,11 @@ bool Memory::is_pointer(uint64_t value) {
   if (allocations_.at(value) != nullptr || allocations_.at(value - 1) != nullptr) return true;
   CUdeviceptr start = 0;
   size_t size = 0;
-  if (value >> 32 == 0 || value >> 57 != 0 || WARPCHECK_DRIVER(cuMemGetAddressRange)(&start, &size, value) != CUDA_SUCCESS)
+  if (value >> 32 == 0 || value >> 57 != 0 ||
+      WARPCHECK_DRIVER(cuMemGetAddressRange)(&start, &size, value) != CUDA_SUCCESS)
     return false;
-  // The padding that we added is no memory of the program's, and a pool of the driver's has room between its parts.
+  // The padding that we added is no memory of the program's, and a pool of the driver's has room between its
+  // parts.
   if (!blocks_overlapping({.start = start, .size = size}).empty()) return false;
   add({.start = start, .size = size, .context = number_of_context()});
   return true;
@@ -191,8 +203,10 @@ bool Memory::is_pointer(uint64_t value) {
 
 Pointee Memory::pointee_of(uint64_t pointer, bool looks_forward) const {
   const BlockPtr& here = block_at(pointer);
-  const BlockPtr& before = !is_live(here) || (here->start == pointer && !looks_forward) ? block_at(pointer - 1) : here;
-  const bool is_end = before != here && is_live(before) && !(looks_forward && here != nullptr && !here->is_pool);
+  const BlockPtr& before =
+      !is_live(here) || (here->start == pointer && !looks_forward) ? block_at(pointer - 1) : here;
+  const bool is_end =
+      before != here && is_live(before) && !(looks_forward && here != nullptr && !here->is_pool);
   const BlockPtr& block = is_end && !is_live(here) ? before : here;
   // Only the start of a marked pool is vague, and not a pointer into its first piece.
   const bool is_vague = block == nullptr || (block->is_pool && !block->is_freed()) ||

@@ -33,8 +33,8 @@ class Memory {
   void add_piece(Block piece, bool is_marked);
   void free_piece(uint64_t start, std::vector<void*> stack);
 
-  // A graph writes where its tensors lay while it was captured, and the framework then uses them without telling its
-  // allocator. So such pieces count only until the last capture has ended.
+  // A graph writes where its tensors lay while it was captured, and the framework then uses them without
+  // telling its allocator. So such pieces count only until the last capture has ended.
   void begin_capture() { ++captures_; }
   void end_capture();
 

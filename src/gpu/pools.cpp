@@ -7,7 +7,8 @@
 namespace warpcheck::gpu {
 namespace {
 
-// A framework allocates for every operator, and unwinding its own deep stack would cost more than the operator.
+// A framework allocates for every operator, and unwinding its own deep stack would cost more than the
+// operator.
 std::vector<void*> stack_of_mark() {
   return loader::interpreter.frames != nullptr ? loader::interpreter.frames() : loader::capture_stack();
 }
@@ -15,7 +16,10 @@ std::vector<void*> stack_of_mark() {
 }  // namespace
 
 void mark_allocated(Divider divider, const void* pointer, size_t size, const char* name) {
-  Block piece{.start = reinterpret_cast<uint64_t>(pointer), .size = size, .name = name != nullptr ? name : "", .made_at = stack_of_mark()};
+  Block piece{.start = reinterpret_cast<uint64_t>(pointer),
+              .size = size,
+              .name = name != nullptr ? name : "",
+              .made_at = stack_of_mark()};
   const Process::Lock lock = Process::instance().lock();
   Process::instance().memory.add_piece(std::move(piece), divider == Divider::program);
 }

@@ -20,25 +20,31 @@ constexpr std::chrono::seconds kLongestWaitAtExit{30};
 
 report::Stack stack_of_program(std::span<void* const> addresses) {
   report::Stack stack = loader::symbolize(addresses);
-  const auto first_line = std::ranges::find_if(stack, [](const report::Frame& frame) { return frame.line != 0; });
+  const auto first_line =
+      std::ranges::find_if(stack, [](const report::Frame& frame) { return frame.line != 0; });
   if (first_line != stack.end()) stack.erase(stack.begin(), first_line);
-  std::erase_if(stack, [](const report::Frame& frame) { return frame.function.starts_with("libcudart_static"); });
+  std::erase_if(stack,
+                [](const report::Frame& frame) { return frame.function.starts_with("libcudart_static"); });
   return stack;
 }
 
 Process& Process::instance() {
   static auto* const process = [] {
     if (report::journal_folder() == nullptr)
-      loader::refuse("the checks for a GPU were loaded without the warpcheck command", "pass on the variables that it sets");
+      loader::refuse("the checks for a GPU were loaded without the warpcheck command",
+                     "pass on the variables that it sets");
     return new Process(report::journal_folder());
   }();
   return *process;
 }
 
 Process::Process(const char* folder)
-    : journal(*report::JournalWriter::of_this_process()), settings(report::read_settings(folder)), reporter(journal, stack_of_program) {
+    : journal(*report::JournalWriter::of_this_process()),
+      settings(report::read_settings(folder)),
+      reporter(journal, stack_of_program) {
   if (settings.shows_all) report::show_all();
-  pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); }, [] { instance().after_fork(); });
+  pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); },
+                 [] { instance().after_fork(); });
 }
 
 // The child cannot use the contexts, and lacks the pages that kernels share. It may still free their memory.
@@ -86,7 +92,8 @@ void Process::finish() {
   auto task = std::make_shared<std::packaged_task<void()>>([this] { drain(); });
   const std::future<void> drained = task->get_future();
   std::thread([task] { (*task)(); }).detach();
-  if (drained.wait_for(kLongestWaitAtExit) == std::future_status::timeout) journal.add(report::Counter::unfinished_launches);
+  if (drained.wait_for(kLongestWaitAtExit) == std::future_status::timeout)
+    journal.add(report::Counter::unfinished_launches);
   const Lock held = lock();
   harvest.take_all();
   for (auto& [kernel, unchecked] : unchecked_) {

@@ -1,5 +1,5 @@
-// The driver hands a freed address out again at once, and a stale pointer would then pass for a live one. So the
-// latest small allocations are kept from it for a while.
+// The driver hands a freed address out again at once, and a stale pointer would then pass for a live one. So
+// the latest small allocations are kept from it for a while.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,9 @@ class Quarantine {
  public:
   static bool has_room_for(const Block& block) { return block.may_be_held && block.size <= kMostBytes / 2; }
 
-  bool holds(const BlockPtr& block) const { return block != nullptr && block->is_freed() && std::ranges::count(held_, block) != 0; }
+  bool holds(const BlockPtr& block) const {
+    return block != nullptr && block->is_freed() && std::ranges::count(held_, block) != 0;
+  }
 
   // These return the blocks that are now to be given back to the driver.
   std::vector<BlockPtr> add(const BlockPtr& block) {

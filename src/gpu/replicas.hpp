@@ -8,7 +8,8 @@
 namespace warpcheck::gpu {
 
 // It has no bytes yet, and counts as freed if the block was before this launch. Null if it overlaps another.
-machine::Allocation* add_replica(machine::Memory& memory, const Block& block, uint64_t launch = UINT64_MAX - 1);
+machine::Allocation* add_replica(machine::Memory& memory, const Block& block,
+                                 uint64_t launch = UINT64_MAX - 1);
 
 // Room for a few replicas, for one report.
 class Replicas {

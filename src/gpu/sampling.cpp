@@ -34,14 +34,17 @@ struct HeldFindings final : report::Sink {
 };
 
 struct UnfinishedBlocks final : machine::Observer {
-  void on_hang(std::span<const machine::Block* const> blocks, machine::Failure /*failure*/) override { count = blocks.size(); }
+  void on_hang(std::span<const machine::Block* const> blocks, machine::Failure /*failure*/) override {
+    count = blocks.size();
+  }
 
   uint64_t count = 0;
 };
 
 bool is_of_sampled_check(Kind kind) {
-  return kind == Kind::data_race || kind == Kind::aliasing || kind == Kind::barrier_divergence || kind == Kind::warp_mask ||
-         kind == Kind::deadlock || kind == Kind::uninitialized || kind == Kind::division_by_zero;
+  return kind == Kind::data_race || kind == Kind::aliasing || kind == Kind::barrier_divergence ||
+         kind == Kind::warp_mask || kind == Kind::deadlock || kind == Kind::uninitialized ||
+         kind == Kind::division_by_zero;
 }
 
 // The CPU device cannot read the GPU's own textures and tensor maps, or follow its function pointers.
@@ -49,7 +52,8 @@ bool needs_the_gpu(const rewrite::KernelCode& code) {
   return !code.targets().empty() || std::ranges::any_of(code.routines(), [](const rewrite::Routine& routine) {
     return std::ranges::any_of(routine.body.instructions, [](const ptx::Instruction& instruction) {
       constexpr std::array kOpcodes{"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "tensormap"};
-      return std::ranges::count(kOpcodes, opcode_of(instruction)) != 0 || instruction.mnemonic.find(".tensor") != std::string::npos;
+      return std::ranges::count(kOpcodes, opcode_of(instruction)) != 0 ||
+             instruction.mnemonic.find(".tensor") != std::string::npos;
     });
   });
 }
@@ -72,7 +76,8 @@ std::vector<uint64_t> clusters_among(uint64_t count, uint64_t seed) {
 
 class SampleRun {
  public:
-  SampleRun(const Sample& sample, Process& process) : sample_(sample), process_(process), config_(config_of(sample.request.size)) {
+  SampleRun(const Sample& sample, Process& process)
+      : sample_(sample), process_(process), config_(config_of(sample.request.size)) {
     const std::vector<uint32_t>& required = sample.kernel.code()->kernel().function.cluster_shape;
     const uint32_t* cluster = required.empty() ? sample.request.cluster.data() : required.data();
     config_.cluster = {cluster[0], cluster[1], cluster[2]};
@@ -84,13 +89,16 @@ class SampleRun {
 
   // Returns how many blocks were chosen, and how many of them ran to their end.
   std::pair<uint64_t, uint64_t> run() {
-    const uint64_t clusters = config_.cluster.count() != 0 ? config_.grid.count() / config_.cluster.count() : 0;
+    const uint64_t clusters =
+        config_.cluster.count() != 0 ? config_.grid.count() / config_.cluster.count() : 0;
     if (clusters == 0) return {};
-    config_.sampled_clusters = clusters_among(clusters, process_.settings.seed * kSampledLaunches + sample_.number);
+    config_.sampled_clusters =
+        clusters_among(clusters, process_.settings.seed * kSampledLaunches + sample_.number);
     const uint64_t blocks = config_.sampled_clusters.size() * config_.cluster.count();
     try {
       const OutsideCapture outside;
-      return {blocks, !needs_the_gpu(*sample_.kernel.code()) && waits_for(sample_.request.stream) ? run_blocks() : 0};
+      return {blocks,
+              !needs_the_gpu(*sample_.kernel.code()) && waits_for(sample_.request.stream) ? run_blocks() : 0};
     } catch (const std::exception&) {
       return {blocks, 0};
     }
@@ -131,7 +139,9 @@ class SampleRun {
     share_variables(program, machine.memory);
     machine::Kernel& kernel = program.kernel({code.kernel().unit.module.get(), &code.kernel().function});
     if (kernel.abilities().calls_device_runtime) return 0;
-    if (code.has_workspace()) config_.grid_workspace = machine.memory.allocate({.kind = machine::MemoryKind::variable, .size = 64})->region.address;
+    if (code.has_workspace())
+      config_.grid_workspace =
+          machine.memory.allocate({.kind = machine::MemoryKind::variable, .size = 64})->region.address;
 
     machine::Launch launch(machine, kernel, config_);
     const Clock::time_point end = Clock::now() + kLongestSample;
@@ -143,7 +153,9 @@ class SampleRun {
       finished -= unfinished.count;
     }
     // What the CPU device could not do or reach may have sent the threads down paths that they never take.
-    const auto spoils = [](const report::Finding& finding) { return finding.kind == Kind::unsupported || finding.kind == Kind::invalid_address; };
+    const auto spoils = [](const report::Finding& finding) {
+      return finding.kind == Kind::unsupported || finding.kind == Kind::invalid_address;
+    };
     if (std::ranges::any_of(held.findings, spoils)) return 0;
     publish(held, is_cut_short);
     return finished;
@@ -156,7 +168,8 @@ class SampleRun {
       finding.notes.emplace_back("found in a sample of the launch's blocks, so the count is of those alone");
       process_.journal.record(finding);
     }
-    if (sample_.number == 0) process_.journal.add(report::Counter::excused_races, static_cast<int64_t>(held.excused_races));
+    if (sample_.number == 0)
+      process_.journal.add(report::Counter::excused_races, static_cast<int64_t>(held.excused_races));
   }
 
   const Sample& sample_;
@@ -167,7 +180,8 @@ class SampleRun {
 }  // namespace
 
 bool wants_sample(const report::Settings& settings, const Kernel& kernel) {
-  return (settings.checks_races || settings.checks_sync || settings.checks_init) && kernel.sampled_launches < kSampledLaunches;
+  return (settings.checks_races || settings.checks_sync || settings.checks_init) &&
+         kernel.sampled_launches < kSampledLaunches;
 }
 
 void run_sample(const Sample& sample) {

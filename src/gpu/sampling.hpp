@@ -1,5 +1,5 @@
-// Runs a few blocks of a launch on the CPU device, with the checks that a GPU cannot do. They see the GPU's memory
-// as it is before the launch, and nothing that they write goes back.
+// Runs a few blocks of a launch on the CPU device, with the checks that a GPU cannot do. They see the GPU's
+// memory as it is before the launch, and nothing that they write goes back.
 #pragma once
 
 #include "gpu/launches.hpp"

@@ -19,9 +19,11 @@ bool has_magic(const void* image, std::string_view magic) {
 }
 
 // Code for another architecture may take other branches, or other sizes of tile than the host expects.
-bool is_source_of_machine_code(const ptx::Image& text, std::span<const ptx::Image> images, int ptx_arch, int device_arch) {
+bool is_source_of_machine_code(const ptx::Image& text, std::span<const ptx::Image> images, int ptx_arch,
+                               int device_arch) {
   const ptx::Image* machine_code = ptx::best_machine_code(images, device_arch);
-  return text.arch == ptx_arch && (machine_code == nullptr || !machine_code->arch_specific || text.arch_specific);
+  return text.arch == ptx_arch &&
+         (machine_code == nullptr || !machine_code->arch_specific || text.arch_specific);
 }
 
 }  // namespace
@@ -31,7 +33,8 @@ Source::Source(const void* image, bool is_preserved) {
   if (has_magic(image, ELFMAG)) return;
   try {
     for (const void* part : device::fatbins_behind(image)) {
-      has_magic(part, kFatbinMagic) ? add_fatbin(ptx::fatbin_at(part), is_preserved) : add_input(static_cast<const char*>(part));
+      has_magic(part, kFatbinMagic) ? add_fatbin(ptx::fatbin_at(part), is_preserved)
+                                    : add_input(static_cast<const char*>(part));
     }
   } catch (const ptx::Error&) {
     fatbins_.clear();
@@ -69,13 +72,16 @@ const rewrite::Units& Source::units(int ptx_arch, int device_arch) {
     const ptx::Image* text = ptx::best_ptx(images, ptx_arch);
     if (text == nullptr || text->arch > device_arch) continue;
     // A linked program's kernels are of one architecture, and its libraries may be of older ones.
-    if (is_source_of_machine_code(*text, images, ptx_arch, device_arch) || (fatbins_.size() > 1 && text->arch < ptx_arch)) {
+    if (is_source_of_machine_code(*text, images, ptx_arch, device_arch) ||
+        (fatbins_.size() > 1 && text->arch < ptx_arch)) {
       units.push_back(std::make_shared<rewrite::Unit>(ptx::text_of(*text)));
     } else {
       has_other_ptx = true;
     }
   }
-  if (units.empty()) throw ptx::Error(has_other_ptx ? "its PTX is for another architecture than its machine code" : "it has no PTX");
+  if (units.empty())
+    throw ptx::Error(has_other_ptx ? "its PTX is for another architecture than its machine code"
+                                   : "it has no PTX");
   return units_[{ptx_arch, device_arch}] = std::move(units);
 }
 

@@ -11,8 +11,8 @@ namespace warpcheck::gpu {
 class Source {
  public:
   Source() = default;
-  // The image is PTX, a cubin, a fat binary or nvcc's wrapper of some. Unless the program has promised to keep
-  // it, what may be needed is copied.
+  // The image is PTX, a cubin, a fat binary or nvcc's wrapper of some. Unless the program has promised to
+  // keep it, what may be needed is copied.
   Source(const void* image, bool is_preserved);
 
   // An input to a link, which may also be a host object or an archive.

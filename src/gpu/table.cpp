@@ -42,11 +42,13 @@ void Table::splice(TableEntry entry) {
   const auto first = std::ranges::upper_bound(all, entry.start, {}, &TableEntry::end);
   const auto last = std::ranges::lower_bound(all, entry.end, {}, &TableEntry::start);
   std::vector<TableEntry> middle;
-  if (first < last && first->start < entry.start) middle.push_back({first->start, entry.start, first->history});
+  if (first < last && first->start < entry.start)
+    middle.push_back({first->start, entry.start, first->history});
   middle.push_back(entry);
   if (first < last && last[-1].end > entry.end) middle.push_back({entry.end, last[-1].end, last[-1].history});
   if (std::ssize(middle) != last - first)
-    std::memmove(std::to_address(first) + middle.size(), std::to_address(last), (all.end() - last) * sizeof(TableEntry));
+    std::memmove(std::to_address(first) + middle.size(), std::to_address(last),
+                 (all.end() - last) * sizeof(TableEntry));
   std::ranges::copy(middle, std::to_address(first));
   header_->count += middle.size() - (last - first);
 }

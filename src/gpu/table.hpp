@@ -1,5 +1,5 @@
-// The table of all memory, in which kernels look up the pointers whose origin their code does not show. It lies
-// in host memory, so that it can change at once. Kernels first try a copy in device memory.
+// The table of all memory, in which kernels look up the pointers whose origin their code does not show. It
+// lies in host memory, so that it can change at once. Kernels first try a copy in device memory.
 #pragma once
 
 #include <unordered_map>

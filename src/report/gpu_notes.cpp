@@ -16,7 +16,8 @@ constexpr const char* kStatisticsFile = "gpu-statistics";
 
 void append_note(const GpuRun& part) {
   std::ofstream file(std::filesystem::path(journal_folder()) / kGpuNotesFile, std::ios::app);
-  if (!(file << serialize(part, -1) << std::flush)) JournalWriter::of_this_process()->add(Counter::lost_records);
+  if (!(file << serialize(part, -1) << std::flush))
+    JournalWriter::of_this_process()->add(Counter::lost_records);
 }
 
 }  // namespace
@@ -54,9 +55,11 @@ void add_to(GpuRun& total, const GpuRun& part) {
     if (std::ranges::count(total.sampled_checks, check) == 0) total.sampled_checks.push_back(check);
   }
   for (const UncheckedKernel& kernel : part.unchecked) {
-    const auto known = std::ranges::find_if(
-        total.unchecked, [&](const UncheckedKernel& other) { return other.name == kernel.name && other.reason == kernel.reason; });
-    known != total.unchecked.end() ? void(known->launches += kernel.launches) : total.unchecked.push_back(kernel);
+    const auto known = std::ranges::find_if(total.unchecked, [&](const UncheckedKernel& other) {
+      return other.name == kernel.name && other.reason == kernel.reason;
+    });
+    known != total.unchecked.end() ? void(known->launches += kernel.launches)
+                                   : total.unchecked.push_back(kernel);
   }
 }
 

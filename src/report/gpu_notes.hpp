@@ -8,10 +8,12 @@
 
 namespace warpcheck::report {
 
-// Under --gpu the checks read this variable, so that a CPU device that stands in for the GPU keeps its own journal.
+// Under --gpu the checks read this variable, so that a CPU device that stands in for the GPU keeps its own
+// journal.
 inline constexpr const char* kGpuJournalVariable = "WARPCHECK_GPU_JOURNAL";
 
-// The variable that names this library's journal. It is the usual one unless the library defines this function.
+// The variable that names this library's journal. It is the usual one unless the library defines this
+// function.
 const char* journal_variable();
 
 // Each adds to what has been noted before.

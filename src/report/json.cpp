@@ -95,14 +95,19 @@ void from_json(const Json& json, Finding& finding) {
 }
 
 void to_json(Json& json, const GpuRun& run) {
-  json = {{"sampled_checks", run.sampled_checks}, {"sampled_blocks", run.sampled_blocks}, {"dropped_blocks", run.dropped_blocks}, {"unchecked_kernels", Json::array()}};
+  json = {{"sampled_checks", run.sampled_checks},
+          {"sampled_blocks", run.sampled_blocks},
+          {"dropped_blocks", run.dropped_blocks},
+          {"unchecked_kernels", Json::array()}};
   for (const UncheckedKernel& kernel : run.unchecked)
-    json["unchecked_kernels"].push_back({{"name", kernel.name}, {"reason", kernel.reason}, {"launches", kernel.launches}});
+    json["unchecked_kernels"].push_back(
+        {{"name", kernel.name}, {"reason", kernel.reason}, {"launches", kernel.launches}});
 }
 
 void from_json(const Json& json, GpuRun& run) {
   run = {json.at("sampled_checks"), json.at("sampled_blocks"), json.at("dropped_blocks")};
-  for (const Json& kernel : json.at("unchecked_kernels")) run.unchecked.push_back({kernel.at("name"), kernel.at("reason"), kernel.at("launches")});
+  for (const Json& kernel : json.at("unchecked_kernels"))
+    run.unchecked.push_back({kernel.at("name"), kernel.at("reason"), kernel.at("launches")});
 }
 
 std::string serialize(const Json& json, int indent) {

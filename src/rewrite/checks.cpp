@@ -34,7 +34,8 @@ void CheckWriter::write_instruction(uint32_t index) {
     if (!pragma->second.starts_with("\"used_bytes")) text_.add(".pragma {};", pragma->second);
   }
   const bool passes_arguments = instruction.mnemonic.starts_with("st.param");
-  if (ptx::is_branch(instruction) || opcode == "ret" || opcode == "exit" || opcode == "trap" || opcode == "call" || passes_arguments)
+  if (ptx::is_branch(instruction) || opcode == "ret" || opcode == "exit" || opcode == "trap" ||
+      opcode == "call" || passes_arguments)
     end_stretch();
   const std::span own = std::span(code_.sites()).first(routine_.end_site).subspan(routine_.first_site);
   std::vector<uint32_t> checked;
@@ -42,16 +43,20 @@ void CheckWriter::write_instruction(uint32_t index) {
     const auto site_index = static_cast<uint32_t>(&site - code_.sites().data());
     if (!plan_[site_index].is_empty()) checked.push_back(site_index);
   }
-  checked.empty() ? printer_.print(index, printer_.guard_of(instruction)) : write_checked(instruction, index, checked);
+  checked.empty() ? printer_.print(index, printer_.guard_of(instruction))
+                  : write_checked(instruction, index, checked);
   // What was found for the last pointer that came into a register says nothing of the next.
   for_each_definition(instruction, [&](const ptx::Operand& reg) {
     const auto found = found_.find({{Root::Kind::loaded, reg.index}, false});
-    if (found != found_.end()) text_.add("mov.b64 {}, 0;\nmov.b64 {}, 0;", found->second.start, found->second.end);
+    if (found != found_.end())
+      text_.add("mov.b64 {}, 0;\nmov.b64 {}, 0;", found->second.start, found->second.end);
   });
 }
 
-void CheckWriter::write_checked(const ptx::Instruction& access, uint32_t index, std::span<const uint32_t> sites) {
-  if (!pending_.empty() && twin_.places.size() - first_place_ + 2 * sites.size() > kMostPlacesInStretch) end_stretch();
+void CheckWriter::write_checked(const ptx::Instruction& access, uint32_t index,
+                                std::span<const uint32_t> sites) {
+  if (!pending_.empty() && twin_.places.size() - first_place_ + 2 * sites.size() > kMostPlacesInStretch)
+    end_stretch();
   const std::string guard = printer_.guard_of(access);
   std::string is_skipped;
   for (const uint32_t site : sites) {
@@ -67,7 +72,8 @@ void CheckWriter::write_checked(const ptx::Instruction& access, uint32_t index, 
 }
 
 // A skipped read gives zeros, and a skipped bulk copy still completes on its barrier.
-void CheckWriter::stand_in_for(const ptx::Instruction& access, const std::string& is_skipped, bool is_certain) {
+void CheckWriter::stand_in_for(const ptx::Instruction& access, const std::string& is_skipped,
+                               bool is_certain) {
   if (opcode_of(access) == "cp" && access.mnemonic.find(".mbarrier::complete_tx") != std::string::npos &&
       access.operands.size() > 3) {
     text_.add("@{} mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 {}, {};", is_skipped,
@@ -95,8 +101,10 @@ std::string CheckWriter::condition_of(const Site& site, const std::string& guard
     const bool is_negated = std::exchange(waiver.negated, false);
     require(is_negated ? printer_.operand(waiver) : text_.make(1, "not.pred", printer_.operand(waiver)));
   }
-  if (site.length && site.needed == 0) require(text_.make(1, "setp.ne.u32", printer_.operand(operands[site.length->operand]), 0));
-  if (site.lanes < 32) require(text_.make(1, "setp.lt.u32", text_.make(32, "mov.u32", "%laneid"), site.lanes));
+  if (site.length && site.needed == 0)
+    require(text_.make(1, "setp.ne.u32", printer_.operand(operands[site.length->operand]), 0));
+  if (site.lanes < 32)
+    require(text_.make(1, "setp.lt.u32", text_.make(32, "mov.u32", "%laneid"), site.lanes));
   return condition;
 }
 
@@ -108,8 +116,10 @@ std::string CheckWriter::address_at(const Site& site, int bits, bool wants_gener
     address = printer_.address_of(*object, bits, site.space == ptx::Space::generic);
   } else if (base.kind == ptx::Operand::Kind::reg) {
     const uint32_t own_bits = 8 * ptx::size_of(routine_.body.registers[base.index]);
-    address = text_.make(bits, std::cmp_equal(own_bits, bits) ? sized("mov.b", bits) : fmt::format("cvt.u{}.u{}", bits, own_bits),
-                         printer_.operand(base));
+    address = text_.make(
+        bits,
+        std::cmp_equal(own_bits, bits) ? sized("mov.b", bits) : fmt::format("cvt.u{}.u{}", bits, own_bits),
+        printer_.operand(base));
   } else {
     address = text_.make(bits, sized("mov.b", bits), 0);
   }
@@ -120,9 +130,12 @@ std::string CheckWriter::address_at(const Site& site, int bits, bool wants_gener
 
 std::string CheckWriter::bytes_needed(const Site& site, int bits) {
   if (!site.length) return std::to_string(site.needed);
-  const std::string units = printer_.operand(routine_.body.instructions[site.instruction].operands[site.length->operand]);
-  if (site.length->bits_per_unit == 8 && site.needed == 0) return bits == 32 ? units : text_.make(64, "cvt.u64.u32", units);
-  const std::string more = text_.make(64, "shr.u64", text_.make(64, "mul.wide.u32", units, site.length->bits_per_unit), 3);
+  const std::string units =
+      printer_.operand(routine_.body.instructions[site.instruction].operands[site.length->operand]);
+  if (site.length->bits_per_unit == 8 && site.needed == 0)
+    return bits == 32 ? units : text_.make(64, "cvt.u64.u32", units);
+  const std::string more =
+      text_.make(64, "shr.u64", text_.make(64, "mul.wide.u32", units, site.length->bits_per_unit), 3);
   const std::string all = text_.make(64, "add.u64", more, site.needed);
   return bits == 64 ? all : text_.make(32, "cvt.sat.u32.u64", all);
 }
@@ -159,7 +172,8 @@ CheckWriter::Verdict CheckWriter::test_known_root(const Site& site, Root root, i
 
 // Reads and writes of unknown origin are often to two arrays, so each have bounds of their own.
 CheckWriter::Found& CheckWriter::found_for(const Site& site, Root root) {
-  const auto [entry, is_new] = found_.try_emplace({root, root.kind == Root::Kind::unknown && site.action != Action::read});
+  const auto [entry, is_new] =
+      found_.try_emplace({root, root.kind == Root::Kind::unknown && site.action != Action::read});
   if (is_new) entry->second = {text_.fresh(64), text_.fresh(64)};
   return entry->second;
 }
@@ -179,10 +193,13 @@ CheckWriter::Verdict CheckWriter::test_by_look_up(const Site& site, Root root, c
   const std::string away = text_.fresh_label();
   const std::string back = text_.fresh_label();
   const std::string is_missed = text_.make(1, "not.pred", is_good);
-  text_.add("@{} bra {};\n{}:", condition.empty() ? is_missed : text_.make(1, "and.pred", is_missed, condition), away, back);
+  text_.add("@{} bra {};\n{}:",
+            condition.empty() ? is_missed : text_.make(1, "and.pred", is_missed, condition), away, back);
   const std::string hot = text_.take();
   text_.add("{}:", away);
-  write_look_up(text_, {address, needed, root.kind == Root::Kind::loaded ? fmt::format("%r{}", root.index) : "0"}, found.start, found.end);
+  write_look_up(text_,
+                {address, needed, root.kind == Root::Kind::loaded ? fmt::format("%r{}", root.index) : "0"},
+                found.start, found.end);
   test();
   text_.add("bra {};", back);
   cold_ += text_.take();
@@ -195,31 +212,39 @@ std::string CheckWriter::write_check(uint32_t site_index, const std::string& gua
   const Site& site = code_.sites()[site_index];
   const Check& check = plan_[site_index];
   const ptx::Operand& base = routine_.body.instructions[site.instruction].operands[site.operand].parts[0];
-  const bool is_short = site.space == ptx::Space::shared ||
-                        (base.kind == ptx::Operand::Kind::reg && ptx::size_of(routine_.body.registers[base.index]) == 4);
-  const int bits = is_short && site.space != ptx::Space::global && site.space != ptx::Space::generic ? 32 : 64;
+  const bool is_short =
+      site.space == ptx::Space::shared ||
+      (base.kind == ptx::Operand::Kind::reg && ptx::size_of(routine_.body.registers[base.index]) == 4);
+  const int bits =
+      is_short && site.space != ptx::Space::global && site.space != ptx::Space::generic ? 32 : 64;
   const std::string condition = condition_of(site, guard);
   // Without a test of its own, a shared or local address could not be told from its object's start.
-  const bool gives_offset = check.root.kind == Root::Kind::object || (check.root.kind == Root::Kind::argument && check.tests_bounds);
+  const bool gives_offset = check.root.kind == Root::Kind::object ||
+                            (check.root.kind == Root::Kind::argument && check.tests_bounds);
   Verdict verdict = check.looks_up() ? test_by_look_up(site, check.root, condition)
-                    : gives_offset   ? test_known_root(site, check.root, bits)
-                                     : Verdict{"", address_at(site, site.space == ptx::Space::shared ? 32 : 64, true)};
+                    : gives_offset
+                        ? test_known_root(site, check.root, bits)
+                        : Verdict{"", address_at(site, site.space == ptx::Space::shared ? 32 : 64, true)};
   if (!check.tests_bounds) verdict.is_good.clear();
   if (check.tests_alignment) {
-    const std::string low = text_.make(bits, sized("and.b", bits), address_at(site, bits, false), site.alignment - 1);
-    verdict.is_good = verdict.is_good.empty() ? text_.make(1, sized("setp.eq.u", bits), low, 0)
-                                              : text_.make(1, sized("setp.eq.and.u", bits), low, 0, verdict.is_good);
+    const std::string low =
+        text_.make(bits, sized("and.b", bits), address_at(site, bits, false), site.alignment - 1);
+    verdict.is_good = verdict.is_good.empty()
+                          ? text_.make(1, sized("setp.eq.u", bits), low, 0)
+                          : text_.make(1, sized("setp.eq.and.u", bits), low, 0, verdict.is_good);
   }
   std::string is_bad = text_.make(1, "not.pred", verdict.is_good);
   if (!condition.empty()) is_bad = text_.make(1, "and.pred", is_bad, condition);
-  note_fault({.site = site_index, .root = check.root, .gives_offset = gives_offset}, is_bad, verdict.reported);
+  note_fault({.site = site_index, .root = check.root, .gives_offset = gives_offset}, is_bad,
+             verdict.reported);
   return is_bad;
 }
 
 // A root that was loaded takes the next place, since the host cannot know it otherwise.
 void CheckWriter::note_fault(Place place, const std::string& is_bad, const std::string& reported) {
   const uint32_t location = routine_.body.instructions[code_.sites()[place.site].instruction].location;
-  const auto [slot, is_new] = slots_.try_emplace({location, place.root.kind == Root::Kind::loaded ? Root() : place.root}, twin_.slots);
+  const auto [slot, is_new] = slots_.try_emplace(
+      {location, place.root.kind == Root::Kind::loaded ? Root() : place.root}, twin_.slots);
   if (is_new) ++twin_.slots;
   place.slot = slot->second;
   if (pending_.empty()) {
@@ -227,8 +252,8 @@ void CheckWriter::note_fault(Place place, const std::string& is_bad, const std::
     first_place_ = twin_.places.size();
   }
   const size_t position = twin_.places.size() - first_place_;
-  text_.add("@{0} or.b32 {1}, {1}, {2};\n@{0} st.local.b64 [wc_scratch+{3}], {4};", is_bad, pending_, 1U << position,
-            8 * position, reported);
+  text_.add("@{0} or.b32 {1}, {1}, {2};\n@{0} st.local.b64 [wc_scratch+{3}], {4};", is_bad, pending_,
+            1U << position, 8 * position, reported);
   twin_.places.push_back(place);
   if (place.root.kind != Root::Kind::loaded) return;
   text_.add("@{} st.local.b64 [wc_scratch+{}], %r{};", is_bad, 8 * position + 8, place.root.index);

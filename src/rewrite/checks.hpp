@@ -1,5 +1,5 @@
-// Writes the checks of one routine. A bad access is skipped by a predicate, so that the code around it keeps its
-// schedule. It leaves a bit in a register and its address in local memory, and one branch at the end of a
+// Writes the checks of one routine. A bad access is skipped by a predicate, so that the code around it keeps
+// its schedule. It leaves a bit in a register and its address in local memory, and one branch at the end of a
 // stretch of code reports whatever that stretch has left.
 #pragma once
 
@@ -49,7 +49,7 @@ class CheckWriter {
   Twin& twin_;
   Text text_;
   FlatPrinter printer_{code_, routine_, twin_, text_};
-  std::string cold_;  // What runs only after a fault. It goes at the end.
+  std::string cold_;                      // What runs only after a fault. It goes at the end.
   std::string faults_ = text_.fresh(32);  // How many stretches have had one, in this call of the routine.
   std::string pending_;                   // A bit for each place of the stretch that has had one.
   uint32_t first_place_ = 0;              // Of the stretch.

@@ -14,14 +14,15 @@ using ptx::Operand;
 using ptx::Space;
 
 void replace_part(std::string& mnemonic, std::string_view part, std::string_view replacement) {
-  if (const size_t at = mnemonic.find(part); at != std::string::npos) mnemonic.replace(at, part.size(), replacement);
+  if (const size_t at = mnemonic.find(part); at != std::string::npos)
+    mnemonic.replace(at, part.size(), replacement);
 }
 
 }  // namespace
 
 std::string declaration_of(const ptx::Variable& variable, Space space, std::string_view name) {
-  if (variable.element && ptx::size_of(*variable.element) == variable.size && variable.alignment == variable.size &&
-      space == Space::param)
+  if (variable.element && ptx::size_of(*variable.element) == variable.size &&
+      variable.alignment == variable.size && space == Space::param)
     return fmt::format(".param {} {}", ptx::name_of(*variable.element), name);
   return fmt::format("{} .align {} .b8 {}[{}]", ptx::keyword_of(space), variable.alignment, name,
                      variable.size != 0 ? std::to_string(variable.size) : "");
@@ -37,12 +38,14 @@ std::string name_in_twin(const KernelCode& code, uint32_t object) {
 }
 
 std::string FlatPrinter::name_of_variable(uint32_t index) const {
-  const std::optional<uint32_t> object = code_.object_named(routine_, {.kind = Operand::Kind::variable, .index = index});
+  const std::optional<uint32_t> object =
+      code_.object_named(routine_, {.kind = Operand::Kind::variable, .index = index});
   return object ? name_in_twin(code_, *object) : fmt::format("wc_variable_{}", index);
 }
 
 uint32_t FlatPrinter::routine_index() const {
-  return std::ranges::find_if(code_.routines(), [&](const Routine& some) { return &some == &routine_; }) - code_.routines().begin();
+  return std::ranges::find_if(code_.routines(), [&](const Routine& some) { return &some == &routine_; }) -
+         code_.routines().begin();
 }
 
 std::string FlatPrinter::heading() const {
@@ -80,7 +83,8 @@ std::string FlatPrinter::address_of(uint32_t object, int bits, bool is_generic) 
     return text_.extra_word(sizeof(ExtraHeader) + 8 * index);
   }
   std::string address = text_.make(bits, fmt::format("mov.u{}", bits), name_in_twin(code_, object));
-  if (is_generic) address = text_.make(64, fmt::format("cvta{}.u64", ptx::keyword_of(named.variable->space)), address);
+  if (is_generic)
+    address = text_.make(64, fmt::format("cvta{}.u64", ptx::keyword_of(named.variable->space)), address);
   return named.offset != 0 ? text_.make(bits, fmt::format("add.u{}", bits), address, named.offset) : address;
 }
 
@@ -105,7 +109,9 @@ std::string FlatPrinter::list(const std::vector<Operand>& parts, std::string_vie
 std::string FlatPrinter::operand(const Operand& operand) {
   switch (operand.kind) {
     case Operand::Kind::reg: {
-      const char* sign = !operand.negated ? "" : routine_.body.registers[operand.index] == ptx::Type::pred ? "!" : "-";
+      const char* sign = !operand.negated                                            ? ""
+                         : routine_.body.registers[operand.index] == ptx::Type::pred ? "!"
+                                                                                     : "-";
       return fmt::format("{}%r{}{}{}", sign, operand.index, operand.selector,
                          operand.value != 0 ? fmt::format("+{}", operand.value) : "");
     }
@@ -126,7 +132,8 @@ std::string FlatPrinter::operand(const Operand& operand) {
       return "_";
     case Operand::Kind::address:
       if (operand.parts[0].kind == Operand::Kind::integer) return fmt::format("[{}]", operand.value);
-      return fmt::format("[{}{}]", list(operand.parts), operand.value != 0 ? fmt::format("+{}", operand.value) : "");
+      return fmt::format("[{}{}]", list(operand.parts),
+                         operand.value != 0 ? fmt::format("+{}", operand.value) : "");
     case Operand::Kind::vector:
       return '{' + list(operand.parts) + '}';
     case Operand::Kind::list:
@@ -147,39 +154,50 @@ std::string FlatPrinter::mnemonic_of(const ptx::Instruction& instruction) const 
   // A module's constant bank is its own, so the twin reads the same bytes as global memory.
   replace_part(mnemonic, ".const", opcode == "ld" ? ".global.nc" : ".global");
   // With -G, ptxas fuses no product with a sum, and the twin is compiled without it.
-  const bool may_fuse = (opcode == "mul" || opcode == "add" || opcode == "sub") && mnemonic.find(".r") == std::string::npos &&
-                        (mnemonic.find(".f") != std::string::npos || mnemonic.find(".bf") != std::string::npos) &&
-                        !mnemonic.ends_with("s32") && !mnemonic.ends_with("u32");
+  const bool may_fuse =
+      (opcode == "mul" || opcode == "add" || opcode == "sub") && mnemonic.find(".r") == std::string::npos &&
+      (mnemonic.find(".f") != std::string::npos || mnemonic.find(".bf") != std::string::npos) &&
+      !mnemonic.ends_with("s32") && !mnemonic.ends_with("u32");
   if (may_fuse && routine_.unit.module->is_for_debugging()) mnemonic.insert(opcode.size(), ".rn");
   return mnemonic;
 }
 
 // A function is given all of the last parameter but the windows, which only the kernel has.
-void FlatPrinter::print_call(const std::string& lead, const std::string& results, const std::string& callee, const std::string& arguments) {
+void FlatPrinter::print_call(const std::string& lead, const std::string& results, const std::string& callee,
+                             const std::string& arguments) {
   text_.add("{{\n.param .align 8 .b8 wc_passed[{}];", twin_.windows_offset());
   for (uint32_t offset = 0; offset < twin_.windows_offset(); offset += 8)
     text_.add("st.param.b64 [wc_passed+{}], {};", offset, text_.extra_word(offset));
-  text_.add("{} {}{}, ({}{}wc_passed);\n}}", lead, results.empty() ? "" : '(' + results + "), ", callee, arguments, arguments.empty() ? "" : ", ");
+  text_.add("{} {}{}, ({}{}wc_passed);\n}}", lead, results.empty() ? "" : '(' + results + "), ", callee,
+            arguments, arguments.empty() ? "" : ", ");
 }
 
-// Nothing may branch between a call and the stores of its arguments, so a function of our own chooses the target.
-std::string FlatPrinter::add_dispatcher(const ptx::Instruction& call, std::span<const Operand> results, std::span<const Operand> arguments) {
-  const std::string name = fmt::format("wc_dispatcher_{}_{}", routine_index(), &call - routine_.body.instructions.data());
+// Nothing may branch between a call and the stores of its arguments, so a function of our own chooses the
+// target.
+std::string FlatPrinter::add_dispatcher(const ptx::Instruction& call, std::span<const Operand> results,
+                                        std::span<const Operand> arguments) {
+  const std::string name =
+      fmt::format("wc_dispatcher_{}_{}", routine_index(), &call - routine_.body.instructions.data());
   Text own;
   FlatPrinter printer(code_, routine_, twin_, own);
   const auto each = [&](std::span<const Operand> list, std::string_view prefix, auto&& text_of) {
     std::vector<std::string> texts;
-    for (const Operand& part : list) texts.push_back(text_of(routine_.body.variables[part.index], fmt::format("{}{}", prefix, texts.size())));
+    for (const Operand& part : list)
+      texts.push_back(
+          text_of(routine_.body.variables[part.index], fmt::format("{}{}", prefix, texts.size())));
     return texts;
   };
-  const auto declared = [](const ptx::Variable& variable, const std::string& own_name) { return declaration_of(variable, Space::param, own_name); };
+  const auto declared = [](const ptx::Variable& variable, const std::string& own_name) {
+    return declaration_of(variable, Space::param, own_name);
+  };
   const auto plain = [](const ptx::Variable& /*variable*/, const std::string& own_name) { return own_name; };
   const auto copy = [&](std::span<const Operand> list, std::string_view from, std::string_view to) {
     for (size_t index = 0; index < list.size(); ++index) {
       const ptx::Variable& variable = routine_.body.variables[list[index].index];
       const uint32_t step = std::gcd(std::min(variable.alignment, 8U), variable.size);
       for (uint64_t offset = 0; offset < variable.size; offset += step) {
-        const std::string value = own.make(step == 8 ? 64 : 32, fmt::format("ld.param.b{}", 8 * step), fmt::format("[{}{}+{}]", from, index, offset));
+        const std::string value = own.make(step == 8 ? 64 : 32, fmt::format("ld.param.b{}", 8 * step),
+                                           fmt::format("[{}{}+{}]", from, index, offset));
         own.add("st.param.b{} [{}{}+{}], {};", 8 * step, to, index, offset, value);
       }
     }
@@ -189,29 +207,36 @@ std::string FlatPrinter::add_dispatcher(const ptx::Instruction& call, std::span<
     const uint32_t target = code_.targets()[index].routine;
     if (!fits(code_.routines()[target].function, routine_.body, call)) continue;
     const std::string next = own.fresh_label();
-    own.add("@{} bra {};\n{{", own.make(1, "setp.ne.u64", pointer, own.extra_word(twin_.targets_offset() + 8 * index)), next);
+    own.add("@{} bra {};\n{{",
+            own.make(1, "setp.ne.u64", pointer, own.extra_word(twin_.targets_offset() + 8 * index)), next);
     for (const auto& list : {each(results, "got", declared), each(arguments, "passed", declared)}) {
       for (const std::string& declaration : list) own.add("{};", declaration);
     }
     copy(arguments, "given", "passed");
-    printer.print_call("call", fmt::to_string(fmt::join(each(results, "got", plain), ", ")), name_of_routine(code_, target),
+    printer.print_call("call", fmt::to_string(fmt::join(each(results, "got", plain), ", ")),
+                       name_of_routine(code_, target),
                        fmt::to_string(fmt::join(each(arguments, "passed", plain), ", ")));
     copy(results, "got", "result");
     own.add("}}\nret;\n{}:", next);
   }
   std::vector<std::string> parameters = each(arguments, "given", declared);
-  parameters.push_back(fmt::format(".param .b64 pointer, .param .align 8 .b8 {}[{}]", kExtraParameter, twin_.windows_offset()));
-  dispatchers_ += fmt::format(".func {} {}({})\n{{\n{}{}trap;\n}}\n", results.empty() ? "" : fmt::format("({})", fmt::join(each(results, "result", declared), ", ")),
-                              name, fmt::join(parameters, ", "), own.fresh_declarations(), own.take());
+  parameters.push_back(fmt::format(".param .b64 pointer, .param .align 8 .b8 {}[{}]", kExtraParameter,
+                                   twin_.windows_offset()));
+  dispatchers_ += fmt::format(
+      ".func {} {}({})\n{{\n{}{}trap;\n}}\n",
+      results.empty() ? "" : fmt::format("({})", fmt::join(each(results, "result", declared), ", ")), name,
+      fmt::join(parameters, ", "), own.fresh_declarations(), own.take());
   return name;
 }
 
 // Returns false for a call of one of the driver's functions, which stays as it is.
 bool FlatPrinter::print_own_call(const ptx::Instruction& call, const std::string& lead) {
-  const auto callee = std::ranges::find_if(call.operands, [](const Operand& some) { return some.kind != Operand::Kind::list; });
+  const auto callee = std::ranges::find_if(
+      call.operands, [](const Operand& some) { return some.kind != Operand::Kind::list; });
   if (callee->kind != Operand::Kind::reg && !code_.routine_named(routine_, *callee)) return false;
   const auto parts_at = [&](auto place) {
-    return place != call.operands.end() && place->kind == Operand::Kind::list ? place->parts : std::vector<Operand>();
+    return place != call.operands.end() && place->kind == Operand::Kind::list ? place->parts
+                                                                              : std::vector<Operand>();
   };
   const std::vector<Operand> results = parts_at(call.operands.begin());
   const std::vector<Operand> arguments = parts_at(callee + 1);
@@ -220,7 +245,8 @@ bool FlatPrinter::print_own_call(const ptx::Instruction& call, const std::string
     return true;
   }
   text_.add("{{\n.param .b64 wc_pointer;\nst.param.b64 [wc_pointer], {};", operand(*callee));
-  print_call(lead, list(results), add_dispatcher(call, results, arguments), list(arguments) + (arguments.empty() ? "" : ", ") + "wc_pointer");
+  print_call(lead, list(results), add_dispatcher(call, results, arguments),
+             list(arguments) + (arguments.empty() ? "" : ", ") + "wc_pointer");
   text_.add("}}");
   return true;
 }

@@ -39,8 +39,10 @@ class FlatPrinter {
   std::string mnemonic_of(const ptx::Instruction& instruction) const;
   uint32_t routine_index() const;
   bool print_own_call(const ptx::Instruction& call, const std::string& lead);
-  void print_call(const std::string& lead, const std::string& results, const std::string& callee, const std::string& arguments);
-  std::string add_dispatcher(const ptx::Instruction& call, std::span<const ptx::Operand> results, std::span<const ptx::Operand> arguments);
+  void print_call(const std::string& lead, const std::string& results, const std::string& callee,
+                  const std::string& arguments);
+  std::string add_dispatcher(const ptx::Instruction& call, std::span<const ptx::Operand> results,
+                             std::span<const ptx::Operand> arguments);
 
   const KernelCode& code_;
   const Routine& routine_;

@@ -15,8 +15,8 @@ using ptx::Linkage;
 using ptx::Operand;
 using ptx::Space;
 
-// A function's address belongs to the module that the driver loaded, and no other module may call it. A twin can
-// learn only those that variables start with.
+// A function's address belongs to the module that the driver loaded, and no other module may call it. A twin
+// can learn only those that variables start with.
 constexpr const char* kHasFunctionPointers = "its code takes the address of a function, or launches a kernel";
 
 bool takes_address_of_function(const ptx::Module& module) {
@@ -51,7 +51,8 @@ bool fits(const ptx::Function& callee, const ptx::Body& caller, const ptx::Instr
     const bool is_given = list != nullptr && list->kind == Operand::Kind::list;
     return std::ranges::equal(is_given ? std::span(list->parts) : std::span<const Operand>(), declared,
                               [&](const Operand& given, const ptx::Variable& own) {
-                                return given.kind == Operand::Kind::variable && caller.variables[given.index].size == own.size;
+                                return given.kind == Operand::Kind::variable &&
+                                       caller.variables[given.index].size == own.size;
                               });
   };
   return !callee.is_kernel && matches(call.operands.data(), callee.results) &&
@@ -62,7 +63,8 @@ Routine::Routine(const Unit& owner, const ptx::Function& defined, ptx::Body flat
     : unit(owner), function(defined), body(std::move(flat)) {}
 
 KernelCode::KernelCode(Units units, std::string_view name) : units_(std::move(units)) {
-  const auto home = std::ranges::find_if(units_, [&](const auto& unit) { return unit->module->function(name); });
+  const auto home =
+      std::ranges::find_if(units_, [&](const auto& unit) { return unit->module->function(name); });
   if (home == units_.end()) throw ptx::Error("it has no PTX");
   add_routine(resolve(name, **home));
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
@@ -97,7 +99,8 @@ void KernelCode::add_routine(const Definition& definition) {
   const std::string_view text = definition.unit->module->text();
   ptx::tree::Block block = ptx::tree::parse_body(text, definition.function->body_text);
   ptx::FlatBody flat = ptx::flatten(text, *definition.function, block);
-  routines_.emplace_back(*definition.unit, *definition.function, std::move(flat.body)).pragmas = pragmas_in(flat);
+  routines_.emplace_back(*definition.unit, *definition.function, std::move(flat.body)).pragmas =
+      pragmas_in(flat);
 }
 
 void KernelCode::link(Routine& routine) {
@@ -135,7 +138,8 @@ void KernelCode::link_call(const Routine& caller, const ptx::Instruction& call) 
 }
 
 void KernelCode::link_targets(const Routine& caller, const ptx::Instruction& call) {
-  if (std::ranges::count(call.operands, Operand::Kind::reg, &Operand::kind) != 1) throw ptx::Error("a call has no callee");
+  if (std::ranges::count(call.operands, Operand::Kind::reg, &Operand::kind) != 1)
+    throw ptx::Error("a call has no callee");
   const size_t known = targets_.size();
   for (const auto& unit : units_) {
     if (known == 0 && takes_address_of_function(*unit->module)) throw ptx::Error(kHasFunctionPointers);
@@ -190,7 +194,8 @@ void KernelCode::settle_shared_alignment() {
     if (object.variable->space == Space::shared) common = std::gcd(common, object.size);
   }
   for (Object& object : objects_) {
-    if (object.variable->space == Space::shared) object.alignment = std::max<uint32_t>(object.alignment, common);
+    if (object.variable->space == Space::shared)
+      object.alignment = std::max<uint32_t>(object.alignment, common);
   }
 }
 

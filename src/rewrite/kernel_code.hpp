@@ -42,8 +42,8 @@ struct Routine {
   uint32_t end_site = 0;
 };
 
-// A function that a call through a pointer may reach. Its address is that of the module which the program loaded,
-// and is read from a variable that starts with it, such as a table of virtual functions.
+// A function that a call through a pointer may reach. Its address is that of the module which the program
+// loaded, and is read from a variable that starts with it, such as a table of virtual functions.
 struct CallTarget {
   struct Mention {
     const ptx::Variable* variable = nullptr;

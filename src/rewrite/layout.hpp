@@ -6,7 +6,8 @@
 
 namespace warpcheck::rewrite {
 
-// The start of a checked kernel's last parameter. The addresses of its variables and of its calls' targets follow, and then its windows.
+// The start of a checked kernel's last parameter. The addresses of its variables and of its calls' targets
+// follow, and then its windows.
 struct ExtraHeader {
   uint64_t launch = 0;  // Launches are numbered from 1.
   uint64_t slots = 0;   // The rest are addresses.
@@ -31,8 +32,8 @@ struct FaultSlot {
   uint64_t threads = 0;  // Over all launches.
   uint64_t launch = 0;   // The first to fault since the host cleared the rest, which only that launch writes.
   uint64_t last_thread = 0;
-  // Each holds the complement of a thread's number, above a part of what the thread reports. So the maximum of
-  // each is from the same thread, the lowest, with no lock.
+  // Each holds the complement of a thread's number, above a part of what the thread reports. So the maximum
+  // of each is from the same thread, the lowest, with no lock.
   std::array<uint64_t, 3> address{};
   std::array<uint64_t, 2> root{};
   uint64_t place = 0;

@@ -13,7 +13,8 @@ Root only_shared_object(const KernelCode& code) {
   for (uint32_t index = 0; index < code.objects().size(); ++index) {
     const Object& object = code.objects()[index];
     if (object.variable->space != ptx::Space::shared) continue;
-    if (only.kind == Kind::object && !(object.is_dynamic_shared() && code.objects()[only.index].is_dynamic_shared()))
+    if (only.kind == Kind::object &&
+        !(object.is_dynamic_shared() && code.objects()[only.index].is_dynamic_shared()))
       return {};
     only = {Kind::object, index};
   }
@@ -23,7 +24,8 @@ Root only_shared_object(const KernelCode& code) {
 Room room_of(const KernelCode& code, Root root, const Rooms& rooms) {
   if (root.kind == Kind::argument) return rooms.of_argument(root.index);
   const Object& object = code.objects()[root.index];
-  return {0, static_cast<int64_t>(object.is_dynamic_shared() ? rooms.dynamic_shared_size : object.size), object.alignment};
+  return {0, static_cast<int64_t>(object.is_dynamic_shared() ? rooms.dynamic_shared_size : object.size),
+          object.alignment};
 }
 
 bool is_known(Root root) { return root.kind == Kind::argument || root.kind == Kind::object; }
@@ -50,7 +52,9 @@ Plan plan_for(const KernelCode& code, const Proof& proof, const Rooms& rooms) {
     } else {
       // No table says where another frame's local memory lies.
       plan[index] = {site.space != ptx::Space::local, site.alignment > 1,
-                     site.space == ptx::Space::shared ? only_shared : root.kind == Kind::loaded ? root : Root()};
+                     site.space == ptx::Space::shared ? only_shared
+                     : root.kind == Kind::loaded      ? root
+                                                      : Root()};
     }
   }
   return plan;
@@ -59,7 +63,8 @@ Plan plan_for(const KernelCode& code, const Proof& proof, const Rooms& rooms) {
 bool serves(const Plan& made, const Plan& needed, const Proof& proof) {
   for (size_t index = 0; index < made.size(); ++index) {
     const Check& own = made[index];
-    if (!is_right_for(own, needed[index], proof.sites[index]) || (needed[index].tests_bounds && !own.tests_bounds) ||
+    if (!is_right_for(own, needed[index], proof.sites[index]) ||
+        (needed[index].tests_bounds && !own.tests_bounds) ||
         (needed[index].tests_alignment && !own.tests_alignment))
       return false;
   }
@@ -72,7 +77,8 @@ Plan joined(const Plan& earlier, const Plan& needed, const Proof& proof) {
     const Check& kept = earlier[index];
     Check& check = plan[index];
     check.tests_alignment |= kept.tests_alignment;
-    if (kept.tests_bounds && is_right_for(kept, check, proof.sites[index])) check = {true, check.tests_alignment, kept.root};
+    if (kept.tests_bounds && is_right_for(kept, check, proof.sites[index]))
+      check = {true, check.tests_alignment, kept.root};
   }
   return plan;
 }
@@ -81,7 +87,8 @@ std::vector<Demand> demands_of(const KernelCode& code, const Proof& proof, const
   std::map<Root, Demand> demands;
   for (size_t index = 0; index < plan.size(); ++index) {
     const auto& [is_reached, root, reach] = proof.sites[index];
-    const bool varies = root.kind == Kind::argument || (root.kind == Kind::object && code.objects()[root.index].is_dynamic_shared());
+    const bool varies = root.kind == Kind::argument ||
+                        (root.kind == Kind::object && code.objects()[root.index].is_dynamic_shared());
     if (!is_reached || !varies) continue;
     Demand& demand = demands.try_emplace(root, Demand{root}).first->second;
     if (!plan[index].tests_bounds) {

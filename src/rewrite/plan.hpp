@@ -8,7 +8,9 @@ namespace warpcheck::rewrite {
 struct Check {
   bool is_empty() const { return !tests_bounds && !tests_alignment; }
   // The bounds are found in the table of all memory, as the kernel runs.
-  bool looks_up() const { return tests_bounds && (root.kind == Root::Kind::unknown || root.kind == Root::Kind::loaded); }
+  bool looks_up() const {
+    return tests_bounds && (root.kind == Root::Kind::unknown || root.kind == Root::Kind::loaded);
+  }
   bool operator==(const Check&) const = default;
 
   bool tests_bounds = false;
@@ -34,7 +36,8 @@ struct Rooms {
 
 Plan plan_for(const KernelCode& code, const Proof& proof, const Rooms& rooms);
 
-// Whether code that was made for the first plan does all that the second asks, and no check that is wrong for it.
+// Whether code that was made for the first plan does all that the second asks, and no check that is wrong for
+// it.
 bool serves(const Plan& made, const Plan& needed, const Proof& proof);
 // A plan that serves where the second does, and keeps as many of the first's checks as it can.
 Plan joined(const Plan& earlier, const Plan& needed, const Proof& proof);

@@ -73,13 +73,16 @@ class SiteFinder {
     }
     if (element == 0) throw ptx::Error(instruction_.mnemonic + " has no known type");
     site_.needed = site_.alignment = site_.size *= element;
-    site_.action = parts_[0] == "st" ? Action::write : parts_[0].starts_with("ld") ? Action::read : Action::update;
+    site_.action = parts_[0] == "st"             ? Action::write
+                   : parts_[0].starts_with("ld") ? Action::read
+                                                 : Action::update;
     if (instruction_.used_bytes != 0)
       site_.needed = std::min<uint32_t>(site_.size, std::bit_width(instruction_.used_bytes));
     if (site_.size == 4 && is_word_around_narrow_value()) site_.needed = 1;
   }
 
-  // Atomics on bytes and shorts load and swap the word that the value lies in, whose address is made by a mask.
+  // Atomics on bytes and shorts load and swap the word that the value lies in, whose address is made by a
+  // mask.
   bool is_word_around_narrow_value() const {
     const bool swaps = has("cas") || (parts_[0] == "ld" && instruction_.operands.size() > 1 &&
                                       ptx::shares_address_with_swap(instruction_, body_, def_use_));
@@ -94,7 +97,8 @@ class SiteFinder {
       const std::string_view opcode = opcode_of(source);
       if (opcode == "and") return inputs.back().kind == Operand::Kind::integer;
       return (opcode == "mov" || opcode == "cvta" || opcode == "cvt" || opcode == "sub") &&
-             std::ranges::any_of(inputs, [&](const Operand& input) { return is_rounded_down(input, depth - 1); });
+             std::ranges::any_of(inputs,
+                                 [&](const Operand& input) { return is_rounded_down(input, depth - 1); });
     });
   }
 
@@ -130,7 +134,8 @@ class SiteFinder {
 
   void add_copy(std::vector<Site>& sites) {
     const bool is_bulk = has("bulk");
-    if (is_bulk ? has("tensor") || has("prefetch") || instruction_.operands.size() < 3 : !has("ca") && !has("cg"))
+    if (is_bulk ? has("tensor") || has("prefetch") || instruction_.operands.size() < 3
+                : !has("ca") && !has("cg"))
       return;
     site_.action = has("reduce") ? Action::update : Action::write;
     site_.alignment = is_bulk ? 16 : operand(2).value;

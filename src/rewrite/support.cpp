@@ -10,8 +10,8 @@ namespace {
 // A thread that faults in so many stretches is in a loop that only the fault would have ended.
 constexpr uint32_t kMostFaults = 1 << 20;
 
-// What a report needs is kept in the scratch, after the places' words, and not in registers. A function's registers
-// count on top of those that its caller has live.
+// What a report needs is kept in the scratch, after the places' words, and not in registers. A function's
+// registers count on top of those that its caller has live.
 struct ReportState {
   uint64_t launch, slots, signal, thread;
   uint32_t pending, first_place, faults, unused;
@@ -19,9 +19,9 @@ struct ReportState {
 constexpr size_t kStateOffset = 8 * kMostPlacesInStretch;
 static_assert(kStateOffset + sizeof(ReportState) == scratch_size(0));
 
-// Each place has a word in wc_places. From the top: a bit that is set if the next place holds its root, 15 bits of
-// its slot within its routine, and 16 bits of the routine's first slot. The masks are cleared at a thread's first
-// fault, so that a correct thread never touches them.
+// Each place has a word in wc_places. From the top: a bit that is set if the next place holds its root, 15
+// bits of its slot within its routine, and 16 bits of the routine's first slot. The masks are cleared at a
+// thread's first fault, so that a correct thread never touches them.
 constexpr const char* kReport = R"(
 .func wc_report(.param .b64 in_scratch) {{
   .reg .pred p;
@@ -232,18 +232,25 @@ DONE:
 std::string parts_of_word(size_t offset, size_t count) {
   std::string text;
   for (size_t part = 0; part < count; ++part) {
-    text += fmt::format("  {{ .reg .b64 part; and.b64 part, x, {}; or.b64 part, part, y; red.global.max.u64 [at+{}], part; }}\n"
-                        "  shr.u64 x, x, {};\n  membar.cta;\n",
-                        (1 << FaultSlot::kPartBits) - 1, offset + 8 * part, FaultSlot::kPartBits);
+    text += fmt::format(
+        "  {{ .reg .b64 part; and.b64 part, x, {}; or.b64 part, part, y; red.global.max.u64 [at+{}], part; "
+        "}}\n"
+        "  shr.u64 x, x, {};\n  membar.cta;\n",
+        (1 << FaultSlot::kPartBits) - 1, offset + 8 * part, FaultSlot::kPartBits);
   }
   return text;
 }
 
 std::string thread_number() {
-  std::string text = "  mov.b32 a, %ctaid.z;\n  mov.b32 b, %nctaid.y;\n  mov.b32 word, %ctaid.y;\n  mad.lo.u32 a, a, b, word;\n"
-                     "  mov.b32 b, %ctaid.x;\n  cvt.u64.u32 x, b;\n  mov.b32 b, %nctaid.x;\n  mad.wide.u32 x, a, b, x;\n";
+  std::string text =
+      "  mov.b32 a, %ctaid.z;\n  mov.b32 b, %nctaid.y;\n  mov.b32 word, %ctaid.y;\n  mad.lo.u32 a, a, b, "
+      "word;\n"
+      "  mov.b32 b, %ctaid.x;\n  cvt.u64.u32 x, b;\n  mov.b32 b, %nctaid.x;\n  mad.wide.u32 x, a, b, x;\n";
   for (const char axis : {'z', 'y', 'x'})
-    text += fmt::format("  mov.b32 a, %ntid.{0}; cvt.u64.u32 y, a; mul.lo.u64 x, x, y; mov.b32 a, %tid.{0}; mad.wide.u32 x, a, 1, x;\n", axis);
+    text += fmt::format(
+        "  mov.b32 a, %ntid.{0}; cvt.u64.u32 y, a; mul.lo.u64 x, x, y; mov.b32 a, %tid.{0}; mad.wide.u32 x, "
+        "a, 1, x;\n",
+        axis);
   return text;
 }
 
@@ -251,46 +258,52 @@ std::string thread_number() {
 std::string place_tables(const KernelCode& code, const Twin& twin) {
   if (twin.slots > INT16_MAX) throw ptx::Error("it has over 32,767 lines that need checks");
   std::map<uint32_t, std::set<uint32_t>> slots_of_routines;
-  for (const Place& place : twin.places) slots_of_routines[code.sites()[place.site].routine].insert(place.slot);
+  for (const Place& place : twin.places)
+    slots_of_routines[code.sites()[place.site].routine].insert(place.slot);
   std::vector<uint32_t> words;
   std::vector<size_t> counts;
   for (const Place& place : twin.places) {
     const std::set<uint32_t>& slots = slots_of_routines[code.sites()[place.site].routine];
-    words.push_back((place.root.kind == Root::Kind::loaded ? 1U << 31 : 0) | (place.slot - *slots.begin()) << 16 | *slots.begin());
+    words.push_back((place.root.kind == Root::Kind::loaded ? 1U << 31 : 0) |
+                    (place.slot - *slots.begin()) << 16 | *slots.begin());
     counts.push_back(slots.size());
   }
-  return fmt::format(".global .u32 wc_places[{0}] = {{{1}}};\n.global .u32 wc_slot_counts[{0}] = {{{2}}};\n", words.size(),
-                     fmt::join(words, ","), fmt::join(counts, ","));
+  return fmt::format(".global .u32 wc_places[{0}] = {{{1}}};\n.global .u32 wc_slot_counts[{0}] = {{{2}}};\n",
+                     words.size(), fmt::join(words, ","), fmt::join(counts, ","));
 }
 
 std::string report_function() {
   using fmt::arg;
-  return fmt::format(fmt::runtime(kReport), arg("most_faults", kMostFaults), arg("most_places", kMostPlacesInStretch), arg("masks", scratch_size(0)),
-                     arg("state_launch", kStateOffset + offsetof(ReportState, launch)),
-                     arg("state_slots", kStateOffset + offsetof(ReportState, slots)),
-                     arg("state_signal", kStateOffset + offsetof(ReportState, signal)),
-                     arg("state_thread", kStateOffset + offsetof(ReportState, thread)),
-                     arg("state_pending", kStateOffset + offsetof(ReportState, pending)),
-                     arg("state_place", kStateOffset + offsetof(ReportState, first_place)),
-                     arg("state_faults", kStateOffset + offsetof(ReportState, faults)), arg("shared_mark", kSharedMark),
-                     arg("slot_size", sizeof(FaultSlot)), arg("threads", offsetof(FaultSlot, threads)),
-                     arg("launch", offsetof(FaultSlot, launch)), arg("last_thread", offsetof(FaultSlot, last_thread)),
-                     arg("place", offsetof(FaultSlot, place)), arg("part_bits", FaultSlot::kPartBits),
-                     arg("thread_number", thread_number()), arg("address_parts", parts_of_word(offsetof(FaultSlot, address), 3)),
-                     arg("root_parts", parts_of_word(offsetof(FaultSlot, root), 2)));
+  return fmt::format(
+      fmt::runtime(kReport), arg("most_faults", kMostFaults), arg("most_places", kMostPlacesInStretch),
+      arg("masks", scratch_size(0)), arg("state_launch", kStateOffset + offsetof(ReportState, launch)),
+      arg("state_slots", kStateOffset + offsetof(ReportState, slots)),
+      arg("state_signal", kStateOffset + offsetof(ReportState, signal)),
+      arg("state_thread", kStateOffset + offsetof(ReportState, thread)),
+      arg("state_pending", kStateOffset + offsetof(ReportState, pending)),
+      arg("state_place", kStateOffset + offsetof(ReportState, first_place)),
+      arg("state_faults", kStateOffset + offsetof(ReportState, faults)), arg("shared_mark", kSharedMark),
+      arg("slot_size", sizeof(FaultSlot)), arg("threads", offsetof(FaultSlot, threads)),
+      arg("launch", offsetof(FaultSlot, launch)), arg("last_thread", offsetof(FaultSlot, last_thread)),
+      arg("place", offsetof(FaultSlot, place)), arg("part_bits", FaultSlot::kPartBits),
+      arg("thread_number", thread_number()),
+      arg("address_parts", parts_of_word(offsetof(FaultSlot, address), 3)),
+      arg("root_parts", parts_of_word(offsetof(FaultSlot, root), 2)));
 }
 
 std::string judge(const std::string& label, std::string_view load) {
   using fmt::arg;
   const auto search = [&](const std::string& address, const std::string& missing) {
-    return fmt::format(fmt::runtime(kSearch), arg("load", load), arg("label", label + '_' + address), arg("address", address),
-                       arg("missing", label + missing), arg("count", offsetof(TableHeader, count)),
-                       arg("entry_size", sizeof(TableEntry)), arg("header_size", sizeof(TableHeader)),
+    return fmt::format(fmt::runtime(kSearch), arg("load", load), arg("label", label + '_' + address),
+                       arg("address", address), arg("missing", label + missing),
+                       arg("count", offsetof(TableHeader, count)), arg("entry_size", sizeof(TableEntry)),
+                       arg("header_size", sizeof(TableHeader)),
                        arg("history", sizeof(TableHeader) + offsetof(TableEntry, history)));
   };
-  return fmt::format(fmt::runtime(kJudge), arg("label", label), arg("find_address", search("address", "_BAD")),
-                     arg("find_root", search("root", "_GOOD")), arg("state_mask", (1 << TableEntry::kStateBits) - 1),
-                     arg("freed", uint64_t{TableEntry::freed}), arg("live", uint64_t{TableEntry::live}));
+  return fmt::format(
+      fmt::runtime(kJudge), arg("label", label), arg("find_address", search("address", "_BAD")),
+      arg("find_root", search("root", "_GOOD")), arg("state_mask", (1 << TableEntry::kStateBits) - 1),
+      arg("freed", uint64_t{TableEntry::freed}), arg("live", uint64_t{TableEntry::live}));
 }
 
 // Memory that is in no table.
@@ -301,8 +314,10 @@ std::string accepted_spaces(const KernelCode& code, int arch) {
   std::string text;
   for (const char* space : spaces) text += fmt::format("  isspacep.{} p, address;\n  @p bra DONE;\n", space);
   if (code.has_workspace()) {
-    text += "  mov.b32 half, %envreg1;\n  mov.b32 count, %envreg2;\n  mov.b64 start, {count, half};\n"
-            "  sub.u64 at, address, start;\n  setp.lt.u64 p, at, 64;\n  setp.ne.and.u64 p, start, 0, p;\n  @p bra DONE;\n";
+    text +=
+        "  mov.b32 half, %envreg1;\n  mov.b32 count, %envreg2;\n  mov.b64 start, {count, half};\n"
+        "  sub.u64 at, address, start;\n  setp.lt.u64 p, at, 64;\n  setp.ne.and.u64 p, start, 0, p;\n  @p "
+        "bra DONE;\n";
   }
   return text;
 }
@@ -312,15 +327,18 @@ std::string shared_objects(const KernelCode& code) {
   for (uint32_t index = 0; index < code.objects().size(); ++index) {
     const Object& object = code.objects()[index];
     if (object.variable->space != ptx::Space::shared) continue;
-    text += fmt::format("  mov.u64 low, {};\n  cvta.shared.u64 low, low;\n  mov.u32 count, {};\n  cvt.u64.u32 high, count;\n"
-                        "  add.u64 high, high, low;\n  setp.ge.u64 p, address, low;\n  setp.le.and.u64 p, past, high, p;\n"
-                        "  @p bra DONE;\n",
-                        name_in_twin(code, index), object.is_dynamic_shared() ? "%dynamic_smem_size" : std::to_string(object.size));
+    text += fmt::format(
+        "  mov.u64 low, {};\n  cvta.shared.u64 low, low;\n  mov.u32 count, {};\n  cvt.u64.u32 high, count;\n"
+        "  add.u64 high, high, low;\n  setp.ge.u64 p, address, low;\n  setp.le.and.u64 p, past, high, p;\n"
+        "  @p bra DONE;\n",
+        name_in_twin(code, index),
+        object.is_dynamic_shared() ? "%dynamic_smem_size" : std::to_string(object.size));
   }
   return text;
 }
 
-void write_call(Text& text, std::string_view callee, std::initializer_list<std::pair<int, std::string>> arguments) {
+void write_call(Text& text, std::string_view callee,
+                std::initializer_list<std::pair<int, std::string>> arguments) {
   std::vector<std::string> names;
   for (const auto& [bits, value] : arguments) {
     names.push_back(fmt::format("wc_argument_{}", names.size()));
@@ -344,7 +362,8 @@ void write_report(Text& text, const StretchReport& report) {
   text.add("{{");
   write_call(text, "wc_report", {{64, text.make(64, "mov.u64", "wc_scratch")}});
   text.add("}}\nadd.u32 {}, {}, 1;", report.faults,
-           text.make(32, "ld.local.b32", fmt::format("[wc_scratch+{}]", kStateOffset + offsetof(ReportState, faults))));
+           text.make(32, "ld.local.b32",
+                     fmt::format("[wc_scratch+{}]", kStateOffset + offsetof(ReportState, faults))));
 }
 
 void write_look_up(Text& text, const LookUp& look_up, const std::string& start, const std::string& end) {
@@ -364,7 +383,8 @@ std::string support_functions(const KernelCode& code, const Twin& twin, int arch
   const std::string report = twin.places.empty() ? "" : place_tables(code, twin) + report_function();
   if (!twin.looks_up) return report;
   return report + fmt::format(fmt::runtime(kLookUp), arg("accepted", accepted_spaces(code, arch)),
-                              arg("shared_objects", shared_objects(code)), arg("state_bits", TableEntry::kStateBits),
+                              arg("shared_objects", shared_objects(code)),
+                              arg("state_bits", TableEntry::kStateBits),
                               arg("judge_by_mirror", judge("MIRROR", ".global")),
                               arg("judge_by_table", judge("TABLE", ".volatile.global")));
 }

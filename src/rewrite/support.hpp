@@ -8,8 +8,8 @@ namespace warpcheck::rewrite {
 
 inline constexpr uint32_t kMostPlacesInStretch = 20;
 
-// A routine's scratch is local memory. It has a word for each place of a stretch, the state of a report, and then a bit for each of the
-// routine's slots, which is set once the thread has reported that fault.
+// A routine's scratch is local memory. It has a word for each place of a stretch, the state of a report, and
+// then a bit for each of the routine's slots, which is set once the thread has reported that fault.
 constexpr size_t scratch_size(size_t slots) { return 8 * kMostPlacesInStretch + 48 + (slots + 31) / 32 * 4; }
 
 struct StretchReport {

@@ -29,13 +29,15 @@ class Text {
     text_ += ";\n";
     return result;
   }
-  std::string extra_word(size_t offset) { return make(64, "ld.param.u64", fmt::format("[{}+{}]", kExtraParameter, offset)); }
+  std::string extra_word(size_t offset) {
+    return make(64, "ld.param.u64", fmt::format("[{}+{}]", kExtraParameter, offset));
+  }
 
   std::string fresh(int bits) { return fmt::format("%wc_{}_{}", bits, counts_[bits / 32]++); }
   std::string fresh_label() { return fmt::format("$wc_{}", labels_++); }
   std::string fresh_declarations() const {
-    return fmt::format(".reg .pred %wc_1_<{}>;\n.reg .b32 %wc_32_<{}>;\n.reg .b64 %wc_64_<{}>;\n", counts_[0] + 1,
-                       counts_[1] + 1, counts_[2] + 1);
+    return fmt::format(".reg .pred %wc_1_<{}>;\n.reg .b32 %wc_32_<{}>;\n.reg .b64 %wc_64_<{}>;\n",
+                       counts_[0] + 1, counts_[1] + 1, counts_[2] + 1);
   }
 
   std::string take() { return std::exchange(text_, {}); }

@@ -17,12 +17,14 @@ constexpr int kOldestVersion = 63;
 constexpr int kVersionForLargeParameters = 81;
 
 std::string module_heading(const KernelCode& code, const Twin& twin, const TwinOptions& options) {
-  int version = code.arguments_size() + 8 + twin.extra_size() > 4096 ? kVersionForLargeParameters : kOldestVersion;
+  int version =
+      code.arguments_size() + 8 + twin.extra_size() > 4096 ? kVersionForLargeParameters : kOldestVersion;
   for (const Routine& routine : code.routines()) version = std::max(version, routine.unit.version);
   if (options.newest_version != 0) version = std::min(version, options.newest_version);
   const ptx::Module& module = *code.kernel().unit.module;
-  return fmt::format(".version {}.{}\n.target {}\n.address_size 64\n", version / 10, version % 10,
-                     module.arch() < kOldestArch ? fmt::format("sm_{}", kOldestArch) : std::string(module.target()));
+  return fmt::format(
+      ".version {}.{}\n.target {}\n.address_size 64\n", version / 10, version % 10,
+      module.arch() < kOldestArch ? fmt::format("sm_{}", kOldestArch) : std::string(module.target()));
 }
 
 std::string definition_of_own(const ptx::Variable& variable, const std::string& name) {
@@ -39,7 +41,8 @@ std::string module_declarations(const KernelCode& code, const TwinOptions& optio
   std::string text;
   for (uint32_t index = 0; index < code.objects().size(); ++index) {
     const Object& object = code.objects()[index];
-    if (options.own_objects.contains(index)) text += definition_of_own(*object.variable, name_in_twin(code, index));
+    if (options.own_objects.contains(index))
+      text += definition_of_own(*object.variable, name_in_twin(code, index));
     if (object.variable->space == ptx::Space::shared) {
       text += fmt::format("{}{};\n", object.is_dynamic_shared() ? ".extern " : "",
                           declaration_of(*object.variable, ptx::Space::shared, name_in_twin(code, index)));
@@ -53,8 +56,8 @@ std::string module_declarations(const KernelCode& code, const TwinOptions& optio
     return fmt::format("({})", fmt::join(declarations, ", "));
   };
   for (const auto& [name, function] : code.externals()) {
-    text += fmt::format(".extern .func {} {}{};\n", function.results.empty() ? "" : list_of(function.results), name,
-                        list_of(function.parameters));
+    text += fmt::format(".extern .func {} {}{};\n", function.results.empty() ? "" : list_of(function.results),
+                        name, list_of(function.parameters));
   }
   return text;
 }
@@ -69,7 +72,8 @@ std::string kernel_directives(const Routine& kernel, uint32_t most_registers) {
       continue;
     }
     const auto& [name, numbers] = std::get<ptx::tree::Attribute>(directive);
-    if (most_registers == 0 || (name != ".maxnreg" && name != ".minnctapersm")) text += fmt::format("\n{} {}", name, fmt::join(numbers, ", "));
+    if (most_registers == 0 || (name != ".maxnreg" && name != ".minnctapersm"))
+      text += fmt::format("\n{} {}", name, fmt::join(numbers, ", "));
   }
   return most_registers != 0 ? fmt::format("{}\n.maxnreg {}", text, most_registers) : text;
 }
@@ -95,8 +99,9 @@ Twin write_twin(const KernelCode& code, const Plan& plan, const TwinOptions& opt
     const Routine& routine = code.routines()[index];
     const std::string heading = FlatPrinter(code, routine, twin, unused).heading();
     if (index != 0) prototypes += heading + ";\n";
-    definitions += fmt::format("{}{}\n{{\n{}}}\n", heading, index == 0 ? kernel_directives(routine, options.most_registers) : "",
-                               bodies[index]);
+    definitions +=
+        fmt::format("{}{}\n{{\n{}}}\n", heading,
+                    index == 0 ? kernel_directives(routine, options.most_registers) : "", bodies[index]);
   }
   twin.text = module_heading(code, twin, options) + module_declarations(code, options) + prototypes +
               support_functions(code, twin, code.kernel().unit.module->arch()) + definitions;

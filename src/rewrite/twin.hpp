@@ -22,7 +22,8 @@ struct Place {
   uint32_t site = 0;
   uint32_t slot = 0;
   Root root;
-  bool gives_offset = false;  // It reports the distance from the start of the root's memory, and not the address.
+  bool gives_offset =
+      false;  // It reports the distance from the start of the root's memory, and not the address.
 };
 
 struct Twin {
@@ -43,7 +44,8 @@ struct Twin {
 struct TwinOptions {
   uint32_t most_registers = 0;  // 0 for no limit.
   int newest_version = 0;       // Of PTX, that the compiler accepts. 0 if it is not known.
-  std::set<uint32_t> own_objects;  // The twin defines these itself, since the loaded module does not show them.
+  std::set<uint32_t>
+      own_objects;  // The twin defines these itself, since the loaded module does not show them.
 };
 
 // Throws ptx::Error.

@@ -13,7 +13,7 @@ struct Unit {
   explicit Unit(std::string text);
 
   std::shared_ptr<ptx::Module> module;
-  int version = 0;  // 83 for 8.3.
+  int version = 0;                                                         // 83 for 8.3.
   std::unordered_map<std::string_view, ptx::tree::Function> declarations;  // Definitions and prototypes.
 };
 

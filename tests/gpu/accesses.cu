@@ -1,5 +1,5 @@
-// Bad accesses, and correct code that looks like them, where a GPU's checks differ from the CPU device's. Each case's
-// findings are compared with the CPU device's.
+// Bad accesses, and correct code that looks like them, where a GPU's checks differ from the CPU device's.
+// Each case's findings are compared with the CPU device's.
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
@@ -11,7 +11,9 @@
 #include "../command/cases/case.cuh"
 
 __global__ void set(int* out, int index, int value) { out[index + threadIdx.x] = value; }
-__global__ void gather(const int* places, const int* in, int* out) { out[threadIdx.x] = in[places[threadIdx.x]]; }
+__global__ void gather(const int* places, const int* in, int* out) {
+  out[threadIdx.x] = in[places[threadIdx.x]];
+}
 
 // On a GPU the two allocations are close, and the index leads from one into the other.
 CASE(index_into_a_neighbour) {
@@ -36,7 +38,9 @@ struct Rows {
 };
 
 __global__ void mark_rows(Rows rows, int index) { rows.rows[blockIdx.x][index] = 7; }
-__global__ void mark_through_table(int* const* table, int index) { table[blockIdx.x][index + threadIdx.x] = 7; }
+__global__ void mark_through_table(int* const* table, int index) {
+  table[blockIdx.x][index + threadIdx.x] = 7;
+}
 
 CASE(pointer_chosen_in_a_struct) {
   const Rows rows{4, {filled(8, 0), filled(8, 0), filled(4, 0), filled(8, 0)}};
@@ -183,7 +187,9 @@ __constant__ int weights[4];
 __device__ int total;
 
 __noinline__ __device__ int weigh(const int* values, int index) { return values[index] * weights[index % 4]; }
-__global__ void weigh_all(const int* values) { atomicAdd(&total, weigh(values, static_cast<int>(threadIdx.x))); }
+__global__ void weigh_all(const int* values) {
+  atomicAdd(&total, weigh(values, static_cast<int>(threadIdx.x)));
+}
 
 CASE(variables_of_the_module) {
   const int given[4] = {1, 2, 3, 4};
@@ -344,7 +350,9 @@ __global__ void make_shapes(Square* square, Oblong* oblong, Shape** shapes) {
   shapes[0] = new (square) Square;
   shapes[1] = new (oblong) Oblong;
 }
-__global__ void measure(Shape* const* shapes, const double* sides, double* out) { out[threadIdx.x] = shapes[threadIdx.x]->area(sides); }
+__global__ void measure(Shape* const* shapes, const double* sides, double* out) {
+  out[threadIdx.x] = shapes[threadIdx.x]->area(sides);
+}
 
 CASE(virtual_functions) {
   Shape** shapes = allocate<Shape*>(2);

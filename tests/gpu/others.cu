@@ -8,7 +8,9 @@ __global__ void mirror(const int* is_careful, int* out) {
   if (is_careful[blockIdx.x] != 0) __syncthreads();
   out[blockIdx.x * 64 + threadIdx.x] += tile[63 - threadIdx.x] > -1 ? 1 : 0;
 }
-__global__ void choose(int* is_careful, int careless) { is_careful[blockIdx.x] = blockIdx.x != careless ? 1 : 0; }
+__global__ void choose(int* is_careful, int careless) {
+  is_careful[blockIdx.x] = blockIdx.x != careless ? 1 : 0;
+}
 
 CASE(race_in_the_last_block) {
   int* is_careful = filled(500, 0);

@@ -1,5 +1,5 @@
-// Random kernels compute offsets, and log the least and the greatest that each site would use. Whatever a proof
-// says of a site must hold of those.
+// Random kernels compute offsets, and log the least and the greatest that each site would use. Whatever a
+// proof says of a site must hold of those.
 #include <cstdlib>
 #include <cstring>
 
@@ -22,7 +22,8 @@ class RandomKernel {
   explicit RandomKernel(uint32_t seed) : random_(seed) {
     add(".reg .b32 %x<5>, %r<999>; .reg .b64 %d<999>; .reg .pred %q<999>, %never;");
     add("ld.global.u32 %v, [zero]; setp.ne.u32 %never, %v, 0; mov.u64 %base, data;");
-    add("mov.u32 %x0, %t; mov.u32 %x1, %g; mov.u32 %x2, %ctaid.x; mov.u32 %x3, " + constant() + "; mov.u32 %x4, 0;");
+    add("mov.u32 %x0, %t; mov.u32 %x1, %g; mov.u32 %x2, %ctaid.x; mov.u32 %x3, " + constant() +
+        "; mov.u32 %x4, 0;");
     statements(8, 0);
     probe();
   }
@@ -30,18 +31,24 @@ class RandomKernel {
   int probes() const { return probes_; }
   std::string text() const {
     std::string text = kernel_of("", lines_);
-    return text.insert(text.find(".entry"), ".global .u32 zero;\n.global .align 16 .b8 data[16];\n.global .align 8 .b8 log[24000];\n");
+    return text.insert(
+        text.find(".entry"),
+        ".global .u32 zero;\n.global .align 16 .b8 data[16];\n.global .align 8 .b8 log[24000];\n");
   }
 
  private:
   uint32_t below(uint32_t limit) { return random_() % limit; }
-  std::string one_of(std::initializer_list<const char*> choices) { return choices.begin()[below(choices.size())]; }
+  std::string one_of(std::initializer_list<const char*> choices) {
+    return choices.begin()[below(choices.size())];
+  }
   void add(std::string line) { lines_.push_back(std::move(line)); }
   std::string fresh(const char* kind) { return kind + std::to_string(fresh_++); }
   std::string variable() { return "%x" + std::to_string(below(kVariables)); }
   std::string constant() {
-    return below(8) != 0 ? one_of({"0", "1", "2", "3", "4", "5", "7", "8", "12", "15", "16", "31", "32", "48", "100", "255", "-1", "-4", "-32"})
-                         : one_of({"2147483647", "-2147483648", "1073741824", "65535", "1717986919", "-65536"});
+    return below(8) != 0
+               ? one_of({"0", "1", "2", "3", "4", "5", "7", "8", "12", "15", "16", "31", "32", "48", "100",
+                         "255", "-1", "-4", "-32"})
+               : one_of({"2147483647", "-2147483648", "1073741824", "65535", "1717986919", "-65536"});
   }
   std::string operand() { return below(2) == 0 ? variable() : constant(); }
   std::string sign() { return one_of({".s32", ".u32"}); }
@@ -53,10 +60,12 @@ class RandomKernel {
   }
 
   std::string condition() {
-    const std::string first =
-        made("%q", "setp" + one_of({".lt", ".le", ".gt", ".ge", ".eq", ".ne"}) + sign(), variable() + ", " + operand());
+    const std::string first = made("%q", "setp" + one_of({".lt", ".le", ".gt", ".ge", ".eq", ".ne"}) + sign(),
+                                   variable() + ", " + operand());
     if (below(4) != 0) return first;
-    return below(3) == 0 ? made("%q", "not.pred", first) : made("%q", one_of({"and.pred", "or.pred", "xor.pred"}), first + ", " + condition());
+    return below(3) == 0
+               ? made("%q", "not.pred", first)
+               : made("%q", one_of({"and.pred", "or.pred", "xor.pred"}), first + ", " + condition());
   }
 
   std::string expression() {
@@ -64,9 +73,17 @@ class RandomKernel {
     const std::string small = std::to_string(below(6));
     switch (below(12)) {
       case 0:
-        return made("%r", one_of({"shl.b32", "shr.u32", "shr.s32"}), first + ", " + (below(6) == 0 ? variable() : below(6) == 0 ? "31" : small));
+        return made("%r", one_of({"shl.b32", "shr.u32", "shr.s32"}),
+                    first + ", " +
+                        (below(6) == 0   ? variable()
+                         : below(6) == 0 ? "31"
+                                         : small));
       case 1:
-        return made("%r", one_of({"div", "rem"}) + sign(), first + ", " + (below(3) == 0 ? made("%r", "or.b32", made("%r", "and.b32", variable() + ", 14") + ", 1") : std::to_string(1 + below(17))));
+        return made(
+            "%r", one_of({"div", "rem"}) + sign(),
+            first + ", " +
+                (below(3) == 0 ? made("%r", "or.b32", made("%r", "and.b32", variable() + ", 14") + ", 1")
+                               : std::to_string(1 + below(17))));
       case 2:
         return made("%r", one_of({"min", "max", "mul.hi"}) + sign(), first + ", " + operand());
       case 3:
@@ -74,10 +91,14 @@ class RandomKernel {
       case 4:
         return made("%r", "mad.lo.s32", first + ", " + operand() + ", " + operand());
       case 5:
-        return below(2) == 0 ? made("%r", "bfe" + sign(), first + ", " + small + ", " + std::to_string(1 + below(8)))
-                             : made("%r", "bfi.b32", first + ", " + operand() + ", " + small + ", " + std::to_string(1 + below(8)));
+        return below(2) == 0
+                   ? made("%r", "bfe" + sign(), first + ", " + small + ", " + std::to_string(1 + below(8)))
+                   : made("%r", "bfi.b32",
+                          first + ", " + operand() + ", " + small + ", " + std::to_string(1 + below(8)));
       case 6:
-        return made("%r", one_of({"not.b32", "neg.s32", "cvt.s32.s8", "cvt.u32.u8", "cvt.s32.s16", "popc.b32"}), first);
+        return made("%r",
+                    one_of({"not.b32", "neg.s32", "cvt.s32.s8", "cvt.u32.u8", "cvt.s32.s16", "popc.b32"}),
+                    first);
       case 7:
       case 8:
         return made("%r", one_of({"and.b32", "and.b32", "or.b32", "xor.b32"}), first + ", " + operand());
@@ -94,7 +115,8 @@ class RandomKernel {
     add('@' + made("%q", "and.pred", guard + ", %never") + " ld.global.u32 %w, [" + address + "];");
     size_t at = sizeof(Logged) * probes_++;
     for (const char* update : {"min.s64", "max.s64", "or.b64"})
-      add('@' + guard + " red.global." + update + " [log+" + std::to_string((at += 8) - 8) + "], " + offset + ';');
+      add('@' + guard + " red.global." + update + " [log+" + std::to_string((at += 8) - 8) + "], " + offset +
+          ';');
   }
 
   // Its counter is a register of its own, so it ends whatever the body does.
@@ -113,8 +135,14 @@ class RandomKernel {
     if (below(4) == 0) add('@' + condition() + " bra " + end + ';');
     const std::string moving = variable();
     add("add.s32 " + moving + ", " + moving + ", " + operand() + ';');
-    add((form == 0 ? "add.s32 " : form == 1 ? "sub.s32 " : "shr.u32 ") + counter + ", " + counter + ", " + step + ';');
-    add('@' + (form == 0 ? made("%q", "setp.lt" + sign(), counter + ", " + limit) : made("%q", "setp.ne.s32", counter + ", 0")) + " bra " + head + ';');
+    add((form == 0   ? "add.s32 "
+         : form == 1 ? "sub.s32 "
+                     : "shr.u32 ") +
+        counter + ", " + counter + ", " + step + ';');
+    add('@' +
+        (form == 0 ? made("%q", "setp.lt" + sign(), counter + ", " + limit)
+                   : made("%q", "setp.ne.s32", counter + ", 0")) +
+        " bra " + head + ';');
     add(end + ':');
   }
 
@@ -149,7 +177,8 @@ std::vector<Logged> offsets_used(const RandomKernel& kernel, uint32_t blocks, ui
   std::byte* log = rig.program->storage_of(rig.program->resolve("log")).region.data;
   std::vector<Logged> logged(kernel.probes(), {INT64_MAX, INT64_MIN, 0});
   std::memcpy(log, logged.data(), logged.size() * sizeof(Logged));
-  EXPECT_EQ(rig.launch->advance(machine::Launch::Clock::time_point::max()), machine::Launch::Progress::finished);
+  EXPECT_EQ(rig.launch->advance(machine::Launch::Clock::time_point::max()),
+            machine::Launch::Progress::finished);
   std::memcpy(logged.data(), log, logged.size() * sizeof(Logged));
   return logged;
 }
@@ -164,7 +193,8 @@ TEST(Proof, HoldsOfEveryOffsetThatRandomKernelsUse) {
     const uint32_t blocks = 1 + seed % 3;
     const uint32_t threads = 1 + seed * 7 % 64;
     const rewrite::KernelCode code({std::make_shared<rewrite::Unit>(kernel.text())}, "random");
-    const rewrite::Proof proof = prove(code, {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .is_general = seed % 8 == 0});
+    const rewrite::Proof proof =
+        prove(code, {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .is_general = seed % 8 == 0});
     const std::vector<Logged> logged = offsets_used(kernel, blocks, threads);
     for (size_t probe = 0; probe < logged.size(); ++probe) {
       // The first site reads `zero`, and each probe has three more for its log.
@@ -173,8 +203,9 @@ TEST(Proof, HoldsOfEveryOffsetThatRandomKernelsUse) {
       if (least > greatest) continue;
       const bool holds = is_reached && root.kind == rewrite::Root::Kind::object && reach.begin <= least &&
                          greatest + 4 <= reach.end && (!reach.is_aligned || bits % 4 == 0);
-      ASSERT_TRUE(holds) << "seed " << seed << ", probe " << probe << ": " << least << " to " << greatest << " is used, and "
-                         << reach.begin << " to " << reach.end << " is proved\n" << kernel.text();
+      ASSERT_TRUE(holds) << "seed " << seed << ", probe " << probe << ": " << least << " to " << greatest
+                         << " is used, and " << reach.begin << " to " << reach.end << " is proved\n"
+                         << kernel.text();
       ++used;
       exact += reach.begin == least && reach.end == greatest + 4 ? 1 : 0;
     }

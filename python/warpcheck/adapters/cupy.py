@@ -72,7 +72,9 @@ def _follow_pools(cupy: Any) -> None:
             if size == 0:
                 return pooled
             mark_array(pooled.ptr, size)
-            return memory.MemoryPointer(memory.UnownedMemory(pooled.ptr, pooled.mem.size, Lease(pooled), pooled.device_id), 0)
+            return memory.MemoryPointer(
+                memory.UnownedMemory(pooled.ptr, pooled.mem.size, Lease(pooled), pooled.device_id), 0
+            )
 
     _substitute((memory, cupy.cuda), MemoryPool)
     cupy._default_memory_pool = MemoryPool()

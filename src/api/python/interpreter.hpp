@@ -6,7 +6,8 @@
 namespace warpcheck::python {
 
 // If the process has an interpreter, makes it run the package's _startup.py before its first import. Unlike a
-// variable of the environment, this holds whatever PYTHONPATH is, and under `python -I`. `prepare` runs just before.
+// variable of the environment, this holds whatever PYTHONPATH is, and under `python -I`. `prepare` runs just
+// before.
 void hook_interpreter(void (*prepare)());
 
 // Makes host stacks show the lines of Python, in the versions whose frames can be read.

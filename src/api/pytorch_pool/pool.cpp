@@ -1,4 +1,5 @@
-// Under --gpu, this gives each of PyTorch's tensors bounds of its own, while its caching allocator works as usual.
+// Under --gpu, this gives each of PyTorch's tensors bounds of its own, while its caching allocator works as
+// usual.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -59,16 +60,19 @@ extern "C" bool warpcheck_follow_pytorch_pool() {
   return true;
 }
 
-// The allocator calls this for each block that it hands out, and with a negative size for each that it takes back.
-void report_memory_usage(void* block, int64_t size, size_t allocated, size_t reserved, uint16_t device) asm(
-    "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
+// The allocator calls this for each block that it hands out, and with a negative size for each that it takes
+// back.
+void report_memory_usage(void* block, int64_t size, size_t allocated, size_t reserved,
+                         uint16_t device) asm("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
 void report_memory_usage(void* block, int64_t size, size_t allocated, size_t reserved, uint16_t device) {
-  static auto* const original = reinterpret_cast<decltype(&report_memory_usage)>(symbol_in("libc10.so", kReportSymbol));
+  static auto* const original =
+      reinterpret_cast<decltype(&report_memory_usage)>(symbol_in("libc10.so", kReportSymbol));
   if (static_cast<int8_t>(device) == kCudaDevice && size > 0) {
     // A program in C++ has no adapter to do this.
     [[maybe_unused]] static const bool follows = warpcheck_follow_pytorch_pool();
     const size_t requested = std::exchange(requested_size, 0);
-    gpu::mark_allocated(gpu::Divider::framework, block, requested != 0 && std::cmp_less(requested, size) ? requested : size);
+    gpu::mark_allocated(gpu::Divider::framework, block,
+                        requested != 0 && std::cmp_less(requested, size) ? requested : size);
   } else if (static_cast<int8_t>(device) == kCudaDevice) {
     gpu::mark_freed(block);
   }

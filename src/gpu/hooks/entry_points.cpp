@@ -50,8 +50,8 @@ constexpr DriverFunction kDriverFunctions[] = {
 #include "driver_symbols.inc"
 };
 
-// The driver is asked which of the forms that we know it has given. So a newer form, with other parameters, is
-// never taken for an older one.
+// The driver is asked which of the forms that we know it has given. So a newer form, with other parameters,
+// is never taken for an older one.
 CUresult give_entry_point(Call& call, const char* name, void** function) {
   const CUresult result = call.forward();
   if (result != CUDA_SUCCESS || *function == nullptr) return result;
@@ -60,8 +60,10 @@ CUresult give_entry_point(Call& call, const char* name, void** function) {
     if (hook == nullptr) continue;
     const bool is_per_thread = std::string_view(known.symbol).find("_pt") != std::string_view::npos;
     void* form = nullptr;
-    WARPCHECK_DRIVER(cuGetProcAddress)(name, &form, known.version,
-                                       is_per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    WARPCHECK_DRIVER(cuGetProcAddress)(
+        name, &form, known.version,
+        is_per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+        nullptr);
     if (form != *function) continue;
     *function = hook;
     break;
@@ -78,8 +80,10 @@ WARPCHECK_HOOK("cuGetProcAddress_v2", give_entry_point)
 
 }  // namespace warpcheck::gpu
 
-// The C library's must be reached by a jump, since it takes the meaning of RTLD_NEXT from its caller's address.
-extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "thread", "undefined")]] void* dlsym(void* handle, const char* name) noexcept {
+// The C library's must be reached by a jump, since it takes the meaning of RTLD_NEXT from its caller's
+// address.
+extern "C" [[gnu::visibility("default"), gnu::no_sanitize("address", "thread", "undefined")]] void* dlsym(
+    void* handle, const char* name) noexcept {
   using namespace warpcheck::gpu;
   if (handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u') {
     if (void* hook = hook_in_place_of(handle, name)) return hook;

@@ -16,11 +16,12 @@ CUresult put_kernel_in_graph(const void* graph, Node& node, Submit submit) {
   const Node given = node;
   CUfunction function = given.func != nullptr ? given.func : reinterpret_cast<CUfunction>(given.kern);
   const InContext inside(given.func == nullptr ? given.ctx : nullptr);
-  const LaunchRequest request{
-      .callee = {function, given.kernelParams, given.extra},
-      .size = {{given.gridDimX, given.gridDimY, given.gridDimZ}, {given.blockDimX, given.blockDimY, given.blockDimZ}, given.sharedMemBytes},
-      .is_node = true,
-      .graph = graph};
+  const LaunchRequest request{.callee = {function, given.kernelParams, given.extra},
+                              .size = {{given.gridDimX, given.gridDimY, given.gridDimZ},
+                                       {given.blockDimX, given.blockDimY, given.blockDimZ},
+                                       given.sharedMemBytes},
+                              .is_node = true,
+                              .graph = graph};
   return launch(request, [&](const Callee& callee) {
     node = given;
     if (callee.function != function) {
@@ -37,7 +38,8 @@ CUresult put_kernel_in_graph(const void* graph, Node& node, Submit submit) {
 CUresult put_kernel_node(Call& call, const void* graph, size_t index) {
   if (call.at<const void*>(index) == nullptr) return call.forward();
   CUDA_KERNEL_NODE_PARAMS_v2 node{};
-  std::memcpy(&node, call.at<const void*>(index), call.symbol.ends_with("_v2") ? sizeof node : sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+  std::memcpy(&node, call.at<const void*>(index),
+              call.symbol.ends_with("_v2") ? sizeof node : sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
   call.set(index, &node);
   return put_kernel_in_graph(graph, node, [&] { return call.forward(); });
 }
@@ -45,7 +47,11 @@ CUresult put_kernel_node(Call& call, const void* graph, size_t index) {
 void add_memory_of(const void* graph, uint64_t address, size_t size) {
   const Process::Lock lock = Process::instance().lock();
   if (size != 0)
-    Process::instance().memory.add({.start = address, .size = size, .is_stream_ordered = true, .graph = graph, .made_at = loader::capture_stack()});
+    Process::instance().memory.add({.start = address,
+                                    .size = size,
+                                    .is_stream_ordered = true,
+                                    .graph = graph,
+                                    .made_at = loader::capture_stack()});
 }
 
 CUresult put_node(Call& call, const void* graph, size_t index) {
@@ -62,11 +68,14 @@ CUresult put_node(Call& call, const void* graph, size_t index) {
 }
 
 CUresult add_kernel_node(Call& call) { return put_kernel_node(call, call.at<const void*>(1), 4); }
-CUresult add_node(Call& call) { return put_node(call, call.at<const void*>(1), call.symbol.ends_with("_v2") ? 5 : 4); }
+CUresult add_node(Call& call) {
+  return put_node(call, call.at<const void*>(1), call.symbol.ends_with("_v2") ? 5 : 4);
+}
 
 CUresult add_allocation_node(Call& call, CUgraphNode* /*node*/, const void* graph) {
   const CUresult result = call.forward();
-  if (const auto* node = call.at<const CUDA_MEM_ALLOC_NODE_PARAMS*>(4); result == CUDA_SUCCESS) add_memory_of(graph, node->dptr, node->bytesize);
+  if (const auto* node = call.at<const CUDA_MEM_ALLOC_NODE_PARAMS*>(4); result == CUDA_SUCCESS)
+    add_memory_of(graph, node->dptr, node->bytesize);
   return result;
 }
 
@@ -74,13 +83,16 @@ CUresult add_allocation_node(Call& call, CUgraphNode* /*node*/, const void* grap
 void forget_uses(const Call& call) {
   const Process::Lock lock = Process::instance().lock();
   Graphs& graphs = Process::instance().graphs;
-  call.name().starts_with("cuGraphExec") || call.name() == "cuGraphDestroy" ? graphs.forget(call.at<const void*>(0)) : graphs.forget_all();
+  call.name().starts_with("cuGraphExec") || call.name() == "cuGraphDestroy"
+      ? graphs.forget(call.at<const void*>(0))
+      : graphs.forget_all();
 }
 
 CUresult change_node(Call& call) {
   forget_uses(call);
   const size_t index = call.name().starts_with("cuGraphExec") ? 2 : 1;
-  return call.name().ends_with("KernelNodeSetParams") ? put_kernel_node(call, nullptr, index) : put_node(call, nullptr, index);
+  return call.name().ends_with("KernelNodeSetParams") ? put_kernel_node(call, nullptr, index)
+                                                      : put_node(call, nullptr, index);
 }
 
 CUresult change_graph(Call& call) {
@@ -94,7 +106,9 @@ CUresult give_kernel_node(Call& call, CUgraphNode /*handle*/, CUDA_KERNEL_NODE_P
   if (result != CUDA_SUCCESS) return result;
   const Process::Lock lock = Process::instance().lock();
   for (const Kernel& kernel : Process::instance().catalog.kernels()) {
-    if (kernel.context().has_ended || std::ranges::count(kernel.twins(), node->func, &LoadedTwin::function) == 0) continue;
+    if (kernel.context().has_ended ||
+        std::ranges::count(kernel.twins(), node->func, &LoadedTwin::function) == 0)
+      continue;
     node->func = kernel.function();
     if (call.symbol.ends_with("_v2")) node->kern = nullptr;
   }
@@ -131,15 +145,17 @@ CUresult update(Call& call, const void* executable, const void* graph) {
 
 void report_freed(Process& process, const Graphs::Use& use) {
   const machine::CallStack stack{loader::capture_stack()};
-  process.reporter.note_host(stack, report::Kind::use_after_free, use.block->start, [&](report::Finding& finding) {
-    const std::vector<uint32_t>& offsets = use.kernel->code()->argument_offsets();
-    const int64_t argument = std::ranges::upper_bound(offsets, use.argument) - offsets.begin();
-    finding.kernel = report::signature_of(use.kernel->symbol()).name;
-    finding.message = "the graph runs this kernel with argument " + std::to_string(argument) + ", whose memory has been freed";
-    finding.details["argument"] = argument;
-    Replicas replicas;
-    detect::add_history(finding, *replicas.add(use.block), process.reporter);
-  });
+  process.reporter.note_host(
+      stack, report::Kind::use_after_free, use.block->start, [&](report::Finding& finding) {
+        const std::vector<uint32_t>& offsets = use.kernel->code()->argument_offsets();
+        const int64_t argument = std::ranges::upper_bound(offsets, use.argument) - offsets.begin();
+        finding.kernel = report::signature_of(use.kernel->symbol()).name;
+        finding.message = "the graph runs this kernel with argument " + std::to_string(argument) +
+                          ", whose memory has been freed";
+        finding.details["argument"] = argument;
+        Replicas replicas;
+        detect::add_history(finding, *replicas.add(use.block), process.reporter);
+      });
 }
 
 CUresult launch_graph(Call& call, const void* executable, CUstream stream) {

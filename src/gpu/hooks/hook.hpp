@@ -30,7 +30,9 @@ struct Call {
   // Its name without the suffixes of its version.
   std::string_view name() const { return symbol.substr(0, symbol.find('_')); }
   CUstream stream_meant_by(CUstream stream) const {
-    return stream == nullptr && (symbol.ends_with("_ptsz") || symbol.ends_with("_ptds")) ? CU_STREAM_PER_THREAD : stream;
+    return stream == nullptr && (symbol.ends_with("_ptsz") || symbol.ends_with("_ptds"))
+               ? CU_STREAM_PER_THREAD
+               : stream;
   }
 
   std::string_view symbol;
@@ -46,17 +48,18 @@ CUresult enter(CUresult (*body)(Call&, Parameters...), Call call) {
   }(std::index_sequence_for<Parameters...>());
 }
 
-#define WARPCHECK_HOOK_WORDS                                                                                  \
-  uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h, uint64_t i, \
-      uint64_t j, uint64_t k, uint64_t l
-#define WARPCHECK_HOOK_NAMED(name, symbol, body)                                     \
-  [[gnu::visibility("default")]] CUresult name(WARPCHECK_HOOK_WORDS) asm(symbol);    \
-  CUresult name(WARPCHECK_HOOK_WORDS) {                                              \
-    static void* const real = required_symbol(symbol);                               \
-    return enter(body, {symbol, real, {a, b, c, d, e, f, g, h, i, j, k, l}});        \
+#define WARPCHECK_HOOK_WORDS                                                                      \
+  uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h, \
+      uint64_t i, uint64_t j, uint64_t k, uint64_t l
+#define WARPCHECK_HOOK_NAMED(name, symbol, body)                                  \
+  [[gnu::visibility("default")]] CUresult name(WARPCHECK_HOOK_WORDS) asm(symbol); \
+  CUresult name(WARPCHECK_HOOK_WORDS) {                                           \
+    static void* const real = required_symbol(symbol);                            \
+    return enter(body, {symbol, real, {a, b, c, d, e, f, g, h, i, j, k, l}});     \
   }
 #define WARPCHECK_JOINED(first, second) first##second
-#define WARPCHECK_HOOK_NUMBERED(number, symbol, body) WARPCHECK_HOOK_NAMED(WARPCHECK_JOINED(hook_, number), symbol, body)
+#define WARPCHECK_HOOK_NUMBERED(number, symbol, body) \
+  WARPCHECK_HOOK_NAMED(WARPCHECK_JOINED(hook_, number), symbol, body)
 
 #define WARPCHECK_HOOK(symbol, body) WARPCHECK_HOOK_NUMBERED(__COUNTER__, symbol, body)
 // These also hook the function's form for the per-thread default stream.

@@ -1,5 +1,5 @@
-// What <warpcheck/pool.hpp> and the Python package call. src/api/python/findings.cpp has the rest of the interface,
-// and finds the scopes that it needs here.
+// What <warpcheck/pool.hpp> and the Python package call. src/api/python/findings.cpp has the rest of the
+// interface, and finds the scopes that it needs here.
 #include "device/scopes.hpp"
 #include "gpu/launches.hpp"
 #include "gpu/pools.hpp"
@@ -21,7 +21,9 @@ report::JournalWriter& journal_once_work_has_ended() {
 
 void begin_scope() { journal_once_work_has_ended().hold(1); }
 
-std::map<report::Sink::Ticket, report::Finding> take_findings() { return journal_once_work_has_ended().take_held(); }
+std::map<report::Sink::Ticket, report::Finding> take_findings() {
+  return journal_once_work_has_ended().take_held();
+}
 
 // A context that a kernel has ended stays so.
 void recover() { gpu::Process::instance().drain(); }

@@ -5,11 +5,13 @@
 namespace warpcheck::gpu {
 namespace {
 
-CUresult launch_kernel(Call& call, CUfunction function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
-                       unsigned depth, unsigned shared, CUstream stream, void** parameters) {
+CUresult launch_kernel(Call& call, CUfunction function, unsigned x, unsigned y, unsigned z, unsigned width,
+                       unsigned height, unsigned depth, unsigned shared, CUstream stream, void** parameters) {
   // A cooperative launch has no last parameter, and so ignores what is put there.
   void** extra = call.name() == "cuLaunchKernel" ? call.at<void**>(10) : nullptr;
-  return launch({{function, parameters, extra}, {{x, y, z}, {width, height, depth}, shared}, call.stream_meant_by(stream)},
+  return launch({{function, parameters, extra},
+                 {{x, y, z}, {width, height, depth}, shared},
+                 call.stream_meant_by(stream)},
                 [&call](const Callee& callee) {
                   call.set(0, callee.function);
                   call.set(9, static_cast<void*>(callee.parameters));
@@ -18,17 +20,21 @@ CUresult launch_kernel(Call& call, CUfunction function, unsigned x, unsigned y, 
                 });
 }
 
-CUresult launch_with_attributes(Call& call, const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {
+CUresult launch_with_attributes(Call& call, const CUlaunchConfig* config, CUfunction function,
+                                void** parameters, void** extra) {
   if (config == nullptr) return call.forward();
   LaunchRequest request{{function, parameters, extra},
                         {{config->gridDimX, config->gridDimY, config->gridDimZ},
                          {config->blockDimX, config->blockDimY, config->blockDimZ},
                          config->sharedMemBytes},
                         call.stream_meant_by(config->hStream)};
-  for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->attrs != nullptr ? config->numAttrs : 0)) {
+  for (const CUlaunchAttribute& attribute :
+       std::span(config->attrs, config->attrs != nullptr ? config->numAttrs : 0)) {
     const CUlaunchAttributeValue& value = attribute.value;
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) request.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE && value.deviceUpdatableKernelNode.deviceUpdatable != 0)
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      request.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
+        value.deviceUpdatableKernelNode.deviceUpdatable != 0)
       request.obstacle = "a kernel may change its arguments";
   }
   return launch(request, [&call](const Callee& callee) {
@@ -45,7 +51,8 @@ CUresult launch_in_the_old_way(Call& call, CUfunction function) {
 }
 
 CUresult launch_on_several_devices(Call& call, const CUDA_LAUNCH_PARAMS* launches) {
-  return launch({.callee = {launches != nullptr ? launches->function : nullptr}, .obstacle = "it was launched on several devices at once"},
+  return launch({.callee = {launches != nullptr ? launches->function : nullptr},
+                 .obstacle = "it was launched on several devices at once"},
                 [&call](const Callee& /*callee*/) { return call.forward(); });
 }
 

@@ -1,8 +1,8 @@
 // The calls that load device code, and those that give handles to its parts.
 #include <elf.h>
 
-#include <fstream>
 #include <climits>
+#include <fstream>
 
 #include "device/device_code.hpp"
 #include "gpu/hooks/hook.hpp"
@@ -18,24 +18,29 @@ std::string contents_of(const char* path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-// The cubins that the program's links have made, with their inputs. They are known by their bytes, since a program
-// may copy one before it loads it.
+// The cubins that the program's links have made, with their inputs. They are known by their bytes, since a
+// program may copy one before it loads it.
 struct Links {
   std::unordered_map<const void*, std::shared_ptr<Source>> open;
-  std::unordered_multimap<size_t, std::pair<size_t, std::shared_ptr<Source>>> done;  // By the ELF header's digest.
+  std::unordered_multimap<size_t, std::pair<size_t, std::shared_ptr<Source>>>
+      done;  // By the ELF header's digest.
 };
 Links& links() {
   static auto* const all = new Links;
   return *all;
 }
 
-size_t digest_of(const void* bytes, size_t size) { return std::hash<std::string_view>()({static_cast<const char*>(bytes), size}); }
+size_t digest_of(const void* bytes, size_t size) {
+  return std::hash<std::string_view>()({static_cast<const char*>(bytes), size});
+}
 
 std::shared_ptr<Source> source_of(const void* image, bool is_preserved) {
   if (std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) == 0) {
-    for (auto [link, end] = links().done.equal_range(digest_of(image, sizeof(Elf64_Ehdr))); link != end; ++link) {
+    for (auto [link, end] = links().done.equal_range(digest_of(image, sizeof(Elf64_Ehdr))); link != end;
+         ++link) {
       const std::string_view cubin = ptx::cubin_at(image);
-      if (link->second.first == digest_of(cubin.data(), cubin.size())) return std::make_shared<Source>(*link->second.second);
+      if (link->second.first == digest_of(cubin.data(), cubin.size()))
+        return std::make_shared<Source>(*link->second.second);
     }
   }
   return std::make_shared<Source>(image, is_preserved);
@@ -43,7 +48,8 @@ std::shared_ptr<Source> source_of(const void* image, bool is_preserved) {
 
 void limit_version(std::string& text, int newest) {
   const size_t at = text.find_first_of("0123456789", text.find("\n.version"));
-  if (at != std::string::npos && text.compare(at + 1, 1, ".") == 0 && (text[at] - '0') * 10 + (text[at + 2] - '0') > newest)
+  if (at != std::string::npos && text.compare(at + 1, 1, ".") == 0 &&
+      (text[at] - '0') * 10 + (text[at + 2] - '0') > newest)
     text.replace(at, 3, std::to_string(newest / 10) + '.' + std::to_string(newest % 10));
 }
 
@@ -56,11 +62,14 @@ CUresult load_after_linking(Call& call) {
     return CUDA_ERROR_INVALID_IMAGE;
   }
   CUlinkState link = nullptr;
-  CUresult result = code.units.empty() ? CUDA_ERROR_INVALID_IMAGE : WARPCHECK_DRIVER(cuLinkCreate)(0, nullptr, nullptr, &link);
+  CUresult result = code.units.empty() ? CUDA_ERROR_INVALID_IMAGE
+                                       : WARPCHECK_DRIVER(cuLinkCreate)(0, nullptr, nullptr, &link);
   if (result != CUDA_SUCCESS) return result;
   for (auto& [text, options] : code.units) {
     limit_version(text, newest_ptx_version());
-    if (result == CUDA_SUCCESS) result = WARPCHECK_DRIVER(cuLinkAddData)(link, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "", 0, nullptr, nullptr);
+    if (result == CUDA_SUCCESS)
+      result = WARPCHECK_DRIVER(cuLinkAddData)(link, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "", 0,
+                                               nullptr, nullptr);
   }
   void* cubin = nullptr;
   size_t size = 0;
@@ -72,7 +81,8 @@ CUresult load_after_linking(Call& call) {
 
 CUresult load(Call& call, const void** handle, const void* image, bool is_preserved) {
   CUresult result = call.forward();
-  if (result != CUDA_SUCCESS && image != nullptr && load_after_linking(call) == CUDA_SUCCESS) result = CUDA_SUCCESS;
+  if (result != CUDA_SUCCESS && image != nullptr && load_after_linking(call) == CUDA_SUCCESS)
+    result = CUDA_SUCCESS;
   if (result != CUDA_SUCCESS) return result;
   Process& process = Process::instance();
   const Process::Lock lock = process.lock();
@@ -80,10 +90,13 @@ CUresult load(Call& call, const void** handle, const void* image, bool is_preser
   return result;
 }
 
-CUresult load_module(Call& call, const void** module, const void* image) { return load(call, module, image, false); }
+CUresult load_module(Call& call, const void** module, const void* image) {
+  return load(call, module, image, false);
+}
 
 CUresult load_library(Call& call, const void** library, const void* image) {
-  const std::span options(call.at<const CUlibraryOption*>(5), call.at<const void*>(5) != nullptr ? call.at<unsigned>(7) : 0);
+  const std::span options(call.at<const CUlibraryOption*>(5),
+                          call.at<const void*>(5) != nullptr ? call.at<unsigned>(7) : 0);
   return load(call, library, image, std::ranges::count(options, CU_LIBRARY_BINARY_IS_PRESERVED) != 0);
 }
 
@@ -126,7 +139,8 @@ CUresult complete_link(Call& call, const void* link, const void** cubin) {
   const auto open = links().open.find(link);
   if (result != CUDA_SUCCESS || open == links().open.end()) return result;
   const std::string_view bytes = ptx::cubin_at(*cubin);
-  links().done.emplace(digest_of(*cubin, sizeof(Elf64_Ehdr)), std::pair(digest_of(bytes.data(), bytes.size()), open->second));
+  links().done.emplace(digest_of(*cubin, sizeof(Elf64_Ehdr)),
+                       std::pair(digest_of(bytes.data(), bytes.size()), open->second));
   return result;
 }
 
@@ -168,7 +182,8 @@ CUresult give_variable(Call& call, CUdeviceptr* address, size_t* size) {
   const CUresult result = call.forward();
   if (result != CUDA_SUCCESS || address == nullptr) return result;
   const Process::Lock lock = Process::instance().lock();
-  if (const Context* context = Process::instance().catalog.current_context()) context->add_variable(*address, *size);
+  if (const Context* context = Process::instance().catalog.current_context())
+    context->add_variable(*address, *size);
   return result;
 }
 

@@ -27,12 +27,15 @@ bool rejects(const Call& call, Action action, uint64_t address, size_t size) {
   if (block->is_freed() ? !process.quarantine.holds(block) : size <= block->end() - address) return false;
   Replicas replicas;
   replicas.add(block);
-  detect::report_bad_range(process.reporter, {loader::capture_stack()}, replicas.memory(), {call.name(), action, address, size});
+  detect::report_bad_range(process.reporter, {loader::capture_stack()}, replicas.memory(),
+                           {call.name(), action, address, size});
   return true;
 }
 
 CUresult copy(Call& call, uint64_t to, uint64_t from, size_t size) {
-  return rejects(call, Action::read, from, size) || rejects(call, Action::write, to, size) ? CUDA_ERROR_INVALID_VALUE : wait(call);
+  return rejects(call, Action::read, from, size) || rejects(call, Action::write, to, size)
+             ? CUDA_ERROR_INVALID_VALUE
+             : wait(call);
 }
 
 CUresult fill(Call& call, uint64_t to, unsigned /*value*/, size_t size) {
@@ -45,7 +48,8 @@ CUresult end_context(const Call& call, CUcontext handle, bool surely_ends) {
   const uint64_t number = handle != nullptr ? number_of_context(handle) : 0;
   if (number != 0 && surely_ends) process.drain(number);
   const CUresult result = call.forward();
-  if (number == 0 || result != CUDA_SUCCESS || (!surely_ends && number_of_context(handle) == number)) return result;
+  if (number == 0 || result != CUDA_SUCCESS || (!surely_ends && number_of_context(handle) == number))
+    return result;
   const Process::Lock lock = process.lock();
   process.harvest.take_all();
   for (Context& context : process.catalog.contexts()) {

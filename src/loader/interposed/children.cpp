@@ -36,7 +36,8 @@ const Inheritance& inheritance() {
     if (report::journal_folder() == nullptr || dladdr(reinterpret_cast<void*>(&find_on_path), &own) == 0)
       return found;
     found->own_path = own.dli_fname;
-    for (const char* name : {kPreloadVariable, report::kJournalVariable, report::kGpuJournalVariable, "ASAN_OPTIONS"}) {
+    for (const char* name :
+         {kPreloadVariable, report::kJournalVariable, report::kGpuJournalVariable, "ASAN_OPTIONS"}) {
       if (const char* value = std::getenv(name)) found->variables[name] = value;
     }
     return found;

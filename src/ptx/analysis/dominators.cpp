@@ -15,7 +15,8 @@ Dominators::Dominators(const ControlFlowGraph& graph)
     for (const uint32_t block : std::span(order).subspan(1)) {
       uint32_t parent = kUnreached;
       for (const uint32_t before : graph.blocks()[block].predecessors) {
-        if (parent_[before] != kUnreached) parent = parent == kUnreached ? before : nearest_common(parent, before);
+        if (parent_[before] != kUnreached)
+          parent = parent == kUnreached ? before : nearest_common(parent, before);
       }
       has_changed |= std::exchange(parent_[block], parent) != parent;
     }

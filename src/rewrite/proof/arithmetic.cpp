@@ -60,23 +60,27 @@ Known Arithmetic::with_ones(uint64_t ones, int bits) const {
 
 Known Arithmetic::any_of(const Spread& spread, int bits) const {
   const bool wraps = spread.range.high - spread.range.low >= power_of_two(bits);
-  if (wraps) return make(spread.base + fresh(Range::of_type(bits, true), std::min(spread.zeros, bits - 1)), bits);
-  const Wide turns = floor_of(spread.range.low + power_of_two(bits - 1), power_of_two(bits)) * power_of_two(bits);
+  if (wraps)
+    return make(spread.base + fresh(Range::of_type(bits, true), std::min(spread.zeros, bits - 1)), bits);
+  const Wide turns =
+      floor_of(spread.range.low + power_of_two(bits - 1), power_of_two(bits)) * power_of_two(bits);
   return make(spread.base + fresh({spread.range.low - turns, spread.range.high - turns}, spread.zeros), bits);
 }
 
 Spread Arithmetic::spread_of(std::span<const Sample> samples, int bits) const {
   Spread spread;
   for (const Term& term : samples[0].value->form.terms) {
-    const auto has_it = [&](const Sample& sample) { return sample.value->form.factor_of(term.atom) == term.factor; };
+    const auto has_it = [&](const Sample& sample) {
+      return sample.value->form.factor_of(term.atom) == term.factor;
+    };
     if (std::ranges::all_of(samples, has_it)) spread.base.terms.push_back(term);
   }
   for (const Sample& sample : samples) {
     const Form rest = (sample.value->form - spread.base).wrapped(bits);
     const Range range = atoms_.range(rest, sample.facts);
-    spread.range = &sample == samples.data()
-                       ? range
-                       : Range{std::min(spread.range.low, range.low), std::max(spread.range.high, range.high)};
+    spread.range = &sample == samples.data() ? range
+                                             : Range{std::min(spread.range.low, range.low),
+                                                     std::max(spread.range.high, range.high)};
     spread.zeros = std::min(spread.zeros, atoms_.zeros(rest));
   }
   return spread;
@@ -148,7 +152,8 @@ Form Arithmetic::floor_quotient(const Form& dividend, Wide divisor) const {
   // Where the two parts cancel, as in a remainder, apart they would seem to range widely.
   if (!whole.is_constant() && !rest.is_constant()) {
     const Range together = atoms_.range(dividend, facts_);
-    if (together.high - together.low < range.high - range.low) std::tie(whole, rest, range) = std::tuple(Form(), dividend, together);
+    if (together.high - together.low < range.high - range.low)
+      std::tie(whole, rest, range) = std::tuple(Form(), dividend, together);
   }
   const Range quotients{floor_of(range.low, divisor), floor_of(range.high, divisor)};
   if (!Range::of_type(65, true).holds(quotients)) return whole + fresh(Range::of_type(64, true));
@@ -183,7 +188,9 @@ Known Arithmetic::remainder(const Known& dividend, const Known& divisor, Integer
   const Range top = atoms_.range(above, facts_);
   const Range bottom = atoms_.range(below, facts_);
   if (bottom.low <= 0) return anything(type.bits);
-  if (top.low < 0) return within({1 - bottom.high, bottom.high - 1}, type.bits, std::min(atoms_.zeros(above), atoms_.zeros(below)));
+  if (top.low < 0)
+    return within({1 - bottom.high, bottom.high - 1}, type.bits,
+                  std::min(atoms_.zeros(above), atoms_.zeros(below)));
   if (bottom.low == bottom.high) return make(floor_remainder(above, bottom.low), type.bits);
   const Form rest = fresh({0, std::min(top.high, bottom.high - 1)});
   if (!rest.is_constant()) atoms_[rest.terms[0].atom].definition = {below - rest - 1};
@@ -209,7 +216,8 @@ Known Arithmetic::shifted_left(const Known& value, const Known& count, int bits)
   const Range counts = atoms_.range(exact(count, {32, false}), facts_);
   if (counts.low >= bits) return make(0, bits);
   if (counts.low < 0 || counts.high >= bits) return anything(bits);
-  const Range factors{power_of_two(static_cast<int>(counts.low)), power_of_two(static_cast<int>(counts.high))};
+  const Range factors{power_of_two(static_cast<int>(counts.low)),
+                      power_of_two(static_cast<int>(counts.high))};
   return product(value, within(factors, bits, static_cast<int>(counts.low)), {bits}, bits);
 }
 
@@ -223,7 +231,8 @@ Known Arithmetic::shifted_right(const Known& value, const Known& count, IntegerT
   const int places = static_cast<int>(std::min<Wide>(amount.constant, type.bits));
   const uint64_t ones = value->ones & low_bits(type.bits);
   const bool may_extend = places == 64 || (type.is_signed && ones >> (type.bits - 1) != 0);
-  return make(floor_quotient(number, power_of_two(places)), type.bits, may_extend ? UINT64_MAX : ones >> places);
+  return make(floor_quotient(number, power_of_two(places)), type.bits,
+              may_extend ? UINT64_MAX : ones >> places);
 }
 
 // A pointer stays in the form, since rounding moves it by little.

@@ -24,7 +24,8 @@ Known Arithmetic::condition(std::vector<Fact> if_set, std::vector<Fact> if_clear
     return fact.is_only_nonzero ? fact.form == 0 : atoms_.plain_range(fact.form).high < 0;
   };
   if (std::ranges::any_of(if_set, is_impossible)) return make(0, 1);
-  if (std::ranges::any_of(if_clear, is_impossible)) return std::make_shared<Value>(Value{1, 1, std::move(if_set)});
+  if (std::ranges::any_of(if_clear, is_impossible))
+    return std::make_shared<Value>(Value{1, 1, std::move(if_set)});
   return std::make_shared<Value>(Value{fresh({0, 1}), 1, std::move(if_set), std::move(if_clear)});
 }
 

@@ -12,8 +12,8 @@ constexpr size_t kMostSamples = 8;
 
 }  // namespace
 
-Induction::Induction(Atoms& atoms, uint32_t first_own_atom, std::span<LoopRegister> registers, const State& first, const State& second,
-                     bool hurries)
+Induction::Induction(Atoms& atoms, uint32_t first_own_atom, std::span<LoopRegister> registers,
+                     const State& first, const State& second, bool hurries)
     : atoms_(atoms), first_(first), first_own_atom_(first_own_atom) {
   for (LoopRegister& history : registers) {
     Guess& guess = guesses_.emplace_back(Guess{&history});
@@ -38,7 +38,8 @@ void Induction::widen(Guess& guess) {
   spread = Arithmetic(atoms_, nullptr).spread_of(guess.samples, history.bits);
   // A value that is halved at each turn would otherwise take a guess for each bit.
   if (guess.samples.size() > 2 && spread.range.low > 0) spread.range.low = 0;
-  if (guess.samples.size() > 2) spread.zeros = spread.zeros < zeros && zeros != 64 ? 0 : std::min(spread.zeros, zeros);
+  if (guess.samples.size() > 2)
+    spread.zeros = spread.zeros < zeros && zeros != 64 ? 0 : std::min(spread.zeros, zeros);
   history.may_settle &= guess.samples.size() <= kMostSamples;
   if (!history.may_settle) spread.range = {0, power_of_two(history.bits)};
 }
@@ -50,8 +51,8 @@ State Induction::turn_within(Wide last) {
   for (const Guess& guess : guesses_) {
     Known& value = state.slots[guess.history->slot];
     value = guess.samples.empty() ? nullptr
-            : guess.step          ? math.make(value->form + Form::of_atom(turn_) * *guess.step, guess.history->bits)
-                                  : math.any_of(guess.spread, guess.history->bits);
+            : guess.step ? math.make(value->form + Form::of_atom(turn_) * *guess.step, guess.history->bits)
+                         : math.any_of(guess.spread, guess.history->bits);
   }
   return state;
 }
@@ -79,9 +80,11 @@ void Induction::guess_limits(const State& after) {
 
 State Induction::any_turn() {
   Wide last = kMostTurns;
-  for (const auto& [rest, slope] : limits_) last = std::min(last, floor_of(atoms_.highest(rest, first_.facts), slope));
+  for (const auto& [rest, slope] : limits_)
+    last = std::min(last, floor_of(atoms_.highest(rest, first_.facts), slope));
   State state = turn_within(std::max<Wide>(last, 0));
-  for (const auto& [rest, slope] : limits_) state.facts = atoms_.with(state.facts, {rest - Form::of_atom(turn_, slope)});
+  for (const auto& [rest, slope] : limits_)
+    state.facts = atoms_.with(state.facts, {rest - Form::of_atom(turn_, slope)});
   return state;
 }
 
@@ -102,7 +105,8 @@ bool Induction::is_kept(Guess& guess, const State& after) {
     const Spread& spread = guess.spread;
     const Form rest = (value->form - spread.base).wrapped(bits);
     const auto is_there = [&](const Term& term) { return rest.factor_of(term.atom) == 0; };
-    const bool is_any = spread.range.high - spread.range.low >= power_of_two(bits) - power_of_two(std::min(spread.zeros, bits - 1));
+    const bool is_any = spread.range.high - spread.range.low >=
+                        power_of_two(bits) - power_of_two(std::min(spread.zeros, bits - 1));
     if (std::ranges::all_of(spread.base.terms, is_there) && atoms_.zeros(rest) >= spread.zeros &&
         (is_any || spread.range.holds(atoms_.range(rest, after.facts))))
       return true;

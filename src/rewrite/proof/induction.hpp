@@ -16,7 +16,7 @@ struct State {
 struct LoopRegister {
   uint32_t slot = 0;
   int bits = 0;
-  bool may_step = true;   // It has not been seen to change by anything but a constant.
+  bool may_step = true;    // It has not been seen to change by anything but a constant.
   bool may_settle = true;  // It has not been seen to outgrow every range that was tried.
 };
 
@@ -24,7 +24,8 @@ class Induction {
  public:
   // `second` is the state after the first turn, which made the atoms from `first_own_atom` on. In a hurry, no
   // range is kept.
-  Induction(Atoms& atoms, uint32_t first_own_atom, std::span<LoopRegister> registers, const State& first, const State& second, bool hurries);
+  Induction(Atoms& atoms, uint32_t first_own_atom, std::span<LoopRegister> registers, const State& first,
+            const State& second, bool hurries);
 
   // The state at the start of the first or the second turn, from whose end the loop's limits are guessed.
   State early_turn();

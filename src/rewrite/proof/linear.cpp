@@ -49,7 +49,8 @@ Wide Form::factor_of(uint32_t atom) const {
 
 bool Form::is_tame() const {
   return terms.size() <= kMostTerms && magnitude(constant) <= kLargestConstant &&
-         std::ranges::all_of(terms, [](const Term& term) { return magnitude(term.factor) <= kLargestFactor; });
+         std::ranges::all_of(terms,
+                             [](const Term& term) { return magnitude(term.factor) <= kLargestFactor; });
 }
 
 Form Form::wrapped(int bits) const {
@@ -107,7 +108,8 @@ Range Atoms::plain_range(const Form& form) const {
 std::vector<const Form*> Atoms::facts_about(const Form& form, const Facts& facts) const {
   std::vector<const Form*> found;
   int seen = 0;
-  for (const FactList* list = facts.get(); list != nullptr && seen++ < kMostFactsSeen; list = list->earlier.get()) {
+  for (const FactList* list = facts.get(); list != nullptr && seen++ < kMostFactsSeen;
+       list = list->earlier.get()) {
     if (!list->fact.is_only_nonzero) found.push_back(&list->fact.form);
   }
   for (const Term& term : form.terms) {
@@ -116,8 +118,8 @@ std::vector<const Form*> Atoms::facts_about(const Form& form, const Facts& facts
   return found;
 }
 
-// Adding a multiple of a fact can only raise a form, so the sum's bound is the form's too. Each round adds the
-// multiple that cancels an atom and leaves the lowest bound.
+// Adding a multiple of a fact can only raise a form, so the sum's bound is the form's too. Each round adds
+// the multiple that cancels an atom and leaves the lowest bound.
 Wide Atoms::highest(const Form& form, const Facts& facts) const {
   struct Step {
     Form sum;
@@ -158,7 +160,8 @@ Wide Atoms::highest(const Form& form, const Facts& facts) const {
 
 int Atoms::zeros(const Form& form) const {
   int zeros = trailing_zeros(form.constant);
-  for (const auto& [atom, factor] : form.terms) zeros = std::min(zeros, trailing_zeros(factor) + atoms_[atom].zeros);
+  for (const auto& [atom, factor] : form.terms)
+    zeros = std::min(zeros, trailing_zeros(factor) + atoms_[atom].zeros);
   return zeros;
 }
 

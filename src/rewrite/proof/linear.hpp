@@ -11,7 +11,9 @@ namespace warpcheck::rewrite {
 using Wide = __int128;
 
 inline Wide power_of_two(int bits) { return Wide{1} << bits; }
-inline Wide floor_of(Wide dividend, Wide divisor) { return dividend / divisor - (dividend % divisor < 0 ? 1 : 0); }
+inline Wide floor_of(Wide dividend, Wide divisor) {
+  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
+}
 // 64 at most, which is also the answer for 0.
 int trailing_zeros(Wide number);
 
@@ -87,7 +89,9 @@ class Atoms {
   // These also use the facts, and the atoms' definitions.
   Wide highest(const Form& form, const Facts& facts) const;
   Wide lowest(const Form& form, const Facts& facts) const { return -highest(form * -1, facts); }
-  Range range(const Form& form, const Facts& facts) const { return {lowest(form, facts), highest(form, facts)}; }
+  Range range(const Form& form, const Facts& facts) const {
+    return {lowest(form, facts), highest(form, facts)};
+  }
   int zeros(const Form& form) const;
   // The term of the one pointer in the form, or null. A known pointer counts before a loaded word.
   const Term* root_in(const Form& form) const;

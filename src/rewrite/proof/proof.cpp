@@ -30,7 +30,8 @@ class Prover {
         steady_(routine.body.registers.size()),
         position_(routine.graph.blocks().size()) {
     for (uint32_t at = 0; at < order().size(); ++at) position_[order()[at]] = at;
-    for (const ptx::Loop& loop : routine.loops.loops()) loops_[loop.begin] = {&loop, registers_written_in(loop)};
+    for (const ptx::Loop& loop : routine.loops.loops())
+      loops_[loop.begin] = {&loop, registers_written_in(loop)};
   }
 
   void run() try {
@@ -42,7 +43,8 @@ class Prover {
     walk(edges, 0, order().size());
     for (const auto& [index, visit] : visits_) proof_.sites[index] = conclude(code_.sites()[index], visit);
   } catch (const Unprovable&) {
-    for (uint32_t index = routine_.first_site; index < routine_.end_site; ++index) proof_.sites[index].is_reached = true;
+    for (uint32_t index = routine_.first_site; index < routine_.end_site; ++index)
+      proof_.sites[index].is_reached = true;
   }
 
  private:
@@ -76,15 +78,19 @@ class Prover {
     std::vector<LoopRegister> written;
     for (uint32_t slot = 0; slot < slice_.register_in_slot.size(); ++slot) {
       const uint32_t reg = slice_.register_in_slot[slot];
-      const auto is_inside = [&](uint32_t index) { return routine_.loops.contains(loop, routine_.graph.block_of(index)); };
-      if (std::ranges::any_of(routine_.def_use.definitions(reg), is_inside)) written.push_back({slot, bits_of(reg)});
+      const auto is_inside = [&](uint32_t index) {
+        return routine_.loops.contains(loop, routine_.graph.block_of(index));
+      };
+      if (std::ranges::any_of(routine_.def_use.definitions(reg), is_inside))
+        written.push_back({slot, bits_of(reg)});
     }
     return written;
   }
 
   // Takes the edges that lead to positions from `begin` to `end`, and leaves those that lead elsewhere.
   void walk(Edges& edges, uint32_t begin, uint32_t end) {
-    for (auto next = edges.lower_bound(begin); next != edges.end() && next->first < end; next = edges.lower_bound(begin)) {
+    for (auto next = edges.lower_bound(begin); next != edges.end() && next->first < end;
+         next = edges.lower_bound(begin)) {
       const uint32_t position = next->first;
       const State state = merged(std::move(edges.extract(next).mapped()));
       const auto loop = loops_.find(position);
@@ -93,7 +99,8 @@ class Prover {
         run_block(position, state, edges);
         continue;
       }
-      for (auto& [target, states] : run_loop(loop->second, state)) std::ranges::move(states, std::back_inserter(edges[target]));
+      for (auto& [target, states] : run_loop(loop->second, state))
+        std::ranges::move(states, std::back_inserter(edges[target]));
     }
   }
 
@@ -124,12 +131,14 @@ class Prover {
   State merged(std::vector<State> states) {
     State result = std::move(states[0]);
     const Facts own_facts = result.facts;
-    for (const State& other : std::span(states).subspan(1)) result.facts = common_facts(result.facts, other.facts);
+    for (const State& other : std::span(states).subspan(1))
+      result.facts = common_facts(result.facts, other.facts);
     const Arithmetic math(atoms_, result.facts);
     for (size_t slot = 0; slot < result.slots.size() && states.size() > 1; ++slot) {
       Known& value = result.slots[slot];
       const auto others = std::span(states).subspan(1);
-      if (value == nullptr || std::ranges::all_of(others, [&](const State& other) { return other.slots[slot] == value; }))
+      if (value == nullptr ||
+          std::ranges::all_of(others, [&](const State& other) { return other.slots[slot] == value; }))
         continue;
       ++steps_;
       std::vector<Sample> samples{{value, own_facts}};
@@ -161,10 +170,12 @@ class Prover {
     if (steps_++ > kMostSteps) throw Unprovable();
     if (block.begin == block.end) return;
     const ptx::Instruction& last = routine_.body.instructions[block.end - 1];
-    const bool decides = last.guard && (ptx::is_branch(last) || opcode_of(last) == "ret" || opcode_of(last) == "exit" || opcode_of(last) == "trap");
+    const bool decides = last.guard && (ptx::is_branch(last) || opcode_of(last) == "ret" ||
+                                        opcode_of(last) == "exit" || opcode_of(last) == "trap");
     for (const uint32_t& successor : block.successors) {
       const bool falls = block.falls_through && &successor == &block.successors.back();
-      const std::optional<Facts> facts = decides ? facts_if(*last.guard, !falls, state.facts, registers) : state.facts;
+      const std::optional<Facts> facts =
+          decides ? facts_if(*last.guard, !falls, state.facts, registers) : state.facts;
       if (facts) edges[position_[successor]].push_back({state.slots, *facts});
     }
   }
@@ -181,10 +192,13 @@ class Prover {
       ++steps_;
       if (!instruction.guard) {
         results.emplace_back(reg.index, semantics_.result_of(instruction, reg.index, registers, state.facts));
-      } else if (const std::optional<Facts> facts = facts_if(*instruction.guard, true, state.facts, registers)) {
+      } else if (const std::optional<Facts> facts =
+                     facts_if(*instruction.guard, true, state.facts, registers)) {
         const Known value = semantics_.result_of(instruction, reg.index, registers, *facts);
         const Known guard = semantics_.value_of(*instruction.guard, 1, registers);
-        results.emplace_back(reg.index, Arithmetic(atoms_, state.facts).chosen(guard, value, registers(reg.index), bits_of(reg.index)));
+        results.emplace_back(
+            reg.index,
+            Arithmetic(atoms_, state.facts).chosen(guard, value, registers(reg.index), bits_of(reg.index)));
       }
     });
     for (auto& [reg, value] : results) place_of(reg, state) = std::move(value);
@@ -195,7 +209,8 @@ class Prover {
     const ptx::Operand& address = access.operands[site.operand];
     const auto index = static_cast<uint32_t>(&site - code_.sites().data());
     visits_.erase(index);
-    std::optional<Facts> facts = access.guard ? facts_if(*access.guard, true, state.facts, registers) : state.facts;
+    std::optional<Facts> facts =
+        access.guard ? facts_if(*access.guard, true, state.facts, registers) : state.facts;
     if (facts && site.waiver) facts = facts_if(access.operands[*site.waiver], false, *facts, registers);
     Form length;
     if (facts && site.length) {
@@ -205,14 +220,17 @@ class Prover {
     }
     if (!facts) return;
     const ptx::Operand& base = address.parts[0];
-    const int bits = site.space == ptx::Space::shared ? 32 : base.kind == ptx::Operand::Kind::reg ? bits_of(base.index) : 64;
+    const int bits = site.space == ptx::Space::shared       ? 32
+                     : base.kind == ptx::Operand::Kind::reg ? bits_of(base.index)
+                                                            : 64;
     if (bits < 32) throw Unprovable();
     Form form = semantics_.value_of(base, bits, registers)->form + address.value;
     visits_[index] = {std::move(form), bits, std::move(length), std::move(*facts)};
   }
 
   bool can_reach(const Site& site, const Atom& pointer) const {
-    const Object* object = pointer.root.kind == Root::Kind::object ? &code_.objects()[pointer.root.index] : nullptr;
+    const Object* object =
+        pointer.root.kind == Root::Kind::object ? &code_.objects()[pointer.root.index] : nullptr;
     if (object == nullptr || object->is_in_global_memory())
       return site.space != ptx::Space::shared && site.space != ptx::Space::local;
     return site.space == (pointer.is_generic ? ptx::Space::generic : object->variable->space);
@@ -224,7 +242,8 @@ class Prover {
     if (root == nullptr || !can_reach(site, atoms_[root->atom])) return {true};
     const Form offset = address - Form::of_atom(root->atom);
     const Range range = atoms_.range(offset, visit.facts);
-    const Wide length = site.length ? (atoms_.highest(visit.length, visit.facts) * site.length->bits_per_unit + 7) / 8 : 0;
+    const Wide length =
+        site.length ? (atoms_.highest(visit.length, visit.facts) * site.length->bits_per_unit + 7) / 8 : 0;
     return {true,
             atoms_[root->atom].root,
             {clamped(range.low), clamped(range.high + site.needed + length),

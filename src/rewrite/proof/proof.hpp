@@ -1,5 +1,5 @@
-// What a launch's shape and arguments prove about each site: which pointer its address comes from, and how far
-// from that it can reach. The values in memory are never known.
+// What a launch's shape and arguments prove about each site: which pointer its address comes from, and how
+// far from that it can reach. The values in memory are never known.
 #pragma once
 
 #include <array>

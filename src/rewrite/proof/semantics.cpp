@@ -43,9 +43,11 @@ class Semantics::Evaluation {
         reg_(reg),
         bits_(bits_in(owner.routine_.body.registers[reg])) {
     const std::vector<Operand>& results = operands_[0].parts;
-    element_ = std::ranges::find_if(results, [&](const Operand& part) {
-                 return part.kind == Operand::Kind::reg && part.index == reg;
-               }) - results.begin();
+    element_ = std::ranges::find_if(results,
+                                    [&](const Operand& part) {
+                                      return part.kind == Operand::Kind::reg && part.index == reg;
+                                    }) -
+               results.begin();
   }
 
   // Null if nothing is known.
@@ -68,7 +70,8 @@ class Semantics::Evaluation {
 
   Known input(size_t index, int bits = 0) const {
     bits = bits != 0 ? bits : type_.bits;
-    return index < operands_.size() ? owner_.value_of(operands_[index], bits, registers_) : math_.anything(bits);
+    return index < operands_.size() ? owner_.value_of(operands_[index], bits, registers_)
+                                    : math_.anything(bits);
   }
 
   Known arithmetic(std::string_view opcode) const {
@@ -99,14 +102,16 @@ class Semantics::Evaluation {
     const Term* depot = atoms_.root_in(first->form);
     if (depot != nullptr && routine.depot.is_stack_pointer(operands_[1]) && operands_.size() > 2 &&
         operands_[2].kind == Operand::Kind::integer) {
-      if (const auto array = routine.depot_objects.find(operands_[2].value); array != routine.depot_objects.end())
+      if (const auto array = routine.depot_objects.find(operands_[2].value);
+          array != routine.depot_objects.end())
         return math_.make(owner_.address_of(array->second, atoms_[depot->atom].is_generic), bits_);
     }
     return math_.sum(first, input(2), bits_);
   }
 
   Known product() const {
-    return has("hi") ? math_.high_product(input(1), input(2), type_) : math_.product(input(1), input(2), type_, bits_);
+    return has("hi") ? math_.high_product(input(1), input(2), type_)
+                     : math_.product(input(1), input(2), type_, bits_);
   }
 
   Known mixture(bool is_or) const {
@@ -124,10 +129,12 @@ class Semantics::Evaluation {
       return nullptr;
     const Form mask = power_of_two(static_cast<int>(length->ones)) - 1;
     if (!inserts) {
-      const Known bits = math_.masked(math_.shifted_right(input(1), position, {bits_}), math_.make(mask, bits_), bits_);
+      const Known bits =
+          math_.masked(math_.shifted_right(input(1), position, {bits_}), math_.make(mask, bits_), bits_);
       return type_.is_signed && bits->ones >> (length->ones - 1) != 0 ? nullptr : bits;
     }
-    const Known inserted = math_.shifted_left(math_.masked(input(1), math_.make(mask, bits_), bits_), position, bits_);
+    const Known inserted =
+        math_.shifted_left(math_.masked(input(1), math_.make(mask, bits_), bits_), position, bits_);
     const Known hole = math_.make(mask * -power_of_two(static_cast<int>(position->ones)) - 1, bits_);
     return math_.sum(math_.masked(input(2), hole, bits_), inserted, bits_);
   }
@@ -139,9 +146,11 @@ class Semantics::Evaluation {
     if (root == nullptr || atoms_[root->atom].root.kind != Root::Kind::object) return nullptr;
     const uint32_t object = atoms_[root->atom].root.index;
     const std::string_view space = ptx::keyword_of(owner_.code_.objects()[object].variable->space).substr(1);
-    const bool is_its_space = std::ranges::any_of(parts_, [&](std::string_view part) { return part.starts_with(space); });
+    const bool is_its_space =
+        std::ranges::any_of(parts_, [&](std::string_view part) { return part.starts_with(space); });
     if (!is_its_space || atoms_[root->atom].is_generic != has("to")) return nullptr;
-    return math_.make(address->form - Form::of_atom(root->atom) + owner_.address_of(object, !has("to")), bits_);
+    return math_.make(address->form - Form::of_atom(root->atom) + owner_.address_of(object, !has("to")),
+                      bits_);
   }
 
   Known logic(std::string_view opcode) const {
@@ -161,9 +170,11 @@ class Semantics::Evaluation {
     const bool is_lower = how == "lt" || how == "lo";
     const bool is_higher = how == "gt" || how == "hi";
     const bool is_reversed = is_higher || how == "le" || how == "ls";
-    const IntegerType type{type_.bits, type_.is_signed && how != "lo" && how != "hi" && how != "ls" && how != "hs"};
-    Known result = how == "eq" || how == "ne" ? math_.differs(input(1), input(2), type.bits)
-                                              : math_.is_less(input(is_reversed ? 2 : 1), input(is_reversed ? 1 : 2), type);
+    const IntegerType type{type_.bits,
+                           type_.is_signed && how != "lo" && how != "hi" && how != "ls" && how != "hs"};
+    Known result = how == "eq" || how == "ne"
+                       ? math_.differs(input(1), input(2), type.bits)
+                       : math_.is_less(input(is_reversed ? 2 : 1), input(is_reversed ? 1 : 2), type);
     if ((is_lower || is_higher || how == "ne") == (element_ != 0)) result = math_.negation(result);
     return operands_.size() > 3 ? combined(parts_[2], result, input(3, 1)) : result;
   }
@@ -180,7 +191,8 @@ class Semantics::Evaluation {
   }
 
   Known load() const {
-    if (const std::optional<uint32_t> offset = offset_in_arguments()) return owner_.argument_at(*offset, type_, bits_);
+    if (const std::optional<uint32_t> offset = offset_in_arguments())
+      return owner_.argument_at(*offset, type_, bits_);
     if (type_.bits < bits_) return math_.within(Range::of_type(type_.bits, type_.is_signed), bits_);
     // A check reads the root from its register, so nothing else may write that.
     if (bits_ != 64 || owner_.routine_.def_use.definitions(reg_).size() != 1) return nullptr;
@@ -190,8 +202,8 @@ class Semantics::Evaluation {
 
   std::optional<uint32_t> offset_in_arguments() const {
     const Routine& routine = owner_.routine_;
-    if (!routine.function.is_kernel || parts_[0] != "ld" || operands_.size() < 2 || operands_[1].parts.empty() ||
-        (!has("param") && !has("param::entry")))
+    if (!routine.function.is_kernel || parts_[0] != "ld" || operands_.size() < 2 ||
+        operands_[1].parts.empty() || (!has("param") && !has("param::entry")))
       return std::nullopt;
     const Form address = owner_.value_of(operands_[1].parts[0], 64, registers_)->form;
     const Term* root = atoms_.root_in(address);
@@ -199,8 +211,10 @@ class Semantics::Evaluation {
       return std::nullopt;
     const ptx::Variable& parameter = *owner_.code_.objects()[atoms_[root->atom].root.index].variable;
     const Wide offset = address.constant + operands_[1].value + static_cast<Wide>(element_) * type_.bits / 8;
-    if (parameter.space != Space::param || offset < 0 || offset + type_.bits / 8 > parameter.size) return std::nullopt;
-    return owner_.code_.argument_offsets()[&parameter - routine.body.variables.data()] + static_cast<uint32_t>(offset);
+    if (parameter.space != Space::param || offset < 0 || offset + type_.bits / 8 > parameter.size)
+      return std::nullopt;
+    return owner_.code_.argument_offsets()[&parameter - routine.body.variables.data()] +
+           static_cast<uint32_t>(offset);
   }
 
   Semantics& owner_;
@@ -230,7 +244,8 @@ Known Semantics::result_of(const ptx::Instruction& instruction, uint32_t reg, co
 
 Known Semantics::value_of(const Operand& operand, int bits, const Registers& registers) {
   const Arithmetic math(atoms_, nullptr);
-  if (operand.kind == Operand::Kind::integer) return math.make(bits == 1 ? operand.value != 0 : operand.value, bits);
+  if (operand.kind == Operand::Kind::integer)
+    return math.make(bits == 1 ? operand.value != 0 : operand.value, bits);
   if (operand.kind == Operand::Kind::special) return math.make(special(operand), bits);
   if (const std::optional<uint32_t> object = code_.object_named(routine_, operand))
     return math.make(address_of(*object, false) + operand.value, bits);
@@ -245,10 +260,11 @@ Form Semantics::address_of(uint32_t object, bool is_generic) {
   const Root root{Root::Kind::object, object};
   const auto [entry, is_new] = pointers_.try_emplace({root, is_generic});
   if (is_new) {
-    entry->second = atoms_.add({.range = is_generic || named.is_in_global_memory() ? kGlobalAddresses : kWindowAddresses,
-                                .root = root,
-                                .is_generic = is_generic,
-                                .zeros = std::countr_zero(named.alignment)});
+    entry->second =
+        atoms_.add({.range = is_generic || named.is_in_global_memory() ? kGlobalAddresses : kWindowAddresses,
+                    .root = root,
+                    .is_generic = is_generic,
+                    .zeros = std::countr_zero(named.alignment)});
   }
   return Form::of_atom(entry->second);
 }
@@ -261,7 +277,8 @@ Form Semantics::once(const std::string& name, Range range) {
 }
 
 Form Semantics::special(const Operand& name) {
-  const size_t axis = std::string_view("xyz").find(name.selector.substr(std::min<size_t>(1, name.selector.size())));
+  const size_t axis =
+      std::string_view("xyz").find(name.selector.substr(std::min<size_t>(1, name.selector.size())));
   const std::string whole = std::string(name.name).append(name.selector);
   if (name.name == "%laneid") return once(whole, {0, 31});
   if (name.selector.size() == 2 && axis < 3) {
@@ -284,11 +301,16 @@ Known Semantics::argument_at(uint32_t offset, IntegerType type, int bits) {
   } else if (shape_.is_general) {
     premise.kind = Premise::Kind::no_pointer;
   }
-  const auto is_same = [&](const Premise& other) { return other.offset == offset && other.size == premise.size; };
-  if ((type.bits == 64 || !shape_.is_general) && std::ranges::none_of(premises_, is_same)) premises_.push_back(premise);
-  if (premise.kind == Premise::Kind::value) return math.converted(math.make(premise.value, type.bits), type, bits);
+  const auto is_same = [&](const Premise& other) {
+    return other.offset == offset && other.size == premise.size;
+  };
+  if ((type.bits == 64 || !shape_.is_general) && std::ranges::none_of(premises_, is_same))
+    premises_.push_back(premise);
+  if (premise.kind == Premise::Kind::value)
+    return math.converted(math.make(premise.value, type.bits), type, bits);
   if (premise.kind == Premise::Kind::no_pointer) {
-    const Form number = once(std::to_string(offset) + ':' + std::to_string(type.bits), Range::of_type(type.bits, true));
+    const Form number =
+        once(std::to_string(offset) + ':' + std::to_string(type.bits), Range::of_type(type.bits, true));
     return math.converted(math.make(number, type.bits), type, bits);
   }
   const Root root{Root::Kind::argument, offset};

@@ -22,7 +22,8 @@ class Semantics {
 
   Known value_of(const ptx::Operand& operand, int bits, const Registers& registers);
   // The value that the instruction gives to one of the registers that it writes.
-  Known result_of(const ptx::Instruction& instruction, uint32_t reg, const Registers& registers, const Facts& facts);
+  Known result_of(const ptx::Instruction& instruction, uint32_t reg, const Registers& registers,
+                  const Facts& facts);
 
  private:
   class Evaluation;

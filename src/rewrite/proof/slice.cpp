@@ -33,12 +33,13 @@ Slice::Slice(const KernelCode& code, const Routine& routine)
     const Site& site = code.sites()[index];
     const ptx::Instruction& access = body.instructions[site.instruction];
     if (access.guard) add(*access.guard);
-    for (const uint32_t operand :
-         {site.operand, site.length ? site.length->operand : site.operand, site.waiver.value_or(site.operand)})
+    for (const uint32_t operand : {site.operand, site.length ? site.length->operand : site.operand,
+                                   site.waiver.value_or(site.operand)})
       for_each_part(access.operands[operand], ptx::Operand::Kind::reg, add);
   }
   for (const ptx::BasicBlock& block : routine.graph.blocks()) {
-    if (block.end != block.begin && body.instructions[block.end - 1].guard) add(*body.instructions[block.end - 1].guard);
+    if (block.end != block.begin && body.instructions[block.end - 1].guard)
+      add(*body.instructions[block.end - 1].guard);
   }
   const ptx::Dominators dominators(routine.graph);
   while (!found.empty()) {
