@@ -12,7 +12,7 @@ import triton.language as tl
 
 
 @triton.jit
-def matmul(a, b, c, size, BLOCK: tl.constexpr, DEPTH: tl.constexpr, GROUP: tl.constexpr):  # type: ignore[no-untyped-def]
+def matmul(a, b, c, size, BLOCK: tl.constexpr, DEPTH: tl.constexpr, GROUP: tl.constexpr):
     tiles = tl.cdiv(size, BLOCK)
     first = tl.program_id(0) // (GROUP * tiles) * GROUP
     height = min(tiles - first, GROUP)
@@ -37,7 +37,7 @@ def matmul(a, b, c, size, BLOCK: tl.constexpr, DEPTH: tl.constexpr, GROUP: tl.co
 
 
 @triton.jit
-def layer_norm(x, weight, bias, y, size, BLOCK: tl.constexpr):  # type: ignore[no-untyped-def]
+def layer_norm(x, weight, bias, y, size, BLOCK: tl.constexpr):
     x += tl.program_id(0) * size
     y += tl.program_id(0) * size
     sums = tl.zeros([BLOCK], dtype=tl.float32)

@@ -1,4 +1,5 @@
 """The Python frameworks under `warpcheck --gpu`. They need a real GPU, since their own kernels have no PTX."""
+
 import sys
 
 import pytest
@@ -11,7 +12,9 @@ def line_marked(script):
     return next(number for number, line in enumerate(script.read_text().splitlines(), 1) if "# The fault." in line)
 
 
-@pytest.mark.parametrize("options", [[], ["graph"], ["compiled"], ["sampled"]], ids=lambda options: "".join(options) or "eager")
+@pytest.mark.parametrize(
+    "options", [[], ["graph"], ["compiled"], ["sampled"]], ids=lambda options: "".join(options) or "eager"
+)
 def test_training_loop(options, tmp_path):
     pytest.importorskip("triton")
     script = HERE / "programs/train.py"
@@ -21,7 +24,11 @@ def test_training_loop(options, tmp_path):
     assert {kernel["reason"] for kernel in report["gpu"]["unchecked_kernels"]} == {"it has no PTX"}, twin.stderr
     run, _ = on_gpu(tmp_path, *checks, sys.executable, script, *options)
     [found] = run.errors
-    assert (found["kind"], found["stack"][0]["line"], found["parameter"]) == ("out-of-bounds", line_marked(script), "out"), run.stderr
+    assert (found["kind"], found["stack"][0]["line"], found["parameter"]) == (
+        "out-of-bounds",
+        line_marked(script),
+        "out",
+    ), run.stderr
     assert found["allocation_size"] == 37 * 100 * 4
 
 

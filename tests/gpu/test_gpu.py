@@ -1,4 +1,5 @@
 """`warpcheck --gpu`. With WARPCHECK_ON_GPU=1 it runs on the machine's GPU, and otherwise the CPU device stands in."""
+
 import json
 import os
 import re
@@ -28,7 +29,9 @@ def program_for_gpu(source, flags):
     runtime = build(HERE / "small_runtime.cpp", "-c")
     runtime = runtime.rename(runtime.with_suffix(".o")) if runtime.exists() else runtime.with_suffix(".o")
     stubs = next(TOOLKIT.glob("**/stubs/libcuda.so")).parent
-    return build(source, *flags, runtime, "-cudart", "none", "-Xlinker=--wrap=__cudaRegisterFatBinary", f"-L{stubs}", "-lcuda")
+    return build(
+        source, *flags, runtime, "-cudart", "none", "-Xlinker=--wrap=__cudaRegisterFatBinary", f"-L{stubs}", "-lcuda"
+    )
 
 
 def on_gpu(tmp_path, *arguments, variables=()):
@@ -36,7 +39,11 @@ def on_gpu(tmp_path, *arguments, variables=()):
     report = tmp_path / "gpu.json"
     inner = ["--gpu", "--json", report, *arguments]
     # What the checks let through must not be a fault to the stand-in either.
-    outer = [] if IS_ON_GPU else ["--check", "memory", "--error-exitcode", "0", "--log-file", tmp_path / "outer.log", WARPCHECK]
+    outer = (
+        []
+        if IS_ON_GPU
+        else ["--check", "memory", "--error-exitcode", "0", "--log-file", tmp_path / "outer.log", WARPCHECK]
+    )
     done = command(*outer, *inner, env={**os.environ, **dict(variables)})
     written = json.loads(report.read_text())
     return Run(done.returncode, done.stdout, done.stderr, written["findings"], written["complete"]), written
@@ -69,7 +76,9 @@ def test_findings_are_the_cpu_devices(source, name, tmp_path):
         assert {essence(found, []) for found in run.errors} <= {essence(found, []) for found in expected.errors}
         return
     keys = ["message", "argument", "index", "block", "thread", "count", "allocation_size"]
-    assert sorted(essence(found, keys) for found in run.errors) == sorted(essence(found, keys) for found in expected.errors)
+    assert sorted(essence(found, keys) for found in run.errors) == sorted(
+        essence(found, keys) for found in expected.errors
+    )
 
 
 @pytest.mark.parametrize("source, name", compared_cases())
@@ -95,7 +104,11 @@ def other(tmp_path, *arguments):
 
 @pytest.mark.parametrize(
     "name, kind",
-    [("race_in_the_last_block", "data-race"), ("unwritten_shared_memory", "uninitialized"), ("barrier_in_a_branch", "barrier-divergence")],
+    [
+        ("race_in_the_last_block", "data-race"),
+        ("unwritten_shared_memory", "uninitialized"),
+        ("barrier_in_a_branch", "barrier-divergence"),
+    ],
 )
 def test_sampled_blocks(name, kind, tmp_path):
     twin, report = other(tmp_path, "--check", "race,sync,init", name + " fixed")
@@ -116,8 +129,13 @@ def test_block_that_waits_for_another_is_dropped(tmp_path):
 
 @pytest.mark.parametrize(
     "name, kind",
-    [("graph_with_freed_memory", "use-after-free"), ("double_free", "invalid-free"), ("copy_past_the_end", "out-of-bounds"),
-     ("block_that_is_too_large", "invalid-launch"), ("no_wait_before_the_end", "out-of-bounds")],
+    [
+        ("graph_with_freed_memory", "use-after-free"),
+        ("double_free", "invalid-free"),
+        ("copy_past_the_end", "out-of-bounds"),
+        ("block_that_is_too_large", "invalid-launch"),
+        ("no_wait_before_the_end", "out-of-bounds"),
+    ],
 )
 def test_faults_that_the_host_sees(name, kind, tmp_path):
     twin, _ = other(tmp_path, name + " fixed")
@@ -137,7 +155,9 @@ def test_pointers_into_the_heap(tmp_path):
 def test_unchecked_kernels_are_named_and_counted(tmp_path):
     run, report = other(tmp_path, "function_pointers fixed")
     assert (run.status, run.is_complete, report["launches"]) == (0, False, 4), run.stderr
-    assert report["gpu"]["unchecked_kernels"] == [{"name": "apply", "reason": "its code takes the address of a function, or launches a kernel", "launches": 3}]
+    assert report["gpu"]["unchecked_kernels"] == [
+        {"name": "apply", "reason": "its code takes the address of a function, or launches a kernel", "launches": 3}
+    ]
     assert "apply (3 launches)" in run.stderr and "3 launches of 1 kernel ran unchecked" in run.stderr
     merged = command("merge", tmp_path / "gpu.json", tmp_path / "gpu.json")
     assert "apply (6 launches)" in merged.stderr
@@ -149,7 +169,9 @@ def test_run_with_nothing_checked_fails(tmp_path):
 
 
 def test_only_what_is_not_proved_is_checked(tmp_path):
-    run, _ = on_gpu(tmp_path, "--statistics", program_for_gpu(COMPARED[0], OPTIMISED), "index_into_a_neighbour", "fixed")
+    run, _ = on_gpu(
+        tmp_path, "--statistics", program_for_gpu(COMPARED[0], OPTIMISED), "index_into_a_neighbour", "fixed"
+    )
     assert "gather: 1 of 3 accesses checked as it runs, 0 by a look-up" in run.stderr
 
 
@@ -161,7 +183,9 @@ def test_filters_and_suppressions(tmp_path):
     assert run.status == 0 and "1 suppressed" in run.stderr, run.stderr
 
 
-@pytest.mark.parametrize("option", ["--leak-check", "--nan-check", "--timeout=5", "--schedules=2", "--arch=sm_90", "--coverage=lines"])
+@pytest.mark.parametrize(
+    "option", ["--leak-check", "--nan-check", "--timeout=5", "--schedules=2", "--arch=sm_90", "--coverage=lines"]
+)
 def test_check_that_needs_the_cpu_device_is_refused(option):
     done = command("--gpu", option, "true")
     assert done.returncode == 125 and option.partition("=")[0] + " needs the CPU device" in done.stderr
@@ -170,7 +194,9 @@ def test_check_that_needs_the_cpu_device_is_refused(option):
 @pytest.mark.skipif(IS_ON_GPU, reason="the schema needs a package that such a machine may lack")
 def test_report_fits_its_schema(tmp_path):
     _, report = other(tmp_path, "function_pointers fixed")
-    pytest.importorskip("jsonschema").validate(report, json.loads((HERE.parents[1] / "docs/schema/report.schema.json").read_text()))
+    pytest.importorskip("jsonschema").validate(
+        report, json.loads((HERE.parents[1] / "docs/schema/report.schema.json").read_text())
+    )
 
 
 def test_no_gpu(tmp_path):

@@ -1,4 +1,5 @@
 """ptxas accepts the twins of kernels that use every kind of access."""
+
 import os
 import subprocess
 
@@ -23,9 +24,13 @@ from test_gpu import CASES, HERE, TOOLKIT, build
 @pytest.mark.skipif("WARPCHECK_WRITE_TWINS" not in os.environ, reason="CTest says where write_twins is")
 def test_twins_compile(source, arch, lines, tmp_path):
     ptx = build(source, "-ptx", "-arch=" + arch, lines)
-    refused = subprocess.run([os.environ["WARPCHECK_WRITE_TWINS"], ptx, tmp_path], capture_output=True, text=True, check=True)
+    refused = subprocess.run(
+        [os.environ["WARPCHECK_WRITE_TWINS"], ptx, tmp_path], capture_output=True, text=True, check=True
+    )
     twins = list(tmp_path.iterdir())
     assert refused.stdout == "" and twins
     for twin in twins:
-        done = subprocess.run([TOOLKIT / "bin/ptxas", "-arch", arch, twin, "-o", os.devnull], capture_output=True, text=True)
+        done = subprocess.run(
+            [TOOLKIT / "bin/ptxas", "-arch", arch, twin, "-o", os.devnull], capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr

@@ -75,7 +75,7 @@ def _profile_only_the_host(module: Any) -> None:
     def without_device(original: Any, config: Any, activities: set[Any], *rest: Any, **keywords: Any) -> Any:
         return original(config, activities - {module.ProfilerActivity.CUDA}, *rest, **keywords)
 
-    for name in ("_prepare_profiler", "_enable_profiler", only_on="cpu"):
+    for name in ("_prepare_profiler", "_enable_profiler"):
         replace(module, name)(without_device)
 
 

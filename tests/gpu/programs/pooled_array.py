@@ -1,4 +1,5 @@
 """CuPy's pool rounds an array up, so that only its own bounds show a write one element too far."""
+
 import sys
 
 import cupy

@@ -1,4 +1,5 @@
 """A small training loop whose activation is a Triton kernel. Unless it is given `fixed`, that writes one element too far."""
+
 import sys
 
 import torch
