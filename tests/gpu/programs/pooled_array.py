@@ -4,7 +4,10 @@ import sys
 
 import cupy
 
-SOURCE = 'extern "C" __global__ void number(float* out, int count) { if (threadIdx.x < count) out[threadIdx.x] = threadIdx.x; }'
+SOURCE = """
+extern "C" __global__ void number(float* out, int count) {
+  if (threadIdx.x < count) out[threadIdx.x] = threadIdx.x;
+}"""
 
 for _ in range(3):
     out = cupy.empty(100, cupy.float32)

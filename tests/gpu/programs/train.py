@@ -1,4 +1,4 @@
-"""A small training loop whose activation is a Triton kernel. Unless it is given `fixed`, that writes one element too far."""
+"""A small training loop with a Triton kernel, which writes one element too far unless it is given `fixed`."""
 
 import sys
 
