@@ -35,8 +35,10 @@ _OF_CPU_DEVICE: Signatures = {
 }
 _OF_GPU: Signatures = {
     "follow_pytorch_pool": (c_bool,),
+    "label_latest_launch": (None, c_char_p),
     "mark_array": (None, c_void_p, c_size_t),
     "mark_freed": (None, c_void_p),
+    "samples_blocks": (c_bool,),
 }
 
 

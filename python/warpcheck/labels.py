@@ -1,11 +1,13 @@
 """What an adapter says of a launch, so that its findings speak in the framework's terms."""
 
+import ctypes
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from numbers import Number
 from typing import NamedTuple
 
-from warpcheck._device import library
+from warpcheck._device import is_on_gpu, library
 
 
 class Array(NamedTuple):
@@ -50,3 +52,17 @@ class Labels:
 
     def __exit__(self, *exception: object) -> None:
         library().warpcheck_label_launches(None)
+
+    def give_to_latest_launch(self) -> None:
+        library().warpcheck_label_latest_launch(self._text)
+
+
+@cache
+def noted_launches() -> ctypes.c_uint64 | None:
+    """A number that changes when a launch may come to need labels. It is None where every launch needs them first.
+
+    With --gpu most launches are proved safe, and making their labels would take longer than launching them.
+    """
+    if not is_on_gpu() or library().warpcheck_samples_blocks():
+        return None
+    return ctypes.c_uint64.in_dll(library(), "warpcheck_noted_launches")

@@ -339,16 +339,17 @@ Target Targets::of(const machine::Access& access, const Region* region, uint64_t
 
 std::optional<Target> Targets::other_argument(const Target& target, const Launch& launch,
                                               std::span<const machine::Site* const> stack) {
+  const KernelCall call = call_of(launch);
   if (stack.empty() || !target.argument || !target.region) return std::nullopt;
   const std::vector<std::string> types = report::signature_of(launch.kernel().function().name).parameters;
   const std::lock_guard lock(mutex_);
   std::optional<Target> other;
   for (const ArgumentField& field : provenances_.of(launch.kernel(), *stack[0]).arguments) {
     if (field == *target.argument) return std::nullopt;
-    if (!other && target.region->contains(value_of(launch, field), 1))
-      other = argument_target(launch, types, field);
+    if (!other && target.region->contains(value_of(call, field), 1))
+      other = argument_target(call, types, field);
   }
-  if (other) name_by_label(*other, launch);
+  if (other) other->name_label(call);
   return other;
 }
 

@@ -16,10 +16,10 @@ using rewrite::Root;
 
 constexpr size_t kMostProofs = 32;
 constexpr size_t kMostChoices = 8;
-// A kernel gets this many twins that have exactly the checks of some large launch. Each later one keeps the
-// checks of the one before, so that there cannot be many.
-constexpr size_t kMostExactTwins = 4;
-constexpr uint64_t kThreadsOfLargeLaunch = 1 << 15;
+// Compiling takes long, so a kernel gets only so many twins for single shapes. Only a large launch gets one
+// with exactly its own checks. Any other keeps those of the twin before, and so serves more shapes.
+constexpr size_t kMostTwinsOfShapes = 3;
+constexpr uint64_t kThreadsOfLargeLaunch = 1 << 16;
 
 // A program whose shapes never repeat would spend its time on proofs. So beyond a first allowance they get a
 // hundredth of the run, and otherwise one proof serves all shapes.
@@ -132,7 +132,8 @@ bool Kernel::covers(const ProvedShape& proved, const LaunchSize& size,
   });
 }
 
-Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const std::byte> arguments) {
+Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const std::byte> arguments,
+                                       bool must_be_general) {
   static auto* const budget = new ProofBudget;
   const auto find = [&](bool is_general) {
     return std::ranges::find_if(proved_, [&](const ProvedShape& some) {
@@ -140,7 +141,8 @@ Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const s
     });
   };
   auto known = find(false);
-  const bool is_general = known == proved_.end() && !proved_.empty() && !budget->has_time();
+  const bool is_general =
+      must_be_general || (known == proved_.end() && !proved_.empty() && !budget->has_time());
   if (is_general) known = find(true);
   if (known != proved_.end()) {
     proved_.splice(proved_.begin(), proved_, known);
@@ -163,55 +165,61 @@ Kernel::ProvedShape& Kernel::proof_for(const LaunchSize& size, std::span<const s
   return proved_.emplace_front(std::move(proved));
 }
 
-void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward,
-                    Decision& decision) {
-  ProvedShape& proved = proof_for(size, arguments);
-  decision.pointees.clear();
-  for (const Argument& pointer : proved.pointers) {
-    decision.pointees.emplace_back(pointer.offset,
-                                   context_.memory().pointee_of(word_at(arguments, pointer.offset),
-                                                                looks_forward || pointer.looks_forward));
-  }
-  auto choice = std::ranges::find_if(proved.choices, [&](const Choice& some) {
-    return some.shared == size.shared &&
-           std::ranges::all_of(some.demands, [&](const rewrite::Demand& demand) {
-             return demand.root.kind != Root::Kind::argument ||
-                    demand.is_met_by(decision.pointee_at(demand.root.index).room);
-           });
-  });
-  decision.is_new = choice == proved.choices.end();
-  if (decision.is_new) {
-    if (proved.choices.size() == kMostChoices) proved.choices.pop_back();
-    choice = proved.choices.insert(proved.choices.end(), choose(proved, size, decision));
-  }
-  decision.twin = choice->twin;
+void Kernel::decide(const LaunchSize& size, std::span<const std::byte> arguments, Decision& decision) {
+  decision.is_new = false;
+  if (!try_to_decide(proof_for(size, arguments, false), size, arguments, decision))
+    try_to_decide(proof_for(size, arguments, true), size, arguments, decision);
   if (decision.twin != nullptr && decision.twin->attributes_version != attributes_version_)
     copy_attributes(*decision.twin);
 }
 
+// It fails only where the shape would need one more twin than a kernel gets, and a general proof can do
+// without.
+bool Kernel::try_to_decide(ProvedShape& proved, const LaunchSize& size, std::span<const std::byte> arguments,
+                           Decision& decision) {
+  decision.pointees.clear();
+  for (const Argument& pointer : proved.pointers) {
+    decision.pointees.emplace_back(pointer.offset,
+                                   context_.memory().pointee_of(word_at(arguments, pointer.offset),
+                                                                is_labelled || pointer.looks_forward));
+  }
+  auto choice = std::ranges::find_if(proved.choices, [&](const Choice& some) {
+    return some.shared == size.shared &&
+           std::ranges::all_of(some.demands, [&](const rewrite::Demand& demand) {
+             return demand.is_met_by(decision.pointee_at(demand.argument).room);
+           });
+  });
+  if (choice == proved.choices.end()) {
+    decision.is_new = true;
+    if (proved.choices.size() == kMostChoices) proved.choices.pop_back();
+    choice = proved.choices.insert(proved.choices.end(), choose(proved, size, decision));
+  }
+  decision.twin = choice->twin;
+  return !choice->needs_general_proof;
+}
+
 Kernel::Choice Kernel::choose(const ProvedShape& proved, const LaunchSize& size, const Decision& decision) {
   const rewrite::Proof& proof = proved.proof;
-  rewrite::Plan plan = plan_for(
-      *code_, proof, {[&](uint32_t offset) { return decision.pointee_at(offset).room; }, size.shared});
-  if (std::ranges::all_of(plan, &rewrite::Check::is_empty))
-    return {nullptr, size.shared, demands_of(*code_, proof, plan)};
+  const rewrite::Rooms rooms{[&](uint32_t offset) { return decision.pointee_at(offset).room; }, size.shared};
+  const rewrite::Plan plan = plan_for(*code_, proof, rooms);
+  if (checks_in(plan) == 0) return {nullptr, size.shared, demands_of(*code_, proof, plan, rooms)};
   const int registers = most_registers(size);
-  const bool is_large =
-      size.threads_in_block() * size.grid[0] * size.grid[1] * size.grid[2] >= kThreadsOfLargeLaunch;
-  const bool wants_exact = is_large && twins_.size() < kMostExactTwins;
-  const auto checks_in = [](const rewrite::Plan& some) {
-    return some.size() - std::ranges::count_if(some, &rewrite::Check::is_empty);
-  };
   LoadedTwin* best = nullptr;
   for (LoadedTwin& twin : twins_) {
     if (twin.registers <= registers && serves(twin.plan, plan, proof) &&
         (best == nullptr || checks_in(twin.plan) < checks_in(best->plan)))
       best = &twin;
   }
-  if (best == nullptr || (wants_exact && checks_in(best->plan) > checks_in(plan) * 5 / 4))
+  const bool has_enough = twins_.size() >= kMostTwinsOfShapes;
+  if (best == nullptr && has_enough && !proved.is_general)
+    return {nullptr, size.shared, demands_of(*code_, proof, plan, rooms), true};
+  const bool is_large =
+      size.threads_in_block() * size.grid[0] * size.grid[1] * size.grid[2] >= kThreadsOfLargeLaunch;
+  const bool wants_exact = is_large && !has_enough;
+  if (best == nullptr || (wants_exact && checks_in(best->plan) > checks_in(plan) * 3 / 2))
     best =
         &load_twin(wants_exact || twins_.empty() ? plan : joined(twins_.back().plan, plan, proof), registers);
-  return {best, size.shared, demands_of(*code_, proof, best->plan)};
+  return {best, size.shared, demands_of(*code_, proof, best->plan, rooms)};
 }
 
 // With no more than this, as many blocks are resident as without checks. So a launch that started still does,

@@ -64,14 +64,15 @@ class Kernel {
   // The addresses of the variables that the loaded module shows, by object.
   const std::map<uint32_t, uint64_t>& variables() const { return variables_; }
 
-  // With `looks_forward`, no pointer is taken for the end of an array. Throws ptx::Error or DriverError.
-  void decide(const LaunchSize& size, std::span<const std::byte> arguments, bool looks_forward,
-              Decision& decision);
+  // Throws ptx::Error or DriverError.
+  void decide(const LaunchSize& size, std::span<const std::byte> arguments, Decision& decision);
 
   const std::list<LoadedTwin>& twins() const { return twins_; }
   // After the program has changed some function's attributes.
   static void note_new_attributes() { ++attributes_version_; }
 
+  // A framework passes it the starts of arrays, so no pointer is taken for the end of one.
+  bool is_labelled = false;
   // For the filters and for sampling.
   std::optional<bool> passes_patterns;
   uint64_t selected_launches = 0;
@@ -82,6 +83,7 @@ class Kernel {
     LoadedTwin* twin = nullptr;
     uint32_t shared = 0;
     std::vector<rewrite::Demand> demands;
+    bool needs_general_proof = false;
   };
   struct Argument {
     uint32_t offset = 0;
@@ -97,7 +99,9 @@ class Kernel {
 
   void read_code(Source& source);
   void find_variables();
-  ProvedShape& proof_for(const LaunchSize& size, std::span<const std::byte> arguments);
+  ProvedShape& proof_for(const LaunchSize& size, std::span<const std::byte> arguments, bool must_be_general);
+  bool try_to_decide(ProvedShape& proved, const LaunchSize& size, std::span<const std::byte> arguments,
+                     Decision& decision);
   bool covers(const ProvedShape& proved, const LaunchSize& size, std::span<const std::byte> arguments) const;
   Choice choose(const ProvedShape& proved, const LaunchSize& size, const Decision& decision);
   int most_registers(const LaunchSize& size) const;

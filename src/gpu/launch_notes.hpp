@@ -32,8 +32,9 @@ class LaunchNotes {
   }
 
   // Null if it is too old.
-  const LaunchNote* find(uint64_t number) const {
-    if (const LaunchNote& note = latest_[number % latest_.size()]; note.number == number) return &note;
+  LaunchNote* find(uint64_t number) {
+    if (number == 0) return nullptr;
+    if (LaunchNote& note = latest_[number % latest_.size()]; note.number == number) return &note;
     const auto found = std::ranges::lower_bound(of_graphs_, number, {}, &LaunchNote::number);
     return found != of_graphs_.end() && found->number == number ? &*found : nullptr;
   }

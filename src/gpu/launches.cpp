@@ -15,6 +15,11 @@
 #include "report/selection.hpp"
 #include "report/text.hpp"
 
+// It changes whenever a launch has needed a twin, and so may come to need labels.
+extern "C" {
+[[gnu::visibility("default")]] uint64_t warpcheck_noted_launches = 0;
+}
+
 namespace warpcheck::gpu {
 namespace {
 
@@ -24,6 +29,7 @@ using report::Counter;
 // kernels from their own.
 struct Buffers {
   LabelText labels;
+  uint64_t latest_number = 0;
   std::vector<std::byte> arguments;
   std::vector<uint64_t> extra;
   std::vector<void*> parameters;
@@ -68,8 +74,7 @@ bool gather_arguments(const Callee& callee, const rewrite::KernelCode& code,
 std::string checks_of(const Kernel& kernel, const Decision& decision) {
   const rewrite::Plan& plan = decision.twin != nullptr ? decision.twin->plan : rewrite::Plan();
   return fmt::format("{}: {} of {} checked as it runs, {} by a look-up",
-                     report::short_name(report::signature_of(kernel.symbol()).name),
-                     plan.size() - std::ranges::count_if(plan, &rewrite::Check::is_empty),
+                     report::short_name(report::signature_of(kernel.symbol()).name), checks_in(plan),
                      report::counted(kernel.code()->sites().size(), "access", "accesses"),
                      std::ranges::count_if(plan, &rewrite::Check::looks_up));
 }
@@ -92,7 +97,8 @@ class Launch {
       return run_unchecked("its launch was not understood");
     Callee callee = request_.callee;
     try {
-      kernel_->decide(request_.size, own_.arguments, own_.labels != nullptr, own_.decision);
+      kernel_->is_labelled |= own_.labels != nullptr;
+      kernel_->decide(request_.size, own_.arguments, own_.decision);
       if (process_.settings.counts_executions && own_.decision.is_new)
         report::note_statistics(checks_of(*kernel_, own_.decision));
       sample_if_wanted();
@@ -208,6 +214,8 @@ class Launch {
     note.decision = own_.decision;
     note.stack = loader::capture_stack();
     note.labels = own_.labels;
+    own_.latest_number = number;
+    warpcheck_noted_launches = number;
   }
 
   const LaunchRequest& request_;
@@ -226,6 +234,12 @@ CUresult launch(const LaunchRequest& request, const std::function<CUresult(const
   CUresult result = CUDA_SUCCESS;
   loader::with_ample_stack([&] { result = Launch(request, start).run(); });
   return result;
+}
+
+void label_latest_launch(LabelText labels) {
+  const Process::Lock lock = Process::instance().lock();
+  LaunchNote* note = Process::instance().notes.find(std::exchange(buffers().latest_number, 0));
+  if (note != nullptr && note->labels == nullptr) note->labels = std::move(labels);
 }
 
 void label_launches(LabelText labels) { buffers().labels = std::move(labels); }

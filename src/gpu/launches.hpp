@@ -30,5 +30,7 @@ CUresult launch(const LaunchRequest& request, const std::function<CUresult(const
 
 // For this thread's launches, until it is called with null.
 void label_launches(LabelText labels);
+// For this thread's latest launch of a twin, once it has been issued.
+void label_latest_launch(LabelText labels);
 
 }  // namespace warpcheck::gpu

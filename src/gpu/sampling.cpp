@@ -180,8 +180,7 @@ class SampleRun {
 }  // namespace
 
 bool wants_sample(const report::Settings& settings, const Kernel& kernel) {
-  return (settings.checks_races || settings.checks_sync || settings.checks_init) &&
-         kernel.sampled_launches < kSampledLaunches;
+  return samples_blocks(settings) && kernel.sampled_launches < kSampledLaunches;
 }
 
 void run_sample(const Sample& sample) {

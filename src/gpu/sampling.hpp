@@ -16,6 +16,9 @@ struct Sample {
   uint64_t number = 0;  // Among the kernel's samples.
 };
 
+inline bool samples_blocks(const report::Settings& settings) {
+  return settings.checks_races || settings.checks_sync || settings.checks_init;
+}
 bool wants_sample(const report::Settings& settings, const Kernel& kernel);
 
 // It waits for the launch's stream, so the process's lock must not be held.

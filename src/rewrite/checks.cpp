@@ -108,9 +108,9 @@ std::string CheckWriter::condition_of(const Site& site, const std::string& guard
   return condition;
 }
 
-std::string CheckWriter::address_at(const Site& site, int bits, bool wants_generic) {
-  const ptx::Operand& whole = routine_.body.instructions[site.instruction].operands[site.operand];
-  const ptx::Operand& base = whole.parts[0];
+// Without its displacement.
+std::string CheckWriter::base_of(const Site& site, int bits) {
+  const ptx::Operand& base = routine_.body.instructions[site.instruction].operands[site.operand].parts[0];
   std::string address;
   if (const std::optional<uint32_t> object = code_.object_named(routine_, base)) {
     address = printer_.address_of(*object, bits, site.space == ptx::Space::generic);
@@ -123,7 +123,16 @@ std::string CheckWriter::address_at(const Site& site, int bits, bool wants_gener
   } else {
     address = text_.make(bits, sized("mov.b", bits), 0);
   }
-  if (whole.value != 0) address = text_.make(bits, sized("add.s", bits), address, whole.value);
+  return address;
+}
+
+std::string CheckWriter::displaced(const Site& site, int bits, const std::string& value) {
+  const int64_t displacement = routine_.body.instructions[site.instruction].operands[site.operand].value;
+  return displacement != 0 ? text_.make(bits, sized("add.s", bits), value, displacement) : value;
+}
+
+std::string CheckWriter::address_at(const Site& site, int bits, bool wants_generic) {
+  std::string address = displaced(site, bits, base_of(site, bits));
   if (!wants_generic || site.space != ptx::Space::shared) return address;
   return text_.make(64, "cvta.shared.u64", text_.make(64, "cvt.u64.u32", address));
 }
@@ -161,7 +170,9 @@ CheckWriter::Verdict CheckWriter::test_known_root(const Site& site, Root root, i
       if (bits == 64) limit = text_.make(64, "cvt.u64.u32", limit);
     }
   }
-  const std::string offset = text_.make(bits, sized("sub.s", bits), address_at(site, bits, false), start);
+  // In this order, neighbouring accesses share the subtraction.
+  const std::string offset =
+      displaced(site, bits, text_.make(bits, sized("sub.s", bits), base_of(site, bits), start));
   std::string is_good = text_.make(1, sized("setp.lt.u", bits), offset, limit);
   if (site.length) {
     is_good = text_.make(1, sized("setp.le.and.u", bits), bytes_needed(site, bits),

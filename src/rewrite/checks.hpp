@@ -33,6 +33,8 @@ class CheckWriter {
   std::string write_check(uint32_t site_index, const std::string& guard);
   void stand_in_for(const ptx::Instruction& access, const std::string& is_skipped, bool is_certain);
 
+  std::string base_of(const Site& site, int bits);
+  std::string displaced(const Site& site, int bits, const std::string& value);
   std::string address_at(const Site& site, int bits, bool wants_generic);
   std::string bytes_needed(const Site& site, int bits);
   std::string condition_of(const Site& site, const std::string& guard);

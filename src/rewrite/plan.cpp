@@ -28,7 +28,10 @@ Room room_of(const KernelCode& code, Root root, const Rooms& rooms) {
           object.alignment};
 }
 
-bool is_known(Root root) { return root.kind == Kind::argument || root.kind == Kind::object; }
+std::span<const Root> known_roots_of(const SiteProof& site) {
+  const bool is_known = site.root.kind == Kind::argument || site.root.kind == Kind::object;
+  return is_known ? std::span(&site.root, 1) : std::span(site.choices);
+}
 
 // An argument's window is right only while that argument is what the site's address is made from.
 bool is_right_for(const Check& made, const Check& needed, const SiteProof& proof) {
@@ -38,24 +41,31 @@ bool is_right_for(const Check& made, const Check& needed, const SiteProof& proof
 
 }  // namespace
 
+size_t checks_in(const Plan& plan) { return plan.size() - std::ranges::count_if(plan, &Check::is_empty); }
+
 Plan plan_for(const KernelCode& code, const Proof& proof, const Rooms& rooms) {
   const Root only_shared = only_shared_object(code);
   Plan plan(proof.sites.size());
   for (size_t index = 0; index < plan.size(); ++index) {
     const Site& site = code.sites()[index];
-    const auto& [is_reached, root, reach] = proof.sites[index];
-    if (!is_reached) continue;
-    const Room room = is_known(root) ? room_of(code, root, rooms) : Room{.is_vague = true};
-    if (!room.is_vague) {
-      plan[index] = {reach.begin < room.begin || reach.end > room.end,
-                     site.alignment > 1 && (!reach.is_aligned || room.pointer % site.alignment != 0), root};
-    } else {
-      // No table says where another frame's local memory lies.
-      plan[index] = {site.space != ptx::Space::local, site.alignment > 1,
-                     site.space == ptx::Space::shared ? only_shared
-                     : root.kind == Kind::loaded      ? root
-                                                      : Root()};
+    const SiteProof& proved = proof.sites[index];
+    if (!proved.is_reached) continue;
+    const std::span<const Root> roots = known_roots_of(proved);
+    Check& check = plan[index] = {roots.empty(), roots.empty(), proved.root};
+    bool needs_table = roots.size() != 1;
+    for (const Root root : roots) {
+      const Room room = room_of(code, root, rooms);
+      needs_table |= room.is_vague;
+      check.tests_bounds |= room.is_vague || proved.reach.begin < room.begin || proved.reach.end > room.end;
+      check.tests_alignment |= !proved.reach.is_aligned || room.pointer % site.alignment != 0;
     }
+    check.tests_alignment &= site.alignment > 1;
+    if (!needs_table) continue;
+    // No table says where another frame's local memory lies.
+    check.tests_bounds &= site.space != ptx::Space::local;
+    check.root = site.space == ptx::Space::shared   ? only_shared
+                 : proved.root.kind == Kind::loaded ? proved.root
+                                                    : Root();
   }
   return plan;
 }
@@ -83,20 +93,22 @@ Plan joined(const Plan& earlier, const Plan& needed, const Proof& proof) {
   return plan;
 }
 
-std::vector<Demand> demands_of(const KernelCode& code, const Proof& proof, const Plan& plan) {
+std::vector<Demand> demands_of(const KernelCode& code, const Proof& proof, const Plan& plan,
+                               const Rooms& rooms) {
   std::map<Root, Demand> demands;
   for (size_t index = 0; index < plan.size(); ++index) {
-    const auto& [is_reached, root, reach] = proof.sites[index];
-    const bool varies = root.kind == Kind::argument ||
-                        (root.kind == Kind::object && code.objects()[root.index].is_dynamic_shared());
-    if (!is_reached || !varies) continue;
-    Demand& demand = demands.try_emplace(root, Demand{root}).first->second;
-    if (!plan[index].tests_bounds) {
-      demand.begin = std::min(demand.begin, reach.begin);
-      demand.end = std::max(demand.end, reach.end);
+    const SiteProof& site = proof.sites[index];
+    for (const Root root : known_roots_of(site)) {
+      if (root.kind != Kind::argument) continue;
+      Demand& demand =
+          demands.try_emplace(root, Demand{root.index, rooms.of_argument(root.index).is_vague}).first->second;
+      if (!plan[index].tests_bounds) {
+        demand.begin = std::min(demand.begin, site.reach.begin);
+        demand.end = std::max(demand.end, site.reach.end);
+      }
+      if (!plan[index].tests_alignment)
+        demand.alignment = std::max(demand.alignment, code.sites()[index].alignment);
     }
-    if (!plan[index].tests_alignment && root.kind == Kind::argument)
-      demand.alignment = std::max(demand.alignment, code.sites()[index].alignment);
   }
   std::vector<Demand> all;
   all.reserve(demands.size());

@@ -21,6 +21,8 @@ struct Check {
 // One for each site.
 using Plan = std::vector<Check>;
 
+size_t checks_in(const Plan& plan);
+
 // What an argument may be used to reach, in bytes from it.
 struct Room {
   int64_t begin = 0;
@@ -42,17 +44,20 @@ bool serves(const Plan& made, const Plan& needed, const Proof& proof);
 // A plan that serves where the second does, and keeps as many of the first's checks as it can.
 Plan joined(const Plan& earlier, const Plan& needed, const Proof& proof);
 
-// What must hold of one root for a plan to serve another launch with the same proof.
+// What must hold of one argument for a plan to serve another launch with the same proof and shared memory.
 struct Demand {
   bool is_met_by(const Room& room) const {
-    return !room.is_vague && room.begin <= begin && end <= room.end && room.pointer % alignment == 0;
+    return room.is_vague == is_vague && room.begin <= begin && end <= room.end &&
+           room.pointer % alignment == 0;
   }
 
-  Root root;  // An argument, or dynamic shared memory.
+  uint32_t argument = 0;  // Its offset.
+  bool is_vague = false;
   int64_t begin = INT64_MAX;
   int64_t end = INT64_MIN;
   uint32_t alignment = 1;
 };
-std::vector<Demand> demands_of(const KernelCode& code, const Proof& proof, const Plan& plan);
+std::vector<Demand> demands_of(const KernelCode& code, const Proof& proof, const Plan& plan,
+                               const Rooms& rooms);
 
 }  // namespace warpcheck::rewrite

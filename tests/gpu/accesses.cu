@@ -361,3 +361,15 @@ CASE(virtual_functions) {
   measure<<<1, 2>>>(shapes, upload(fixed ? std::vector{3., 5.} : std::vector{3.}), out);
   return download(out, 2) == std::vector{9., 15.};
 }
+
+__global__ void copy_either(const int* low, const int* high, int* out, int index) {
+  const int* chosen = threadIdx.x < 16 ? low : high;
+  out[threadIdx.x] = chosen[index + threadIdx.x % 16];
+}
+
+// What is proved of one of the two arrays says nothing of the other.
+CASE(either_of_two_arguments) {
+  int* out = allocate<int>(32);
+  copy_either<<<1, 32>>>(filled(64, 1), filled(20, 1), out, fixed ? 4 : 5);
+  return all_equal(out, 32, 1);
+}

@@ -168,11 +168,17 @@ def test_run_with_nothing_checked_fails(tmp_path):
     assert run.status == 125 and "nothing was checked" in run.stderr, run.stderr
 
 
-def test_only_what_is_not_proved_is_checked(tmp_path):
-    run, _ = on_gpu(
-        tmp_path, "--statistics", program_for_gpu(COMPARED[0], OPTIMISED), "index_into_a_neighbour", "fixed"
-    )
-    assert "gather: 1 of 3 accesses checked as it runs, 0 by a look-up" in run.stderr
+@pytest.mark.parametrize(
+    "name, line",
+    [
+        ("index_into_a_neighbour", "gather: 1 of 3"),
+        ("either_of_two_arguments", "copy_either: 0 of 2"),
+        ("pointers_that_swap", "take_turns: 0 of"),
+    ],
+)
+def test_only_what_is_not_proved_is_checked(name, line, tmp_path):
+    run, _ = on_gpu(tmp_path, "--statistics", program_for_gpu(COMPARED[0], OPTIMISED), name, "fixed")
+    assert line in run.stderr
 
 
 def test_filters_and_suppressions(tmp_path):

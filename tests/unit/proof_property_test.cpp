@@ -198,7 +198,7 @@ TEST(Proof, HoldsOfEveryOffsetThatRandomKernelsUse) {
     const std::vector<Logged> logged = offsets_used(kernel, blocks, threads);
     for (size_t probe = 0; probe < logged.size(); ++probe) {
       // The first site reads `zero`, and each probe has three more for its log.
-      const auto& [is_reached, root, reach] = proof.sites.at(1 + 4 * probe);
+      const auto& [is_reached, root, reach, choices] = proof.sites.at(1 + 4 * probe);
       const auto& [least, greatest, bits] = logged[probe];
       if (least > greatest) continue;
       const bool holds = is_reached && root.kind == rewrite::Root::Kind::object && reach.begin <= least &&

@@ -13,7 +13,7 @@ from typing import Any
 
 from warpcheck._device import cache_folder, file_of_device, is_on_gpu
 from warpcheck.adapters import Adapter, replace
-from warpcheck.labels import Array, Dialect, Labels, scalar_facts
+from warpcheck.labels import Array, Dialect, Labels, noted_launches, scalar_facts
 
 ADAPTER = Adapter("Triton", tested=("3.5.1", "3.9.0"))
 
@@ -29,6 +29,9 @@ DIALECT = Dialect(
     ),
     replicates=True,
 )
+
+_PLAIN = (int, float, str)
+_MOST_KNOWN_LABELS = 256
 
 # The autotuner that this launch comes from, with the configuration that it is trying, if it has yet to choose.
 _tuning: ContextVar[tuple[Any, Any] | None] = ContextVar("tuning", default=None)
@@ -121,6 +124,38 @@ def _facts_of(source: Any, metadata: Any) -> dict[str, str]:
     return {**facts, "constexpr": ", ".join(constants)} if constants else facts
 
 
+def _labels_of(launcher: Any, arguments: tuple[Any, ...]) -> Labels:
+    names = launcher.warpcheck_names
+    values = list(zip(names, arguments[len(arguments) - len(names) :], strict=False))
+    facts = launcher.warpcheck_facts | scalar_facts(
+        (name, value) for name, value in values if name not in launcher.warpcheck_constants
+    )
+    if tuning := _tuning.get():
+        tuner, trial = tuning
+        facts = {**facts, "autotuning": f"trying {trial}" if trial else f"chose {tuner.best_config}"}
+    arrays = [array for name, value in values for array in _arrays_in(name, value)]
+    return Labels(launcher.warpcheck_dialect, arrays, facts)
+
+
+def _known_labels_of(launcher: Any, arguments: tuple[Any, ...]) -> Labels:
+    """A training loop passes the same tensors and numbers again and again."""
+    known: dict[tuple[Any, ...], Labels] = launcher.warpcheck_labels
+    try:
+        key = tuple(
+            [
+                value if value is None or isinstance(value, _PLAIN) else (value.data_ptr(), value.shape, value.stride())
+                for value in arguments[len(arguments) - len(launcher.warpcheck_names) :]
+            ]
+        )
+    except AttributeError:
+        return _labels_of(launcher, arguments)
+    if key not in known:
+        if len(known) == _MOST_KNOWN_LABELS:
+            known.clear()
+        known[key] = _labels_of(launcher, arguments)
+    return known[key]
+
+
 @ADAPTER.after_import("triton.backends.nvidia.driver")
 def _label_launches(module: Any) -> None:
     @replace(module.CudaLauncher, "__init__")
@@ -130,24 +165,25 @@ def _label_launches(module: Any) -> None:
             launcher.warpcheck_names = [str(name) for name in source.signature]
             parameters = getattr(getattr(source, "fn", None), "params", [])
             launcher.warpcheck_constants = {each.name for each in parameters if each.is_constexpr}
+            launcher.warpcheck_labels = None  # Until its first launch.
             launcher.warpcheck_facts = _facts_of(source, metadata)
             # Gluon's programs name shared memory themselves.
             is_gluon = getattr(getattr(source, "fn", None), "is_gluon", bool)()
             launcher.warpcheck_dialect = DIALECT._replace(replicates=not is_gluon)
 
+    noted = noted_launches()
+
     @replace(module.CudaLauncher, "__call__")
     def launch(original: Any, launcher: Any, *arguments: Any) -> Any:
-        names = launcher.warpcheck_names
-        values = list(zip(names, arguments[len(arguments) - len(names) :], strict=False))
-        facts = launcher.warpcheck_facts | scalar_facts(
-            (name, value) for name, value in values if name not in launcher.warpcheck_constants
-        )
-        if tuning := _tuning.get():
-            tuner, trial = tuning
-            facts = {**facts, "autotuning": f"trying {trial}" if trial else f"chose {tuner.best_config}"}
-        arrays = [array for name, value in values for array in _arrays_in(name, value)]
-        with Labels(launcher.warpcheck_dialect, arrays, facts):
-            return original(launcher, *arguments)
+        if noted is None or launcher.warpcheck_labels is None:
+            launcher.warpcheck_labels = {}
+            with _labels_of(launcher, arguments):
+                return original(launcher, *arguments)
+        before = noted.value
+        result = original(launcher, *arguments)
+        if noted.value != before:
+            _known_labels_of(launcher, arguments).give_to_latest_launch()
+        return result
 
 
 @ADAPTER.after_import("triton.runtime.autotuner")

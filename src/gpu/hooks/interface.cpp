@@ -4,6 +4,7 @@
 #include "gpu/launches.hpp"
 #include "gpu/pools.hpp"
 #include "gpu/process.hpp"
+#include "gpu/sampling.hpp"
 
 namespace warpcheck::device {
 namespace {
@@ -37,6 +38,14 @@ bool warpcheck_is_on_gpu() { return true; }
 
 void warpcheck_label_launches(const char* json) {
   warpcheck::gpu::label_launches(json != nullptr ? std::make_shared<std::string>(json) : nullptr);
+}
+
+void warpcheck_label_latest_launch(const char* json) {
+  warpcheck::gpu::label_latest_launch(std::make_shared<std::string>(json));
+}
+
+bool warpcheck_samples_blocks() {
+  return warpcheck::gpu::samples_blocks(warpcheck::gpu::Process::instance().settings);
 }
 
 void warpcheck_mark_allocated(const void* pointer, size_t size, const char* name) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <tuple>
 
 namespace warpcheck::rewrite {
@@ -59,12 +60,31 @@ Known Arithmetic::with_ones(uint64_t ones, int bits) const {
 }
 
 Known Arithmetic::any_of(const Spread& spread, int bits) const {
+  Form base = spread.base;
+  if (!spread.pointers.empty()) {
+    Atom choice{.range = atoms_[spread.pointers[0]].range,
+                .root = {Root::Kind::choice},
+                .choices = spread.pointers,
+                .zeros = 64};
+    for (const uint32_t pointer : spread.pointers) {
+      choice.range = choice.range.joined(atoms_[pointer].range);
+      choice.zeros = std::min(choice.zeros, atoms_[pointer].zeros);
+    }
+    base = base + Form::of_atom(atoms_.add(std::move(choice)));
+  }
   const bool wraps = spread.range.high - spread.range.low >= power_of_two(bits);
-  if (wraps)
-    return make(spread.base + fresh(Range::of_type(bits, true), std::min(spread.zeros, bits - 1)), bits);
+  if (wraps) return make(base + fresh(Range::of_type(bits, true), std::min(spread.zeros, bits - 1)), bits);
   const Wide turns =
       floor_of(spread.range.low + power_of_two(bits - 1), power_of_two(bits)) * power_of_two(bits);
-  return make(spread.base + fresh({spread.range.low - turns, spread.range.high - turns}, spread.zeros), bits);
+  return make(base + fresh({spread.range.low - turns, spread.range.high - turns}, spread.zeros), bits);
+}
+
+std::optional<Form> Arithmetic::rest_of(const Known& value, const Spread& spread, int bits) const {
+  const Form rest = (value->form - spread.base).wrapped(bits);
+  if (spread.pointers.empty()) return rest;
+  const std::vector<uint32_t> own = atoms_.pointers_in(rest);
+  if (own.empty() || !std::ranges::includes(spread.pointers, own)) return std::nullopt;
+  return rest - Form::of_atom(atoms_.root_in(rest)->atom);
 }
 
 Spread Arithmetic::spread_of(std::span<const Sample> samples, int bits) const {
@@ -75,12 +95,17 @@ Spread Arithmetic::spread_of(std::span<const Sample> samples, int bits) const {
     };
     if (std::ranges::all_of(samples, has_it)) spread.base.terms.push_back(term);
   }
+  std::set<uint32_t> pointers;
+  const bool has_pointers = std::ranges::all_of(samples, [&](const Sample& sample) {
+    const std::vector<uint32_t> own = atoms_.pointers_in((sample.value->form - spread.base).wrapped(bits));
+    pointers.insert(own.begin(), own.end());
+    return !own.empty();
+  });
+  if (has_pointers) spread.pointers.assign(pointers.begin(), pointers.end());
   for (const Sample& sample : samples) {
-    const Form rest = (sample.value->form - spread.base).wrapped(bits);
+    const Form rest = rest_of(sample.value, spread, bits).value_or(0);
     const Range range = atoms_.range(rest, sample.facts);
-    spread.range = &sample == samples.data() ? range
-                                             : Range{std::min(spread.range.low, range.low),
-                                                     std::max(spread.range.high, range.high)};
+    spread.range = &sample == samples.data() ? range : spread.range.joined(range);
     spread.zeros = std::min(spread.zeros, atoms_.zeros(rest));
   }
   return spread;

@@ -28,13 +28,15 @@ struct Sample {
   Facts facts;
 };
 
-// A set of values: the base, plus a multiple of 2^zeros that lies in the range.
+// A set of values: the base, plus one of the pointers if there are any, plus a multiple of 2^zeros that lies
+// in the range.
 struct Spread {
   bool operator==(const Spread&) const = default;
 
   Form base;
   Range range;
   int zeros = 64;
+  std::vector<uint32_t> pointers;
 };
 
 // Its results hold wherever the facts do.
@@ -74,6 +76,8 @@ class Arithmetic {
 
   Spread spread_of(std::span<const Sample> samples, int bits) const;
   Known any_of(const Spread& spread, int bits) const;
+  // What is left of the value without the spread's base and pointer. Empty if it has none of those pointers.
+  std::optional<Form> rest_of(const Known& value, const Spread& spread, int bits) const;
 
  private:
   Form fresh(Range range, int zeros = 0) const;

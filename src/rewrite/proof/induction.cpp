@@ -103,11 +103,12 @@ bool Induction::is_kept(Guess& guess, const State& after) {
     guess.history->may_step = false;
   } else {
     const Spread& spread = guess.spread;
-    const Form rest = (value->form - spread.base).wrapped(bits);
+    const std::optional<Form> left = Arithmetic(atoms_, nullptr).rest_of(value, spread, bits);
+    const Form rest = left.value_or(0);
     const auto is_there = [&](const Term& term) { return rest.factor_of(term.atom) == 0; };
     const bool is_any = spread.range.high - spread.range.low >=
                         power_of_two(bits) - power_of_two(std::min(spread.zeros, bits - 1));
-    if (std::ranges::all_of(spread.base.terms, is_there) && atoms_.zeros(rest) >= spread.zeros &&
+    if (left && std::ranges::all_of(spread.base.terms, is_there) && atoms_.zeros(rest) >= spread.zeros &&
         (is_any || spread.range.holds(atoms_.range(rest, after.facts))))
       return true;
     guess.samples.push_back({value, after.facts});

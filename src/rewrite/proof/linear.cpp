@@ -170,13 +170,19 @@ const Term* Atoms::root_in(const Form& form) const {
     const auto is_wanted = [&](const Term& term) {
       const Root::Kind kind = atoms_[term.atom].root.kind;
       return wants_loaded ? kind == Root::Kind::loaded && term.factor == 1
-                          : kind == Root::Kind::argument || kind == Root::Kind::object;
+                          : kind != Root::Kind::unknown && kind != Root::Kind::loaded;
     };
     const auto found = std::ranges::find_if(form.terms, is_wanted);
     if (found == form.terms.end()) continue;
     return found->factor == 1 && std::ranges::count_if(form.terms, is_wanted) == 1 ? &*found : nullptr;
   }
   return nullptr;
+}
+
+std::vector<uint32_t> Atoms::pointers_in(const Form& form) const {
+  const Term* root = root_in(form);
+  if (root == nullptr || atoms_[root->atom].root.kind == Root::Kind::loaded) return {};
+  return atoms_[root->atom].choices.empty() ? std::vector{root->atom} : atoms_[root->atom].choices;
 }
 
 Facts Atoms::with(Facts facts, Fact fact) const {

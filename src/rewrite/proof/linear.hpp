@@ -20,6 +20,7 @@ int trailing_zeros(Wide number);
 struct Range {
   static Range of_type(int bits, bool is_signed);
   bool holds(const Range& other) const { return low <= other.low && other.high <= high; }
+  Range joined(const Range& other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
   bool operator==(const Range&) const = default;
 
   Wide low = 0;
@@ -72,10 +73,11 @@ Facts common_facts(Facts first, Facts second);
 
 struct Atom {
   Range range;
-  std::vector<Form> definition;  // Each is at least 0 wherever the atom has a value.
-  Root root;                     // If it is a pointer.
-  bool is_generic = false;       // It is the root's generic address, where that differs from its own.
-  int zeros = 0;                 // How many of its low bits are known to be 0.
+  std::vector<Form> definition;   // Each is at least 0 wherever the atom has a value.
+  Root root;                      // If it is a pointer.
+  bool is_generic = false;        // It is the root's generic address, where that differs from its own.
+  std::vector<uint32_t> choices;  // For a choice, the pointers that it may be, in order.
+  int zeros = 0;                  // How many of its low bits are known to be 0.
 };
 
 class Atoms {
@@ -95,6 +97,9 @@ class Atoms {
   int zeros(const Form& form) const;
   // The term of the one pointer in the form, or null. A known pointer counts before a loaded word.
   const Term* root_in(const Form& form) const;
+
+  // The known pointers that the form's root may be. There are none unless it is known to be one of them.
+  std::vector<uint32_t> pointers_in(const Form& form) const;
 
   Facts with(Facts facts, Fact fact) const;
 

@@ -239,15 +239,20 @@ class Prover {
   SiteProof conclude(const Site& site, const Visit& visit) {
     const Form address = visit.address.wrapped(visit.bits);
     const Term* root = atoms_.root_in(address);
-    if (root == nullptr || !can_reach(site, atoms_[root->atom])) return {true};
+    if (root == nullptr) return {true};
+    const std::vector<uint32_t>& choices = atoms_[root->atom].choices;
+    const auto is_reached = [&](uint32_t pointer) { return can_reach(site, atoms_[pointer]); };
+    if (choices.empty() ? !is_reached(root->atom) : !std::ranges::all_of(choices, is_reached)) return {true};
     const Form offset = address - Form::of_atom(root->atom);
     const Range range = atoms_.range(offset, visit.facts);
     const Wide length =
         site.length ? (atoms_.highest(visit.length, visit.facts) * site.length->bits_per_unit + 7) / 8 : 0;
-    return {true,
-            atoms_[root->atom].root,
-            {clamped(range.low), clamped(range.high + site.needed + length),
-             power_of_two(atoms_.zeros(offset)) >= site.alignment}};
+    SiteProof proof{true,
+                    choices.empty() ? atoms_[root->atom].root : Root(),
+                    {clamped(range.low), clamped(range.high + site.needed + length),
+                     power_of_two(atoms_.zeros(offset)) >= site.alignment}};
+    for (const uint32_t pointer : choices) proof.choices.push_back(atoms_[pointer].root);
+    return proof;
   }
 
   const KernelCode& code_;

@@ -15,6 +15,7 @@ struct Root {
     unknown,
     argument,  // The index is its offset among the arguments.
     object,    // The index is in KernelCode::objects().
+    choice,    // It is one of several arguments or objects. Only a proof's atoms have this kind.
     loaded,    // It was read from memory, or passed to a function. The index is the register that got it.
   };
 
@@ -35,6 +36,7 @@ struct SiteProof {
   bool is_reached = false;
   Root root;
   Reach reach;
+  std::vector<Root> choices;  // If there are any, the root is one of them, and which is not known.
 };
 
 // A part of the arguments that a proof has read.
