@@ -11,7 +11,7 @@ jobs:
       # Only a build from source needs these.
       - run: >
           sudo apt-get update && sudo apt-get install -y libfmt-dev nlohmann-json3-dev libcli11-dev libzstd-dev
-          liblz4-dev libdw-dev libelf-dev libtomlplusplus-dev libpugixml-dev libzydis-dev libeigen3-dev
+          liblz4-dev libdw-dev libelf-dev libtomlplusplus-dev libpugixml-dev libzydis-dev libeigen3-dev libxbyak-dev
       - run: pip install torch triton numpy pytest pytest-xdist "$SOURCE"
         env: {SOURCE: "${{ vars.WARPCHECK_SOURCE }}"}
       # Findings appear on the pull request, beside their lines.

@@ -315,7 +315,7 @@ class view {
       if (WC_DETAIL_UNLIKELY(!(static_cast<int>(extents_.admits(Dimensions, indices)) & ...))) {
         const unsigned unsigned_indices = ((unsigned{indices.is_unsigned} << Dimensions) | ...);
         detail::stop_out_of_bounds<Rank>(
-            {first.place, unsigned_indices, origin_, {{indices.value...}}, extents_});
+            {first.place, unsigned_indices, origin_, {{indices.for_report()...}}, extents_});
 #ifdef __SYCL_DEVICE_ONLY__
         return detail::stand_in<T>();
 #endif

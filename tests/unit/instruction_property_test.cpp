@@ -73,11 +73,10 @@ std::vector<uint32_t> results_of(const std::string& instruction, const std::vect
       kernel_of(
           ".reg .b32 %r<12>, %o<4>; .reg .b16 %h, %h<3>; .reg .b64 %d, %e;",
           {loads, "cvt.u16.u32 %h0, %r0; cvt.u16.u32 %h1, %r1; cvt.u16.u32 %h2, %r2; mov.b64 %d, {%r0, %r1};",
-           "mov.b32 %o0, 0; mov.b32 %o1, 0; mov.b32 %o2, 0; mov.b32 %o3, 0; mov.b16 %h, 0; mov.b64 %e, 0; "
-           "setp.ne.u32 %p, 0, 0;",
-           instruction + ';',
-           "mov.b64 {%v, %w}, %e; xor.b32 %o1, %o1, %v; xor.b32 %o2, %o2, %w; cvt.u32.u16 %v, %h; xor.b32 "
-           "%o3, %o3, %v; @%p not.b32 %o3, %o3;",
+           "mov.b32 %o0, 0; mov.b32 %o1, 0; mov.b32 %o2, 0; mov.b32 %o3, 0; mov.b16 %h, 0; mov.b64 %e, 0;",
+           "setp.ne.u32 %p, 0, 0;", instruction + ';',
+           "mov.b64 {%v, %w}, %e; xor.b32 %o1, %o1, %v; xor.b32 %o2, %o2, %w; cvt.u32.u16 %v, %h;",
+           "xor.b32 %o3, %o3, %v; @%p not.b32 %o3, %o3;",
            "mad.wide.u32 %a, %g, 16, " + to_string(out.address) +
                "; st.global.v4.b32 [%a], {%o0, %o1, %o2, %o3};"}),
       kBlocks, kThreads);

@@ -107,20 +107,29 @@ class Chain {
   std::vector<std::string> lines_;
 };
 
+// The words that the chain stores, whether each byte is defined, and the number of findings.
 std::vector<uint32_t> results_of(uint32_t seed, bool is_native) {
-  Rig rig({.checks_init = false, .checks_races = false});
+  Rig rig({.checks_races = false});
   const machine::Region& data = rig.allocate(size_t{kThreads} * 16);
   const std::span words(reinterpret_cast<uint32_t*>(data.data), data.size / 4);
   Dice dice(seed);
   for (uint32_t& word : words)
     word = dice.among({dice.below(UINT32_MAX), dice.below(70), 0x3F000000 + dice.below(1 << 25), 0U,
                        0x80000000, 0xFF800000, 0xFFC00001});
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the check is on.
+  detect::Uninitialized& definedness = rig.checker.uninitialized.value();
+  for (uint32_t count = dice.among({0U, 1U, 20U}); count != 0; --count)
+    definedness.on_reused(data, dice.below(data.size), 1);
   rig.start(Chain(seed, data.address).text(), 1, kThreads);
   if (is_native) rig.program->kernel(rig.program->resolve("random")).make_native();
   EXPECT_EQ(rig.launch->kernel().entry().native_code != nullptr, is_native);
   rig.launch->advance(machine::Launch::Clock::time_point::max());
   EXPECT_EQ(rig.launch->failure(), machine::Failure::none) << Chain(seed, 0).text();
-  return {words.begin(), words.end()};
+  std::vector<uint32_t> results(words.begin(), words.end());
+  for (uint64_t byte = 0; byte < data.size; ++byte)
+    results.push_back(definedness.first_undefined(data, byte, byte + 1) - byte);
+  results.push_back(rig.findings.all.size());
+  return results;
 }
 
 TEST(NativeProperty, ChainsGiveWhatTheirHandlersGive) {

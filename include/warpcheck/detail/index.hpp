@@ -24,6 +24,19 @@ struct any_index {
         is_int(std::is_same_v<Promoted, int>) {
     static_assert(sizeof(Integer) <= sizeof(index_t), "an index has at most 64 bits: cast it to wc::index_t");
   }
+
+  // The same as `value`. An `int` is widened again, or the compiler would keep 64 bits of every index in
+  // registers for a report that never comes.
+  WC_DETAIL_INLINE index_t for_report() const {
+#ifdef __CUDA_ARCH__
+    if (is_int) {
+      int narrow = static_cast<int>(value);
+      asm volatile("" : "+r"(narrow));
+      return narrow;
+    }
+#endif
+    return value;
+  }
 };
 
 // An operator can have no default arguments, so its first index brings the caller's place along.

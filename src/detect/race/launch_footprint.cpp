@@ -80,15 +80,14 @@ void FootprintMaker::add_input(const Input& input) {
 }
 
 void FootprintMaker::add_reads(const LoggedAccess& reads, uint64_t start) {
-  using Pattern = machine::Access::Pattern;
   const WarpAccess& access = reads.access;
   const bool takes_all_bytes = std::popcount(access.used_bytes) == access.size;
   // Lanes are taken several at a time where their bytes make one range.
   const bool has_ranges = access.lanes == machine::kAllLanes &&
                           (reads.step == 0 || (reads.step == access.size && takes_all_bytes));
-  const int together = !has_ranges                            ? 1
-                       : access.pattern != Pattern::scattered ? machine::kWarpSize
-                                                              : machine::kEight;
+  const int together = !has_ranges                                             ? 1
+                       : access.pattern != machine::Access::Pattern::scattered ? machine::kWarpSize
+                                                                               : machine::kEight;
   uint64_t size = access.size + (has_ranges ? (together - 1) * reads.step : 0);
   // So are the reads of a series.
   uint32_t count = reads.count;

@@ -73,7 +73,7 @@ bool pass_rows(const Pass& pass, const WarpAccess& access, const machine::Offset
 // Each lane has `count` cells, which are taken in units of `Cell`.
 template <class Cell>
 bool pass_lanes(const Pass& pass, machine::Lanes lanes, const machine::Offsets& offsets, uint32_t count) {
-  constexpr uint32_t kAtOnce = sizeof(Cell) / sizeof(int32_t);
+  constexpr uint32_t kAtOnce = sizeof(Cell) / 4;
   Cell conflicts{};
   for (const int lane : machine::EachLane(lanes)) {
     int32_t* at = pass.cells + (offsets[lane] >> pass.cell_bits);

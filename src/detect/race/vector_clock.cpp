@@ -5,6 +5,8 @@
 #include <bit>
 #include <cassert>
 
+#include "detect/race/recycling_allocator.hpp"
+
 namespace warpcheck::detect {
 namespace {
 
@@ -64,7 +66,7 @@ void VectorClock::raise(uint64_t key, uint32_t time) {
 
 // Copies the way to the key's leaf.
 VectorClock::Link VectorClock::raised(const Link& tree, uint64_t key, uint32_t time) {
-  auto node = std::make_shared<Node>();
+  auto node = std::allocate_shared<Node>(RecyclingAllocator<Node>());
   if (tree == nullptr || (tree->fork == 0 && tree->prefix == key)) {
     *node = {.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)};
     return node;
@@ -105,7 +107,9 @@ VectorClock::Link VectorClock::merged(const Link& first, const Link& second) {
   dominance.add(node.digest, first->digest);
   dominance.add(node.digest, second->digest);
   if (node.digest == second->digest) return second;
-  return node.digest == first->digest ? first : std::make_shared<const Node>(std::move(node));
+  return node.digest == first->digest
+             ? first
+             : std::allocate_shared<Node>(RecyclingAllocator<Node>(), std::move(node));
 }
 
 }  // namespace warpcheck::detect

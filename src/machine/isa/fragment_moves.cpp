@@ -38,7 +38,8 @@ struct Plan {
 template <class Part, bool ToRegisters>
 void move_parts(const Warp& warp, const Plan& plan, std::span<const Value> registers, Tile& tile) {
   using Register = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
-  constexpr size_t kParts = sizeof(Register) / sizeof(Part);
+  constexpr size_t kPartSize = sizeof(Part);
+  constexpr size_t kParts = sizeof(Register) / kPartSize;
   const size_t own_count = plan.offsets.size() / kParts;
   const Lanes active = warp.active();
   for (size_t index = 0; index < registers.size(); ++index) {

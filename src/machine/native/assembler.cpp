@@ -85,10 +85,12 @@ Handler Assembler::write_run(std::span<const Step> run) {
   align(16);
   const auto entry = getCurr<Handler>();
   Xbyak::Label masked;
-  Xbyak::Label by_handlers;
+  Xbyak::Label traced;
+  TracedRun& traced_run = traced_runs_.emplace_back(std::span(run[0].op, run.size()));
   // The warp allows no chain of ops while it has to look at each.
   cmp(qword[rsi + fields_.chain_end], 0);
-  je(by_handlers, T_NEAR);
+  je(traced, T_NEAR);
+  traced_run.body = getCurr<Handler>();
   mov(rdx, ptr[rsi + fields_.registers]);
   mov(rcx, ptr[rsi + fields_.constants]);
   mov(r8, reinterpret_cast<uintptr_t>(&table_));
@@ -105,8 +107,9 @@ Handler Assembler::write_run(std::span<const Step> run) {
     vmovups(ptr[rsp - (4 - vector_) * size_t{kVectorSize}], one);
   }
   write_steps(run, true);
-  L(by_handlers);
-  mov(rax, reinterpret_cast<uintptr_t>(run[0].op->run));
+  L(traced);
+  mov(rdx, reinterpret_cast<uintptr_t>(&traced_run));
+  mov(rax, reinterpret_cast<uintptr_t>(&TracedRun::enter));
   jmp(rax);
   return entry;
 }

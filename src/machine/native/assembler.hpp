@@ -4,10 +4,11 @@
 
 #include <xbyak/xbyak.h>
 
+#include <deque>
 #include <functional>
 #include <optional>
 
-#include "machine/warp.hpp"
+#include "machine/native/traced_run.hpp"
 
 namespace warpcheck::machine::native {
 
@@ -69,6 +70,7 @@ class Assembler : public Xbyak::CodeGenerator {
   void leave(size_t op_count);
 
   const Warp::Fields fields_ = Warp::fields();
+  std::deque<TracedRun> traced_runs_;
   const Op* op_ = nullptr;
   int vector_ = 0;
   std::optional<Slot> last_result_;  // It is still in the processor's registers.

@@ -1,6 +1,5 @@
 // Turns runs of the commonest arithmetic ops into x86 code with AVX2, which saves the jumps from handler to
-// handler and keeps results in the processor's registers. Every other op keeps its handler, and so do these
-// whenever a register is undefined or floats are watched.
+// handler and keeps results in the processor's registers. Every other op keeps its handler.
 #pragma once
 
 #include "machine/code.hpp"
