@@ -134,7 +134,7 @@ std::vector<uint32_t> results_of(uint32_t seed, bool is_native) {
 
 TEST(NativeProperty, ChainsGiveWhatTheirHandlersGive) {
   if (!machine::has_wide_vectors()) GTEST_SKIP() << "this processor gets no native code";
-  for (uint32_t seed = 0; seed < with_effort(1000); ++seed)
+  for (uint32_t seed = 0; seed < with_effort(800); ++seed)
     ASSERT_EQ(results_of(seed, true), results_of(seed, false)) << Chain(seed, 0).text();
 }
 

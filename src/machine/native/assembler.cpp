@@ -132,15 +132,25 @@ void Assembler::write_step(std::span<const Step> rest, bool is_masked) {
     return xor_(predicate(0), eax);
   }
   const Uses uses = uses_of_first(rest);
-  for (vector_ = 0; vector_ < vectors_in(width); ++vector_) {
-    recipe.write(*this);
-    if (recipe.makes_nans && uses.shows_nans) {
-      vcmpunordps(one, to(), to());
-      vblendvps(to(), to(), words(isa::kF32.nan()), one);
-    }
-    if (uses.is_needed_in_memory) store(is_masked);
-  }
+  for (vector_ = 0; vector_ < vectors_in(width); ++vector_) recipe.write(*this);
+  if (recipe.makes_nans && uses.shows_nans) replace_nans();
+  for (vector_ = 0; uses.is_needed_in_memory && vector_ < vectors_in(width); ++vector_) store(is_masked);
   last_result_ = op_->slots[0];
+}
+
+// NaNs are rare, and a branch does not hold up the next op as a blend would.
+void Assembler::replace_nans() {
+  Xbyak::Label done;
+  vcmpunordps(one, ymm0, ymm1);
+  vcmpunordps(two, ymm2, ymm3);
+  vorps(one, one, two);
+  vtestps(one, one);
+  jz(done);
+  for (vector_ = 0; vector_ < vectors_in(Width::narrow); ++vector_) {
+    vcmpunordps(one, to(), to());
+    vblendvps(to(), to(), words(isa::kF32.nan()), one);
+  }
+  L(done);
 }
 
 void Assembler::store(bool is_masked) {

@@ -66,6 +66,7 @@ class Assembler : public Xbyak::CodeGenerator {
   bool is_in_registers(size_t input) const;
   void write_steps(std::span<const Step> run, bool is_masked);
   void write_step(std::span<const Step> rest, bool is_masked);
+  void replace_nans();
   void store(bool is_masked);
   void leave(size_t op_count);
 
