@@ -1,11 +1,10 @@
-// Finds the separate objects in a function's local memory. The compiler packs a function's arrays into one
-// variable, the depot, but takes each one's address as the stack pointer plus its offset, which shows where
-// they begin.
+// Lays out the separate objects of a function's local memory.
 #pragma once
 
 #include <unordered_map>
 
 #include "machine/code.hpp"
+#include "ptx/analysis/depot.hpp"
 
 namespace warpcheck::machine {
 
@@ -21,15 +20,10 @@ class LocalObjects {
   int64_t adjusted(const ptx::Operand& base, int64_t offset) const;
 
  private:
-  void find_stack_pointers();
-  std::vector<uint32_t> object_offsets() const;
   void place(uint32_t variable, const std::vector<uint32_t>& offsets);
-  bool is_stack_pointer(const ptx::Operand& operand) const;
 
   Code& code_;
-  std::optional<uint32_t> depot_;
-  std::vector<uint32_t> stack_pointers_;
-  std::vector<uint32_t> depot_offsets_;
+  const ptx::Depot depot_;
   std::unordered_map<uint32_t, uint64_t> displacements_;
 };
 
