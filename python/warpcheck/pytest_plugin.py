@@ -54,7 +54,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "warpcheck_skip(reason): skip this test on warpcheck's CPU device")
+    config.addinivalue_line("markers", "warpcheck_skip(reason): skip this test under warpcheck")
     config.addinivalue_line("markers", "warpcheck_expect(*kinds): under warpcheck, this test must give these findings")
     if _device.is_active():
         config.pluginmanager.register(Checks(), "warpcheck-checks")
@@ -86,11 +86,11 @@ class Checks:
             session.nodemanager.EXIT_TIMEOUT = 300
 
     def pytest_report_header(self) -> str:
-        return "warpcheck: kernels run on the checking CPU device"
+        return f"warpcheck: kernels are checked on the {'GPU' if _device.is_on_gpu() else 'CPU device'}"
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if marker := item.get_closest_marker("warpcheck_skip"):
-            reason = marker.args[0] if marker.args else marker.kwargs.get("reason", "not for the CPU device")
+            reason = marker.args[0] if marker.args else marker.kwargs.get("reason", "not for warpcheck")
             item.add_marker(pytest.mark.skip(reason=reason))
 
     def _phase(self) -> Generator[None, None, None]:

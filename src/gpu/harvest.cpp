@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "gpu/fault_reports.hpp"
 #include "gpu/process.hpp"
 #include "loader/ample_stack.hpp"
 #include "loader/host_stack.hpp"
@@ -90,6 +89,16 @@ void Harvest::take(int patience) {
   });
 }
 
+uint64_t Harvest::Known::new_threads_in(const FaultSlot* other, const Fault& fault) {
+  const uint64_t number = fault.launch != nullptr ? fault.launch->number : 0;
+  const bool overlaps = other != slot && number == launch && fault.first_thread <= last_thread &&
+                        first_thread <= fault.last_thread;
+  const uint64_t shared = overlaps ? std::min(threads, fault.threads) : 0;
+  if (shared < fault.threads)
+    *this = {ticket, other, number, fault.first_thread, fault.last_thread, fault.threads};
+  return fault.threads - shared;
+}
+
 void Harvest::take_slot(const LoadedTwin& twin, FaultSlot& slot, int patience) {
   const uint64_t threads = std::atomic_ref(slot.threads).load();
   if (threads == 0) return;
@@ -105,7 +114,7 @@ void Harvest::take_slot(const LoadedTwin& twin, FaultSlot& slot, int patience) {
     has_work_ = true;
     return;
   }
-  const uint64_t count = threads - std::exchange(watch.recorded, threads);
+  uint64_t count = threads - std::exchange(watch.recorded, threads);
   watch.rounds = 0;
   // The next launch may have another fault on the same line.
   slot.last_thread = slot.place = 0;
@@ -122,12 +131,13 @@ void Harvest::take_slot(const LoadedTwin& twin, FaultSlot& slot, int patience) {
                       copy.last_thread,
                       count};
     const report::Finding finding = finding_of(fault, process_.memory, process_.reporter);
-    const auto [known, is_new] = tickets_.try_emplace(report::identity_of(finding));
-    if (is_new) known->second = process_.journal.record(finding);
-    watch.latest = known->second;
+    const auto [known, is_new] = findings_.try_emplace(report::identity_of(finding));
+    if (is_new) known->second.ticket = process_.journal.record(finding);
+    watch.latest = known->second.ticket;
+    count = known->second.new_threads_in(&slot, fault);
     if (is_new) return;
   }
-  if (watch.latest) process_.journal.repeat(*watch.latest, count);
+  if (watch.latest && count != 0) process_.journal.repeat(*watch.latest, count);
 }
 
 }  // namespace warpcheck::gpu

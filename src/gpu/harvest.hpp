@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-#include "gpu/launch_notes.hpp"
+#include "gpu/fault_reports.hpp"
 #include "report/journal.hpp"
 
 namespace warpcheck::gpu {
@@ -21,7 +21,7 @@ class Harvest {
   void after_wait(CUresult result, bool is_programs_own = true);
   void take_all() { take(0); }
   // From here on, a known fault is a new finding.
-  void forget_findings() { tickets_.clear(); }
+  void forget_findings() { findings_.clear(); }
   void forget_work() { has_work_ = false; }
 
  private:
@@ -30,6 +30,19 @@ class Harvest {
     uint64_t seen = 0;
     int rounds = 0;  // In which it has kept changing.
     std::optional<report::Sink::Ticket> latest;
+  };
+
+  // A finding, and the latest slot that added to it.
+  struct Known {
+    // Unrolling can give one line several slots. Their threads are taken to be the same where they overlap.
+    uint64_t new_threads_in(const rewrite::FaultSlot* other, const Fault& fault);
+
+    report::Sink::Ticket ticket = 0;
+    const rewrite::FaultSlot* slot = nullptr;
+    uint64_t launch = 0;
+    uint64_t first_thread = 0;
+    uint64_t last_thread = 0;
+    uint64_t threads = 0;
   };
 
   // A slot that is still changing is left for so many rounds, since a lower thread may yet report.
@@ -42,7 +55,7 @@ class Harvest {
   bool has_work_ = false;
   std::optional<uint64_t> failed_context_;
   std::unordered_map<const rewrite::FaultSlot*, Watch> watches_;
-  std::unordered_map<std::string, report::Sink::Ticket> tickets_;  // By identity.
+  std::unordered_map<std::string, Known> findings_;  // By identity.
 };
 
 }  // namespace warpcheck::gpu

@@ -373,3 +373,18 @@ CASE(either_of_two_arguments) {
   copy_either<<<1, 32>>>(filled(64, 1), filled(20, 1), out, fixed ? 4 : 5);
   return all_equal(out, 32, 1);
 }
+
+__global__ void relax(int* from, int* to, int turns) {
+  for (int turn = 0; turn < turns; ++turn) {
+    to[threadIdx.x] = from[threadIdx.x] + 1;
+    int* const written = to;
+    to = from;
+    from = written;
+  }
+}
+
+CASE(two_buffers_in_turn) {
+  int* first = filled(32, 0);
+  relax<<<1, 32>>>(first, filled(fixed ? 32 : 31, 0), 6);
+  return all_equal(first, 32, 6);
+}

@@ -173,7 +173,7 @@ def test_run_with_nothing_checked_fails(tmp_path):
     [
         ("index_into_a_neighbour", "gather: 1 of 3"),
         ("either_of_two_arguments", "copy_either: 0 of 2"),
-        ("pointers_that_swap", "take_turns: 0 of"),
+        ("two_buffers_in_turn", "relax: 0 of"),
     ],
 )
 def test_only_what_is_not_proved_is_checked(name, line, tmp_path):

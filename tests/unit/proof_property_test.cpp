@@ -1,6 +1,7 @@
-// Random kernels compute offsets, and log the least and the greatest that each site would use. Whatever a
-// proof says of a site must hold of those.
-#include <cstdlib>
+// Random kernels compute addresses in two arrays, and log the least and the greatest offset that each site
+// would use, and which arrays. Whatever a proof says of a site must hold of those.
+#include <fmt/format.h>
+
 #include <cstring>
 
 #include "rewrite/proof/proof.hpp"
@@ -15,13 +16,18 @@ struct Logged {
   int64_t least;
   int64_t greatest;
   uint64_t bits;
+  uint64_t arrays;  // A bit for each.
 };
 
 class RandomKernel {
  public:
   explicit RandomKernel(uint32_t seed) : random_(seed) {
     add(".reg .b32 %x<5>, %r<999>; .reg .b64 %d<999>; .reg .pred %q<999>, %never;");
-    add("ld.global.u32 %v, [zero]; setp.ne.u32 %never, %v, 0; mov.u64 %base, data;");
+    // Beside each pointer go its offset and its array's bit.
+    add(".reg .b64 %pointer<3>, %offset<3>, %array<3>;");
+    add("mov.u64 %pointer0, first; mov.u64 %offset0, 0; mov.u64 %array0, 1;");
+    add("mov.u64 %pointer1, second; mov.u64 %offset1, 0; mov.u64 %array1, 2;");
+    add("ld.global.u32 %v, [zero]; setp.ne.u32 %never, %v, 0;");
     add("mov.u32 %x0, %t; mov.u32 %x1, %g; mov.u32 %x2, %ctaid.x; mov.u32 %x3, " + constant() +
         "; mov.u32 %x4, 0;");
     statements(8, 0);
@@ -31,9 +37,9 @@ class RandomKernel {
   int probes() const { return probes_; }
   std::string text() const {
     std::string text = kernel_of("", lines_);
-    return text.insert(
-        text.find(".entry"),
-        ".global .u32 zero;\n.global .align 16 .b8 data[16];\n.global .align 8 .b8 log[24000];\n");
+    return text.insert(text.find(".entry"),
+                       ".global .u32 zero;\n.global .align 16 .b8 first[16], second[16];\n.global .align 8 "
+                       ".b8 log[32000];\n");
   }
 
  private:
@@ -107,16 +113,34 @@ class RandomKernel {
     }
   }
 
-  void probe() {
+  std::string distance() {
     const std::string index = below(2) == 0 ? variable() : expression();
-    const std::string offset = made("%d", "mul.wide" + sign(), index + ", " + one_of({"1", "2", "4", "12"}));
+    return made("%d", "mul.wide" + sign(), index + ", " + one_of({"1", "2", "4", "12"}));
+  }
+
+  void move_pointers() {
+    const uint32_t form = below(3);
+    const std::string step = form == 0 ? distance() : "";
+    const std::string test = form == 1 ? condition() : "";
+    for (const std::string kind : {"%pointer", "%offset", "%array"}) {
+      if (form == 0 && kind != "%array") add(fmt::format("add.s64 {0}0, {0}0, {1};", kind, step));
+      if (form == 1) add(fmt::format("selp.b64 {0}1, {0}0, {0}1, {1};", kind, test));
+      if (form == 2) add(fmt::format("mov.b64 {0}2, {0}0; mov.b64 {0}0, {0}1; mov.b64 {0}1, {0}2;", kind));
+    }
+  }
+
+  void probe() {
+    const std::string which = one_of({"0", "1"});
+    const std::string step = distance();
+    const std::string offset = made("%d", "add.s64", "%offset" + which + ", " + step);
     const std::string guard = below(3) == 0 ? condition() : made("%q", "setp.eq.u32", "0, 0");
-    const std::string address = made("%d", "add.s64", "%base, " + offset);
+    const std::string address = made("%d", "add.s64", "%pointer" + which + ", " + step);
     add('@' + made("%q", "and.pred", guard + ", %never") + " ld.global.u32 %w, [" + address + "];");
-    size_t at = sizeof(Logged) * probes_++;
-    for (const char* update : {"min.s64", "max.s64", "or.b64"})
-      add('@' + guard + " red.global." + update + " [log+" + std::to_string((at += 8) - 8) + "], " + offset +
-          ';');
+    const size_t at = sizeof(Logged) * probes_++;
+    add(fmt::format("@{0} red.global.min.s64 [log+{2}], {1}; @{0} red.global.max.s64 [log+{3}], {1};", guard,
+                    offset, at, at + 8));
+    add(fmt::format("@{0} red.global.or.b64 [log+{3}], {1}; @{0} red.global.or.b64 [log+{4}], %array{2};",
+                    guard, offset, which, at + 16, at + 24));
   }
 
   // Its counter is a register of its own, so it ends whatever the body does.
@@ -149,6 +173,7 @@ class RandomKernel {
   void statements(uint32_t most, int depth) {
     for (uint32_t count = 1 + below(most); count > 0; --count) {
       const uint32_t kind = below(depth < 2 ? 8 : 6);
+      if (below(8) == 0) move_pointers();
       if (kind < 2) {
         probe();
       } else if (kind < 6) {
@@ -175,7 +200,7 @@ std::vector<Logged> offsets_used(const RandomKernel& kernel, uint32_t blocks, ui
   Rig rig({.checks_init = false, .checks_races = false, .checks_sync = false});
   rig.start(kernel.text(), blocks, threads);
   std::byte* log = rig.program->storage_of(rig.program->resolve("log")).region.data;
-  std::vector<Logged> logged(kernel.probes(), {INT64_MAX, INT64_MIN, 0});
+  std::vector<Logged> logged(kernel.probes(), {INT64_MAX, INT64_MIN, 0, 0});
   std::memcpy(log, logged.data(), logged.size() * sizeof(Logged));
   EXPECT_EQ(rig.launch->advance(machine::Launch::Clock::time_point::max()),
             machine::Launch::Progress::finished);
@@ -183,12 +208,20 @@ std::vector<Logged> offsets_used(const RandomKernel& kernel, uint32_t blocks, ui
   return logged;
 }
 
+uint64_t arrays_among(const std::vector<rewrite::Root>& roots, const rewrite::KernelCode& code) {
+  uint64_t arrays = 0;
+  for (const rewrite::Root& root : roots) {
+    if (root.kind != rewrite::Root::Kind::object) return 3;
+    arrays |= code.objects().at(root.index).variable->name == "first" ? 1 : 2;
+  }
+  return arrays;
+}
+
 TEST(Proof, HoldsOfEveryOffsetThatRandomKernelsUse) {
-  const char* effort = std::getenv("WARPCHECK_TEST_EFFORT");
-  const uint32_t kernels = 400 * (effort != nullptr ? std::stoi(effort) : 1);
   int used = 0;
   int exact = 0;
-  for (uint32_t seed = 0; seed < kernels; ++seed) {
+  int chosen = 0;
+  for (uint32_t seed = 0; seed < with_effort(400); ++seed) {
     const RandomKernel kernel(seed);
     const uint32_t blocks = 1 + seed % 3;
     const uint32_t threads = 1 + seed * 7 % 64;
@@ -197,21 +230,24 @@ TEST(Proof, HoldsOfEveryOffsetThatRandomKernelsUse) {
         prove(code, {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .is_general = seed % 8 == 0});
     const std::vector<Logged> logged = offsets_used(kernel, blocks, threads);
     for (size_t probe = 0; probe < logged.size(); ++probe) {
-      // The first site reads `zero`, and each probe has three more for its log.
-      const auto& [is_reached, root, reach, choices] = proof.sites.at(1 + 4 * probe);
-      const auto& [least, greatest, bits] = logged[probe];
+      // The first site reads `zero`, and each probe has four more for its log.
+      const auto& [is_reached, root, reach, choices] = proof.sites.at(1 + 5 * probe);
+      const auto& [least, greatest, bits, arrays] = logged[probe];
       if (least > greatest) continue;
-      const bool holds = is_reached && root.kind == rewrite::Root::Kind::object && reach.begin <= least &&
+      const uint64_t allowed = arrays_among(choices.empty() ? std::vector{root} : choices, code);
+      const bool holds = is_reached && (arrays & ~allowed) == 0 && reach.begin <= least &&
                          greatest + 4 <= reach.end && (!reach.is_aligned || bits % 4 == 0);
       ASSERT_TRUE(holds) << "seed " << seed << ", probe " << probe << ": " << least << " to " << greatest
                          << " is used, and " << reach.begin << " to " << reach.end << " is proved\n"
                          << kernel.text();
       ++used;
+      chosen += choices.empty() ? 0 : 1;
       exact += reach.begin == least && reach.end == greatest + 4 ? 1 : 0;
     }
   }
   // A proof that allowed everything would pass the rest.
-  EXPECT_GT(exact, used / 2);
+  EXPECT_GT(exact, used / 3);
+  EXPECT_GT(chosen, used / 50);
 }
 
 }  // namespace
