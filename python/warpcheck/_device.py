@@ -64,7 +64,7 @@ def is_on_gpu() -> bool:
 @cache
 def library() -> ctypes.CDLL:
     if not is_active():
-        raise RuntimeError("this needs the CPU device; start it with `warpcheck python` or `pytest --warpcheck`")
+        raise RuntimeError("this needs the warpcheck command; start it with `warpcheck python` or `pytest --warpcheck`")
     process = ctypes.CDLL(None)
     for name, (result, *parameters) in (_COMMON | (_OF_GPU if is_on_gpu() else _OF_CPU_DEVICE)).items():
         function = getattr(process, "warpcheck_" + name)
