@@ -98,6 +98,7 @@ void ask_for_lines(Finding& finding) {
 void Reporter::forget_findings() {
   const std::lock_guard lock(mutex_);
   tickets_.clear();
+  shared_keys_.clear();
   has_recorded_error_ = false;
 }
 
@@ -109,7 +110,22 @@ void Reporter::note(const Place& place, Kind kind, uint64_t key, const Describe&
   if (!launch.config().is_checked && !ends_a_launch(kind)) return;
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard tally_lock(tallies.mutex);
-  note_in(tallies, place, {kind, hash_of(key, kind, hash_of_pointer(&launch.kernel()))}, describe, access);
+  key = hash_of(key, kind, hash_of_pointer(&launch.kernel()));
+  std::optional<uint64_t> shared = shared_key_of(key);
+  if (!shared) shared = share_key(key, describe_at(place, kind, describe), launch);
+  note_in(tallies, place, {kind, *shared}, describe, access);
+}
+
+std::optional<uint64_t> Reporter::shared_key_of(uint64_t key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = shared_keys_.find(key);
+  return found != shared_keys_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+uint64_t Reporter::share_key(uint64_t key, const Finding& finding, const Launch& launch) {
+  const uint64_t identity = std::hash<std::string>()(report::identity_of(finding));
+  const std::lock_guard lock(mutex_);
+  return shared_keys_[key] = hash_of(identity, finding.severity, hash_of_pointer(&launch.kernel()));
 }
 
 void Reporter::note_race(const Place& place, uint64_t key, RaceWidth width, const std::optional<Doubt>& doubt,
@@ -210,7 +226,8 @@ void Reporter::note_also(const Launch& launch, Kind kind, uint64_t key, std::str
                          std::span<const machine::Site* const> sites) {
   auto& tallies = launch.attachment<Tallies>(this);
   const std::lock_guard lock(tallies.mutex);
-  const auto tally = tallies.by_key.find(hash_of(key, kind, hash_of_pointer(&launch.kernel())));
+  key = hash_of(key, kind, hash_of_pointer(&launch.kernel()));
+  const auto tally = tallies.by_key.find(shared_key_of(key).value_or(key));
   if (tally != tallies.by_key.end() && tally->second.is_described())
     tally->second.add_other(role, stack_of(sites));
 }

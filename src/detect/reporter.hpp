@@ -114,6 +114,10 @@ class Reporter final : public machine::Observer {
     Finding finding;
   };
 
+  // Keys whose findings the journal would merge share one tally, so that a thread counts once. A load and an
+  // inlined atomic on one line are such a pair.
+  std::optional<uint64_t> shared_key_of(uint64_t key);
+  uint64_t share_key(uint64_t key, const Finding& finding, const Launch& launch);
   Tally& tally_for(Tallies& tallies, uint64_t key);
   void note_in(Tallies& tallies, const Place& place, Fault fault, const Describe& describe,
                const machine::Access* access);
@@ -129,6 +133,7 @@ class Reporter final : public machine::Observer {
   std::atomic<bool> has_recorded_error_ = false;
   std::mutex mutex_;
   std::unordered_map<uint64_t, Recorded> tickets_;
+  std::unordered_map<uint64_t, uint64_t> shared_keys_;
   std::unordered_set<uint64_t> excused_;
   std::unordered_map<uint64_t, OpenRace> open_races_;  // By doubt.
 };

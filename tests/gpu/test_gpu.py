@@ -97,6 +97,12 @@ def test_build_for_debugging(source, name, tmp_path):
     assert run.status == 1, run.stderr
 
 
+def test_thread_counts_once_for_its_line(tmp_path):
+    on_cpu = check(build(COMPARED[0], *OPTIMISED), "narrow_atomic_at_the_end")
+    run, _ = on_gpu(tmp_path, program_for_gpu(COMPARED[0], OPTIMISED), "narrow_atomic_at_the_end")
+    assert [found["count"] for found in on_cpu.errors + run.errors] == [4, 4]
+
+
 def other(tmp_path, *arguments):
     *options, name = arguments
     return on_gpu(tmp_path, *options, program_for_gpu(HERE / "others.cu", OPTIMISED), *name.split())
