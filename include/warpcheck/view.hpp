@@ -320,7 +320,7 @@ class view {
         return detail::stand_in<T>();
 #endif
       }
-      // NVVM is not told that a failure ends the thread, so without this it would repeat a check.
+      // NVVM learns late that a failure ends the thread, so without this it would repeat a check.
       (detail::assume(extents_.admits(Dimensions, indices)), ...);
     }
     T* element = data_;
