@@ -5,8 +5,10 @@ install(DIRECTORY warpcheck DESTINATION "${WARPCHECK_DEVICE_DIR}/python" PATTERN
 
 # A wheel (see wheel/) puts the libraries that these need in a folder of its own. The old kind of search path also
 # serves what those libraries need in turn.
-set_target_properties(warpcheck_preload warpcheck_gpu PROPERTIES BUILD_RPATH "$ORIGIN/bundled")
-set_target_properties(warpcheck_command PROPERTIES BUILD_RPATH "$ORIGIN/../lib/warpcheck/bundled")
+set_target_properties(warpcheck_preload warpcheck_gpu PROPERTIES INSTALL_RPATH "$ORIGIN/bundled")
+set_target_properties(warpcheck_command PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/warpcheck/bundled")
 foreach(target warpcheck_preload warpcheck_gpu warpcheck_command)
+  # Otherwise CMake pads the path with an empty entry, which makes every start search the working directory.
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   target_link_options(${target} PRIVATE "LINKER:--disable-new-dtags")
 endforeach()

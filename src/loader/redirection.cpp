@@ -16,44 +16,30 @@
 #include "loader/refusal.hpp"
 
 namespace warpcheck::loader {
-namespace {
 
 class ObjectFile {
  public:
-  explicit ObjectFile(const char* path) : descriptor_(open(path, O_RDONLY | O_CLOEXEC)) {
+  explicit ObjectFile(const char* path) {
     elf_version(EV_CURRENT);
-    elf_ = elf_begin(descriptor_, ELF_C_READ_MMAP, nullptr);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    elf_ = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+    elf_cntl(elf_, ELF_C_FDREAD);
+    close(descriptor);
+    for_each_function([&](const char* name, uint64_t /*offset*/) {
+      if (name[0] != '_' || name[1] != 'Z') c_functions_.emplace_back(name);
+    });
   }
   ObjectFile(const ObjectFile&) = delete;
   ObjectFile& operator=(const ObjectFile&) = delete;
-  ~ObjectFile() {
-    elf_end(elf_);
-    close(descriptor_);
-  }
+  ~ObjectFile() { elf_end(elf_); }
 
   std::vector<Function> functions(uintptr_t base, std::string_view marker,
                                   bool (*is_wanted)(std::string_view)) const {
     std::vector<Function> functions;
-    for (Elf_Scn* section = elf_nextscn(elf_, nullptr); section != nullptr;
-         section = elf_nextscn(elf_, section)) {
-      GElf_Shdr header;
-      if (gelf_getshdr(section, &header) == nullptr ||
-          (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-        continue;
-      const Elf_Data* names = elf_getdata(elf_getscn(elf_, header.sh_link), nullptr);
-      if (names == nullptr || memmem(names->d_buf, names->d_size, marker.data(), marker.size()) == nullptr)
-        continue;
-      Elf_Data* symbols = elf_getdata(section, nullptr);
-      GElf_Sym symbol;
-      for (int index = 0; gelf_getsym(symbols, index, &symbol) != nullptr; ++index) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-            symbol.st_name >= names->d_size)
-          continue;
-        const std::string_view name = static_cast<const char*>(names->d_buf) + symbol.st_name;
-        if (is_wanted(name)) functions.push_back({std::string(name), base + symbol.st_value});
-      }
-    }
-    if (std::ranges::count(functions, marker, &Function::name) == 0) functions.clear();
+    if (std::ranges::find(c_functions_, marker) == c_functions_.end()) return functions;
+    for_each_function([&](std::string_view name, uint64_t offset) {
+      if (is_wanted(name)) functions.push_back({std::string(name), base + offset});
+    });
     return functions;
   }
 
@@ -71,9 +57,36 @@ class ObjectFile {
   }
 
  private:
-  int descriptor_;
+  template <class Visit>
+  void for_each_function(Visit visit) const {
+    for (Elf_Scn* section = elf_nextscn(elf_, nullptr); section != nullptr;
+         section = elf_nextscn(elf_, section)) {
+      GElf_Shdr header;
+      if (gelf_getshdr(section, &header) == nullptr ||
+          (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+        continue;
+      const Elf_Data* names = elf_getdata(elf_getscn(elf_, header.sh_link), nullptr);
+      const Elf_Data* symbols = elf_getdata(section, nullptr);
+      if (names == nullptr || symbols == nullptr) continue;
+      for (const Elf64_Sym& symbol :
+           std::span(static_cast<const Elf64_Sym*>(symbols->d_buf), symbols->d_size / sizeof(Elf64_Sym))) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+            symbol.st_name < names->d_size)
+          visit(static_cast<const char*>(names->d_buf) + symbol.st_name, symbol.st_value);
+      }
+    }
+  }
+
   Elf* elf_;
+  std::vector<std::string_view> c_functions_;  // Those whose names are not mangled, as no marker's is.
 };
+
+namespace {
+
+const ObjectFile& file_of(const LoadedObject& object) {
+  if (object.file == nullptr) object.file = std::make_shared<ObjectFile>(object.path.c_str());
+  return *object.file;
+}
 
 // Compilers start functions 16 bytes apart or more, even those that are shorter.
 void write_jump(uintptr_t from, const void* to) {
@@ -93,7 +106,7 @@ void write_jump(uintptr_t from, const void* to) {
 }  // namespace
 
 std::vector<LoadedObject> newly_loaded_objects() {
-  static auto* const known = new std::set<LoadedObject>;
+  static auto* const known = new std::set<std::pair<std::string, uintptr_t>>;
   static uint64_t loads;
   static uint64_t unloads;
   std::vector<LoadedObject> objects;
@@ -111,18 +124,19 @@ std::vector<LoadedObject> newly_loaded_objects() {
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&newly_loaded_objects), &own);
   std::erase_if(objects, [&](const LoadedObject& object) {
-    return object.base == reinterpret_cast<uintptr_t>(own.dli_fbase) || !known->insert(object).second;
+    return object.base == reinterpret_cast<uintptr_t>(own.dli_fbase) ||
+           !known->emplace(object.path, object.base).second;
   });
   return objects;
 }
 
 std::vector<Function> functions_in(const LoadedObject& object, std::string_view marker,
                                    bool (*is_wanted)(std::string_view name)) {
-  return ObjectFile(object.path.c_str()).functions(object.base, marker, is_wanted);
+  return file_of(object).functions(object.base, marker, is_wanted);
 }
 
 std::string_view section_of(const LoadedObject& object, std::string_view name) {
-  return ObjectFile(object.path.c_str()).section(object.base, name);
+  return file_of(object).section(object.base, name);
 }
 
 void redirect(const LoadedObject& object, std::span<const Redirection> redirections) {

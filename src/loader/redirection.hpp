@@ -3,17 +3,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace warpcheck::loader {
 
+class ObjectFile;
+
 struct LoadedObject {
   std::string path;
   uintptr_t base = 0;
-
-  auto operator<=>(const LoadedObject&) const = default;
+  // It is opened on first use, and then serves every search.
+  mutable std::shared_ptr<const ObjectFile> file;
 };
 
 struct Function {
@@ -31,7 +34,7 @@ struct Redirection {
 // lock is what keeps other threads out.
 std::vector<LoadedObject> newly_loaded_objects();
 
-// From the object's symbol tables. There are none unless it defines a function called `marker`.
+// From the object's symbol tables. There are none unless it defines a C function called `marker`.
 std::vector<Function> functions_in(const LoadedObject& object, std::string_view marker,
                                    bool (*is_wanted)(std::string_view name));
 
