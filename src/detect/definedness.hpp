@@ -19,9 +19,14 @@ class Definedness {
 
   // Makes every byte undefined.
   void reset(uint64_t size) {
+    using Use = machine::ZeroedBuffer::Use;
+    constexpr uint64_t kLargestFilled = 1 << 30;  // Programs seldom fill anything larger.
     const size_t bit_bytes = (size / 32 + 2) * sizeof(uint32_t);
-    if (bit_bytes <= bits_.size()) std::memset(bits_.data(), 0, bit_bytes);
-    bits_.reserve(bit_bytes);
+    if (bit_bytes <= bits_.size()) {
+      std::memset(bits_.data(), 0, bit_bytes);
+    } else {
+      bits_ = machine::ZeroedBuffer(bit_bytes, size <= kLargestFilled ? Use::dense : Use::sparse);
+    }
     origins_.reset(size / kOriginRun + 9);
     if constexpr (IsConcurrent) {
       computed_.reset(size / 32 + 2);

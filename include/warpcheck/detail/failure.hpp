@@ -32,10 +32,10 @@ WC_DETAIL_INLINE void record_failure([[maybe_unused]] wc_word kind, [[maybe_unus
 #endif
 }
 
-// Much of a check's speed comes from who knows that this does not return, and when. ptxas must know, or it would
-// keep the kernel's registers across the call that records: hence an `exit` straight after that call. NVVM unrolls
-// no loop that has a second way out, but moves a sum past later checks only if they are ways out. So it is told by
-// a false assumption, which it cannot work out until it has unrolled loops.
+// Much of a check's speed comes from who knows that this does not return, and when. ptxas must know, or it
+// would keep the kernel's registers across the call that records: hence an `exit` straight after that call.
+// NVVM unrolls no loop that has a second way out, but moves a sum past later checks only if they are ways
+// out. So it is told by a false assumption, which it cannot work out until it has unrolled loops.
 WC_DETAIL_INLINE void end_thread() {
 #ifdef __CUDA_ARCH__
   asm volatile("exit;" ::: "memory");

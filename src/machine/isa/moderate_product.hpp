@@ -35,7 +35,8 @@ bool add_moderate_products(Factors a, Factors b, uint32_t width, uint32_t count,
     each_strip([&](uint32_t strip) {
       const Integers own =
           vector_at<Integers>(b.exponents + size_t{term} * width + strip * kStrip) + a.exponents[term];
-      largest[strip] = own > largest[strip] ? own : largest[strip];
+      const Integers so_far = largest[strip];  // Without the copy, GCC does not see a maximum here.
+      largest[strip] = own > so_far ? own : so_far;
     });
   }
   std::array<Floats, Strips> scales;
