@@ -1,6 +1,7 @@
 #include "detect/uninitialized.hpp"
 
 #include "detect/downloads.hpp"
+#include "detect/local_definedness.hpp"
 
 namespace warpcheck::detect {
 
@@ -87,7 +88,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   void on_frame(const machine::Frame& frame) override {
     while (frame.id >= locals_.size()) locals_.emplace_back();
-    locals_[frame.id].reset(uint64_t{frame.code->local_size} * kWarpSize);
+    locals_[frame.id].reset(*frame.code);
   }
 
   bool watches_accesses() const override { return true; }
@@ -125,7 +126,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   bool is_known_defined(const Access& access) {
     const Region& region = *access.region;
     if (region.space == Space::shared) return defined_prefixes_[&region - first_array_] >= region.size;
-    if (region.space == Space::local) return false;
+    if (region.space == Space::local) return locals_[region.frame->id].is_all_defined(region);
     const Shadow* shadow = detector_.shadow_of(region);
     if (shadow == nullptr || shadow->is_all_defined.load(std::memory_order_acquire)) return true;
     const Prefix& prefix = prefix_for(*access.object);
@@ -141,7 +142,11 @@ class Uninitialized::Watch final : public machine::BlockObserver {
       on_write(access, bytes, start);
     };
     const bool spoils = access.undefined.lanes != 0;
-    if (region.space == Space::local) return write(locals_[region.frame->id], region.position);
+    if (region.space == Space::local) {
+      LocalDefinedness& local = locals_[region.frame->id];
+      if (spoils) local.note_spoiled();
+      return write(local.bytes, region.position);
+    }
     if (region.space == Space::shared) {
       if (spoils) defined_prefixes_[&region - first_array_] = 0;
       return write(shared_, region.position);
@@ -157,7 +162,11 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   [[gnu::noinline]] void examine_read(Access& access) {
     const Region& region = *access.region;
-    if (region.space == Space::local) return on_read(access, locals_[region.frame->id], region.position);
+    if (region.space == Space::local) {
+      LocalDefinedness& local = locals_[region.frame->id];
+      local.extend_prefix(region);
+      return on_read(access, local.bytes, region.position);
+    }
     if (region.space == Space::shared) {
       if (!extend_prefix(region, defined_prefixes_[&region - first_array_]))
         on_read(access, shared_, region.position);
@@ -380,7 +389,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   std::array<Prefix, 32> global_prefixes_{};
   Definedness<false> shared_;
   std::vector<uint32_t> defined_prefixes_;  // For each shared array, a length that is known to be defined.
-  std::deque<Definedness<false>> locals_;   // By frame.
+  std::deque<LocalDefinedness> locals_;     // By frame.
   std::array<std::pair<uint64_t, Origin>, 64> recent_origins_{};
   machine::PerLane<uint64_t> undefined_bits_{};
   std::optional<bool> builds_masks_;

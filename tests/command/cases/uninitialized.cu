@@ -129,6 +129,25 @@ CASE(local_array) {
   return all_equal(out, 4, 9);
 }
 
+// The array is read often enough to be known as defined, before one thread copies into it.
+__global__ void patch_local(const int* patch, int turns, int* out) {
+  int values[4];
+  for (int i = 0; i < turns; ++i) values[i % 4] = 1;
+  int sum = 0;
+  for (int i = 0; i < turns; ++i) {
+    // related: first read
+    if (i == turns - 1 && threadIdx.x == 5) values[i % 4] = *patch;
+    sum += values[(i + turns) % 4];
+  }
+  // expect: uninitialized "argument 1"
+  out[threadIdx.x] = 1 / sum;
+}
+CASE(local_array_that_stops_being_defined) {
+  int* out = allocate<int>(32);
+  patch_local<<<1, 32>>>(fixed ? filled(1, 1) : allocate<int>(1), 100, out);
+  return all_equal(out, 32, 0);
+}
+
 __global__ void sum_short_warp(int* out, bool fixed) {
   int sum = 1;
   for (int step = 16; step > 0; step /= 2) {
