@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <mutex>
-#include <unordered_map>
 
 #include "detect/race/spin_lock.hpp"
 #include "detect/race/vector_clock.hpp"
+#include "detect/race/word_table.hpp"
 #include "machine/access.hpp"
 
 namespace warpcheck::detect {
@@ -33,7 +33,7 @@ class FinishedReads {
       const uint64_t flag = flag_of(load, lane);
       Part& part = part_of(flag);
       const std::lock_guard lock(part.lock);
-      if (const auto found = part.by_flag.find(flag); found != part.by_flag.end()) known.join(found->second);
+      if (const VectorClock* found = part.by_flag.find(flag)) known.join(*found);
       if (load.pattern == machine::Access::Pattern::uniform) break;
     }
   }
@@ -42,7 +42,7 @@ class FinishedReads {
   // Workers that use different flags seldom wait for each other.
   struct alignas(machine::kCacheLine) Part {
     SpinLock lock;
-    std::unordered_map<uint64_t, VectorClock> by_flag;
+    WordTable<VectorClock> by_flag;
   };
 
   Part& part_of(uint64_t flag) { return parts_[flag / 32 % parts_.size()]; }

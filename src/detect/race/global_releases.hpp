@@ -4,11 +4,12 @@
 
 #include "detect/race/hand_overs.hpp"
 #include "detect/race/lines.hpp"
+#include "detect/race/word_table.hpp"
 
 namespace warpcheck::detect {
 
-// What the strong writes to each word have released, by the word's address divided by four.
-using ReleaseTable = std::unordered_map<uint64_t, ReleaseClocks>;
+// What the strong writes to each word have released.
+using ReleaseTable = WordTable<ReleaseClocks>;
 
 struct GlobalReleases {
   struct alignas(machine::kCacheLine) Part {

@@ -50,6 +50,8 @@ class BlockClocks {
 // What the strong writes to one word have released: to the whole device, and to each writer's own block
 // and cluster.
 struct ReleaseClocks {
+  bool empty() const { return to_device.empty() && to_block.empty(); }
+
   VectorClock to_device;
   BlockClocks to_block;  // A cluster has the complement of its number.
   uint64_t last_writer = 0;

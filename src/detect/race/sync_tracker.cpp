@@ -82,17 +82,18 @@ void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& o
     // Exemption::mixed_size_atomics: a flag may be read as part of a wider word than it was written as.
     for (uint32_t part = 0; part < mode.size; part += 4) {
       const uint64_t word = (address + part) / 4;
-      auto found = table.find(word);
-      if (found != table.end() && reads) order_.on_read(found->second, access.warp.index(), lane, mode);
-      if (!writes || (found == table.end() && !may_release)) continue;
-      if (found == table.end()) found = table.try_emplace(word).first;
-      ReleaseClocks& released = found->second;
+      ReleaseClocks* found = table.find(word);
+      const bool has_clocks = found != nullptr && !found->empty();
+      if (has_clocks && reads) order_.on_read(*found, access.warp.index(), lane, mode);
+      if (!writes || (!has_clocks && !may_release)) continue;
+      ReleaseClocks fresh;
+      ReleaseClocks& released = found != nullptr ? *found : fresh;
       order_.on_write(released, access.warp.index(), lane, mode, skips_blocks);
       if (reaches_other_launches && may_release && !released.to_device.empty()) {
         has_released = true;
         launch_.global_releases->part_at(address).flags.released.insert(word);
       }
-      if (released.to_block.empty() && released.to_device.empty()) table.erase(found);
+      if (!fresh.empty()) table[word] = std::move(fresh);
     }
   }
   if (has_released) copy_times(hand_over_times().last_release);
