@@ -32,7 +32,7 @@ template <class Vector>
   return (folded[0] | folded[1]) != 0;
 }
 
-// These two make a vector by way of its halves. GCC would otherwise build it in memory, a word at a time.
+// It goes by way of the vector's halves, or GCC would build that in memory, a word at a time.
 template <class At>
 [[gnu::always_inline]] inline Words gathered(At at) {
   using Half [[gnu::vector_size(16)]] = uint32_t;
@@ -41,16 +41,21 @@ template <class At>
   return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
 }
 
+// GCC would store the copies one by one, were they not the result of an operation that it cannot fold.
 [[gnu::always_inline]] inline Words repeated(uint32_t word) {
-  const Words first{word};
-  return __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
+  static constexpr Words kZeros{};
+  const Words* zeros = &kZeros;
+  asm("" : "+r"(zeros));
+  return *zeros | word;
 }
 
 // The low or the high words of eight long words, in two steps that are one instruction each.
 template <int High>
 [[gnu::always_inline]] inline Words halves_of(const Words& first, const Words& second) {
-  const auto pairs = reinterpret_cast<LongWords>(__builtin_shufflevector(
-      first, second, High, High + 2, High + 8, High + 10, High + 4, High + 6, High + 12, High + 14));
+  using Floats [[gnu::vector_size(32)]] = float;  // Only they have an instruction for the first step.
+  const auto pairs = reinterpret_cast<LongWords>(
+      __builtin_shufflevector(reinterpret_cast<Floats>(first), reinterpret_cast<Floats>(second), High,
+                              High + 2, High + 8, High + 10, High + 4, High + 6, High + 12, High + 14));
   return reinterpret_cast<Words>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
 }
 

@@ -62,7 +62,10 @@ void load(const Op& op, Warp& warp) {
                 kHeld);
   if (const Addresses addresses = addresses_of(op, warp, Count); fit_as_usual<kSize>(access, addresses))
       [[likely]] {
-    access.show(true, [&] { read_plainly<kSize, kHeld>(access); });
+    access.show(true, [&] {
+      if (Count == 1 || access.pattern != Access::Pattern::uniform) return read_plainly<kSize, kHeld>(access);
+      std::memcpy(loaded.data(), access.data(0), kSize);  // `spread` looks no further.
+    });
   } else {
     out_of_line<read_lanes<kSize, kHeld>>(access, addresses);
   }
