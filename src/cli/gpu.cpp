@@ -81,7 +81,9 @@ std::string checks_of(const report::GpuRun& run) {
 std::string unchecked_kernels_of(const report::GpuRun& run) {
   constexpr size_t kMostNames = 8;
   std::vector<report::UncheckedKernel> kernels = run.unchecked;
-  std::ranges::stable_sort(kernels, std::greater(), &report::UncheckedKernel::launches);
+  std::ranges::sort(kernels, [](const auto& one, const auto& other) {
+    return std::tie(other.launches, one.name) < std::tie(one.launches, other.name);
+  });
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const auto& [name, reason, launches] : kernels)
     by_reason[reason].push_back(

@@ -144,7 +144,8 @@ void Memory::add_piece(Block piece, bool is_marked) {
 }
 
 void Memory::end_capture() {
-  if (captures_ == 0 || --captures_ != 0) return;
+  if (captures_ == 0) return;
+  if (--captures_ != 0) return;
   for (const BlockPtr& captured : std::exchange(pools_of_captures_, {})) {
     const BlockPtr& pool = allocations_.at(captured->start);
     if (pool == nullptr || pool->is_freed()) continue;
@@ -205,8 +206,8 @@ Pointee Memory::pointee_of(uint64_t pointer, bool looks_forward) const {
   const BlockPtr& here = block_at(pointer);
   const BlockPtr& before =
       !is_live(here) || (here->start == pointer && !looks_forward) ? block_at(pointer - 1) : here;
-  const bool is_end =
-      before != here && is_live(before) && !(looks_forward && here != nullptr && !here->is_pool);
+  const bool is_meant_for_here = looks_forward && here != nullptr && !here->is_pool;
+  const bool is_end = before != here && is_live(before) && !is_meant_for_here;
   const BlockPtr& block = is_end && !is_live(here) ? before : here;
   // Only the start of a marked pool is vague, and not a pointer into its first piece.
   const bool is_vague = block == nullptr || (block->is_pool && !block->is_freed()) ||

@@ -15,7 +15,8 @@ namespace {
 constexpr std::string_view kFatbinMagic{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 
 bool has_magic(const void* image, std::string_view magic) {
-  return std::strncmp(static_cast<const char*>(image), magic.data(), 4) == 0;
+  const auto* start = static_cast<const char*>(image);
+  return std::string_view(start, strnlen(start, 4)) == magic.substr(0, 4);
 }
 
 // Code for another architecture may take other branches, or other sizes of tile than the host expects.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdio>
 
 #include "ptx/analysis/access_roles.hpp"
 #include "ptx/error.hpp"
+#include "ptx/numbers.hpp"
 
 namespace warpcheck::rewrite {
 namespace {
@@ -110,15 +110,11 @@ class SiteFinder {
   }
 
   void describe_tile() {
-    unsigned m = 0;
-    unsigned n = 0;
-    unsigned k = 0;
-    for (const std::string_view part : parts_) {
-      if (std::sscanf(std::string(part).c_str(), "m%un%uk%u", &m, &n, &k) == 3) break;
-    }
-    const std::string_view type = parts_.back();
-    unsigned bits = 0;
-    std::sscanf(std::string(type).c_str(), "%*[a-z]%u", &bits);
+    const auto shape = std::ranges::find_if(parts_, [](std::string_view part) {
+      return part.starts_with('m') && part.find('k') != std::string_view::npos;
+    });
+    const auto [m, n, k] = ptx::numbers_in<3>(shape != parts_.end() ? *shape : "");
+    const auto [bits] = ptx::numbers_in<1>(parts_.back());
     if (k == 0 || bits == 0) throw ptx::Error(instruction_.mnemonic + " has no known shape and type");
     uint32_t lines = has("b") ? k : m;
     uint32_t width = has("a") ? k : n;

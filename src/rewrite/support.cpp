@@ -380,7 +380,7 @@ void write_look_up(Text& text, const LookUp& look_up, const std::string& start, 
 
 std::string support_functions(const KernelCode& code, const Twin& twin, int arch) {
   using fmt::arg;
-  const std::string report = twin.places.empty() ? "" : place_tables(code, twin) + report_function();
+  std::string report = twin.places.empty() ? "" : place_tables(code, twin) + report_function();
   if (!twin.looks_up) return report;
   return report + fmt::format(fmt::runtime(kLookUp), arg("accepted", accepted_spaces(code, arch)),
                               arg("shared_objects", shared_objects(code)),

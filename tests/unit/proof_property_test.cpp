@@ -66,8 +66,8 @@ class RandomKernel {
   }
 
   std::string condition() {
-    const std::string first = made("%q", "setp" + one_of({".lt", ".le", ".gt", ".ge", ".eq", ".ne"}) + sign(),
-                                   variable() + ", " + operand());
+    std::string first = made("%q", "setp" + one_of({".lt", ".le", ".gt", ".ge", ".eq", ".ne"}) + sign(),
+                             variable() + ", " + operand());
     if (below(4) != 0) return first;
     return below(3) == 0
                ? made("%q", "not.pred", first)

@@ -1,9 +1,8 @@
 #include "machine/isa/fragment.hpp"
 
-#include <charconv>
-
 #include "machine/block.hpp"
 #include "machine/rendezvous.hpp"
+#include "ptx/numbers.hpp"
 
 namespace warpcheck::machine::isa {
 namespace {
@@ -60,9 +59,8 @@ Shape shape_of(const Lowering& l) {
   Shape shape;
   for (const std::string_view modifier : modifiers_of(l.instruction().mnemonic)) {
     if (!modifier.starts_with(".m") || modifier.find('k') == std::string_view::npos) continue;
-    const char* at = modifier.data() + 1;
-    for (uint32_t* extent : {&shape.m, &shape.n, &shape.k})
-      at = std::from_chars(at + 1, modifier.data() + modifier.size(), *extent).ptr;
+    const auto [m, n, k] = ptx::numbers_in<3>(modifier);
+    shape = {m, n, k};
   }
   return shape;
 }

@@ -80,7 +80,7 @@ Known Arithmetic::any_of(const Spread& spread, int bits) const {
 }
 
 std::optional<Form> Arithmetic::rest_of(const Known& value, const Spread& spread, int bits) const {
-  const Form rest = (value->form - spread.base).wrapped(bits);
+  Form rest = (value->form - spread.base).wrapped(bits);
   if (spread.pointers.empty()) return rest;
   const std::vector<uint32_t> own = atoms_.pointers_in(rest);
   if (own.empty() || !std::ranges::includes(spread.pointers, own)) return std::nullopt;

@@ -38,8 +38,8 @@ Slice::Slice(const KernelCode& code, const Routine& routine)
       for_each_part(access.operands[operand], ptx::Operand::Kind::reg, add);
   }
   for (const ptx::BasicBlock& block : routine.graph.blocks()) {
-    if (block.end != block.begin && body.instructions[block.end - 1].guard)
-      add(*body.instructions[block.end - 1].guard);
+    if (block.end == block.begin) continue;
+    if (const auto& guard = body.instructions[block.end - 1].guard) add(*guard);
   }
   const ptx::Dominators dominators(routine.graph);
   while (!found.empty()) {
