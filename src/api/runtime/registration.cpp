@@ -10,8 +10,14 @@ namespace {
 
 // A template's kernel is registered by each file that uses it, and the first stands.
 struct Registry {
+  template <class Symbol>
+  void add(std::unordered_map<const void*, Symbol*>& symbols, const void* key, Symbol& symbol) {
+    if (symbols.try_emplace(key, &symbol).second) keys_by_module[symbol.module].push_back(key);
+  }
+
   std::unordered_map<const void*, KernelSymbol*> kernels;
   std::unordered_map<const void*, VariableSymbol*> variables;
+  std::unordered_map<const Module*, std::vector<const void*>> keys_by_module;
 };
 
 // Never destroyed, since modules are unregistered by static destructors. It needs the process's lock.
@@ -38,29 +44,30 @@ void unregister_module(Module* module) {
   Process::instance().unload(*module);
   if (!module->has_symbols()) return;
   const Lock lock = Process::instance().lock();
-  const auto is_its_own = [&](const auto& entry) { return entry.second->module == module; };
-  std::erase_if(registry().kernels, is_its_own);
-  std::erase_if(registry().variables, is_its_own);
+  for (const void* key : std::exchange(registry().keys_by_module[module], {})) {
+    registry().kernels.erase(key);
+    registry().variables.erase(key);
+  }
 }
 
 void register_kernel(Module* module, const void* host_function, const char* /*device_function*/,
                      const char* name) {
   const Lock lock = Process::instance().lock();
   KernelSymbol& kernel = module->add_kernel(name, host_function);
-  registry().kernels.try_emplace(host_function, &kernel);
-  registry().kernels.try_emplace(&kernel, &kernel);
+  registry().add(registry().kernels, host_function, kernel);
+  registry().add(registry().kernels, &kernel, kernel);
 }
 
 void register_variable(Module* module, const void* host_address, const char* /*device_address*/,
                        const char* name) {
   const Lock lock = Process::instance().lock();
-  registry().variables.try_emplace(host_address, &module->add_variable(name));
+  registry().add(registry().variables, host_address, module->add_variable(name));
 }
 
 void register_managed(Module* module, void** host_pointer, const char* /*device_address*/, const char* name) {
   const Lock lock = Process::instance().lock();
-  registry().variables.try_emplace(static_cast<void*>(host_pointer),
-                                   &module->add_variable(name, host_pointer));
+  registry().add(registry().variables, static_cast<void*>(host_pointer),
+                 module->add_variable(name, host_pointer));
 }
 
 // Comes before host code first touches a managed variable.

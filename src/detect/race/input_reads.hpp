@@ -35,11 +35,9 @@ struct alignas(machine::kCacheLine) Input {
 // All the inputs of one launch. Every method may be called from any thread.
 class Inputs {
  public:
-  // A small allocation's records stay in the cache and cost less than a log. A huge one's offsets do not fit
-  // a log.
-  static bool suits(const machine::Region& region) {
-    return region.size >= 2 * sizeof(Slab) && region.size >> 32 == 0;
-  }
+  // A small table is soon settled all over, and then costs less than a log. A huge allocation's offsets do
+  // not fit a log.
+  static bool suits(const machine::Region& region) { return region.size > 2048 && region.size >> 32 == 0; }
 
   InputShare& add_share(const machine::Region& region);
   // Returns false once the logs have used up their budget, which depends on the size of the inputs.
