@@ -46,7 +46,7 @@ bool UnawaitedCopies::can_occur_in(const machine::Kernel& kernel) {
 void UnawaitedCopies::before_access(const Access& access) {
   if (access.region->space != machine::Space::shared) return;
   if (copies_ == nullptr) copies_ = &access.owner->extension<machine::AsyncCopies>();
-  if (copies_->is_landing()) return;
+  if (copies_->is_landing() || !copies_->may_be_writing_to(access)) return;
   const Lanes early =
       machine::lanes_where(access.lanes, [&](int lane) { return conflicting_copy(access, lane); });
   if (early != 0) report(access, early);

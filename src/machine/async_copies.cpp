@@ -4,6 +4,18 @@
 
 namespace warpcheck::machine {
 
+bool AsyncCopies::may_be_writing_to(const Access& access) const {
+  if (marks_.empty()) return false;
+  uintptr_t any = 0;
+  for (uint32_t byte = 0; byte < access.mode.size; byte += 4) {
+    const uint64_t start = access.region->position + access.offsets.base + byte;
+    for_each_lane(access.lanes, [&](int lane) {
+      any |= reinterpret_cast<uintptr_t>(marks_[(start + access.offsets.from_base[lane]) / 4]);
+    });
+  }
+  return any != 0;
+}
+
 void AsyncCopies::mark(const Warp& warp, const AsyncCopy& copy) {
   marks_.resize(warp.block().shared_storage_size() / 4 + 1);
   for (const int lane : EachLane(copy.in_flight))

@@ -33,6 +33,8 @@ class AsyncCopies final : public BlockExtension {
   const AsyncCopy* writing_to(uint64_t position) const {
     return position / 4 < marks_.size() ? marks_[position / 4] : nullptr;
   }
+  // False if no lane of an access to shared memory touches such a word.
+  bool may_be_writing_to(const Access& access) const;
   // True while the machine itself is writing the bytes of a copy.
   bool is_landing() const { return is_landing_; }
 

@@ -66,6 +66,28 @@ bool fit_lanes(Access& access, const Address* addresses, Address shift, uint32_t
   return true;
 }
 
+// The same for a whole warp whose bytes lie one after another, which takes half as long to find out.
+inline bool fit_run(Access& access, const uint64_t* addresses, uint64_t shift, uint32_t last, uint32_t size) {
+  const uint64_t length = uint64_t{kWarpSize - 1} * size;
+  const uint64_t offset = addresses[0] + shift;
+  if (addresses[kWarpSize - 1] - addresses[0] != length || offset > last || offset + length > last ||
+      (offset & (size - 1)) != 0)
+    return false;
+  LongWords strays{};
+#pragma GCC unroll 8
+  for (uint64_t first = 0; first < kWarpSize; first += 4)
+    strays |=
+        (vector_at<LongWords>(addresses + first) - (LongWords{0, 1, 2, 3} + first) * size) ^ addresses[0];
+  if (has_any_bit(strays)) return false;
+#pragma GCC unroll 4
+  for (uint32_t first = 0; first < kWarpSize; first += kEight)
+    put_vector(&access.offsets.from_base[first],
+               (kFirstEight + first) * size + static_cast<uint32_t>(offset));
+  access.offsets.step = size;
+  access.pattern = Access::Pattern::contiguous;
+  return true;
+}
+
 // `size` is the access's. A caller may know it when compiling.
 template <bool IsWhole>
 bool fit_in(Access& access, const Reach& reach, const void* addresses, int64_t displacement, uint32_t size) {
@@ -76,7 +98,10 @@ bool fit_in(Access& access, const Reach& reach, const void* addresses, int64_t d
   if (access.mode.is_narrow_address)
     return fit_lanes<IsWhole>(access, static_cast<const uint32_t*>(addresses), static_cast<uint32_t>(shift),
                               reach.last, size);
-  return fit_lanes<IsWhole>(access, static_cast<const uint64_t*>(addresses), shift, reach.last, size);
+  const auto* wide = static_cast<const uint64_t*>(addresses);
+  // Where the size is known only when the op runs, the products would cost more than they save.
+  return (IsWhole && __builtin_constant_p(size) && fit_run(access, wide, shift, reach.last, size)) ||
+         fit_lanes<IsWhole>(access, wide, shift, reach.last, size);
 }
 
 }  // namespace warpcheck::machine

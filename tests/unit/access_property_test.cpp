@@ -1,5 +1,7 @@
 // One warp loads and stores in random patterns. What the machine and the detectors work out for many lanes at
 // once must be what a model finds a byte at a time.
+#include <numeric>
+
 #include "machine/access.hpp"
 #include "rig.hpp"
 
@@ -199,6 +201,56 @@ TEST(AccessProperty, BoundsValuesAndDefinednessAgreeWithTheModel) {
     for (const auto& [line, expected] : model.expected) {
       ASSERT_EQ(recorder.by_line[line].rejected, expected.rejected) << "seed " << seed << ", line " << line;
       ASSERT_EQ(recorder.by_line[line].bytes, expected.bytes) << "seed " << seed << ", line " << line;
+    }
+  }
+}
+
+TEST(Access, EachLaneLoadsItsOwnVectorFromOneLocalAddress) {
+  for (const uint32_t size : {8U, 16U}) {
+    Rig rig;
+    const machine::Region& out = rig.allocate(sizeof(PerLane<uint32_t>));
+    rig.run(
+        kernel_of(".local .align 16 .b8 array[16];",
+                  {"st.local.v4.u32 [array], {%t, %t, %t, %t};", move_of(false, ".local", size, "array"),
+                   "mad.wide.u32 %a, %t, 4, " + std::to_string(out.address) + "; st.global.u32 [%a], %w;"}),
+        1, kWarpSize);
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      EXPECT_EQ(reinterpret_cast<const int32_t*>(out.data)[lane], lane);
+  }
+}
+
+// An op takes its quickest ways only once it has reached the array, so the pattern comes in a loop's second
+// turn. No observer but the detectors watches, since that would keep it from them.
+TEST(AccessProperty, RepeatedLoadsOfWordsAgreeWithTheModel) {
+  for (uint32_t seed = 0; seed < with_effort(600); ++seed) {
+    Rig rig;
+    Dice dice(seed);
+    const uint32_t room = dice.among({128U, 512U, 1020U});
+    Pattern pattern{};
+    while (pattern.size != 4) pattern = random_pattern(dice, static_cast<int32_t>(room));
+    const machine::Region& words = rig.allocate(room);
+    std::iota(reinterpret_cast<uint32_t*>(words.data), reinterpret_cast<uint32_t*>(words.data + room), 1);
+    const machine::Region& out = rig.allocate(sizeof(PerLane<uint32_t>));
+    const std::string from_words = "mad.wide.s32 %a, %x, 1, " + std::to_string(words.address) + ';';
+    rig.run(
+        kernel_of(".shared .align 16 .b8 array[" + std::to_string(room) + "];",
+                  {"shl.b32 %x, %t, 2; mov.u32 %sum, array; FILL: " + from_words +
+                       "ld.global.u32 %v, [%a]; add.u32 %y, %sum, %x; st.shared.u32 [%y], %v;"
+                       "add.u32 %x, %x, 128; setp.lt.u32 %p, %x, " +
+                       std::to_string(room) + "; @%p bra FILL; bar.sync 0;",
+                   setting_up(pattern, rig) + "mov.u32 %x, 0; mov.u32 %w, 0; TURN:",
+                   seed % 2 == 0 ? "add.u32 %y, %sum, %x; ld.shared.u32 %v, [%y];"
+                                 : from_words + "ld.global.u32 %v, [%a];",
+                   "mov.u32 %x, %i; add.u32 %w, %w, 1; setp.lt.u32 %p, %w, 2; @%p bra TURN;",
+                   "mad.wide.u32 %a, %t, 4, " + std::to_string(out.address) + "; st.global.u32 [%a], %v;"}),
+        1, kWarpSize);
+    pattern.lanes = machine::kAllLanes;
+    const Lanes valid = valid_lanes(pattern, room);
+    ASSERT_EQ(rig.findings.all.empty(), valid == machine::kAllLanes) << "seed " << seed;
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      ASSERT_EQ(reinterpret_cast<const int32_t*>(out.data)[lane],
+                machine::has_lane(valid, lane) ? pattern.offsets[lane] / 4 + 1 : 0)
+          << "seed " << seed << ", lane " << lane;
     }
   }
 }

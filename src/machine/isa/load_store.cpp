@@ -70,7 +70,10 @@ void load(const Op& op, Warp& warp) {
     out_of_line<read_lanes<kSize, kHeld>>(access, addresses);
   }
   if constexpr (Count > 1) {
-    spread(op, warp, loaded, access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes);
+    // In local memory each lane has its own bytes at the one offset.
+    spread(op, warp, loaded,
+           access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes &&
+               access.region->lane_stride == 0);
   } else if constexpr (kHeld != kSize) {
     extend<Element>(warp.results<Stored<Element>>(op.slots[0]), warp.active());
   }
@@ -135,6 +138,43 @@ template <class Element, size_t Count, auto Move>
 Handler handler_for() {
   if constexpr (Count == 1 || sizeof(Element) >= 4) return vectorized<move_and_proceed<Move>>();
   return move_and_proceed<Move>;
+}
+
+[[gnu::noinline]] const Op* load_words(const Op* op, Warp& warp) {
+  return with_wide_vectors<move_and_proceed<load<uint32_t, 1>>, const Op*, const Op*, Warp&>(op, warp);
+}
+
+// The quick way for words of a shared array that no observer is watching, as in the inner loop of a tiled
+// kernel. Every eight lanes must take a row, or else every eight one word.
+const Op* load_tile_words(const Op* op, Warp& warp) {
+  const Reach& reach = warp.block().reaches().of(*op);
+  if (reach.op != op || !reach.region->is_unwatched || warp.active() != kAllLanes ||
+      may_be_undefined(*op, warp))
+    return load_words(op, warp);
+  const auto* addresses = warp.lanes<uint32_t>(op->slots[1]);
+  const bool has_rows = addresses[1] != addresses[0];
+  const Words steps = has_rows ? kFirstEight * 4 : Words{};
+  std::array<uint32_t, kWarpSize / kEight> offsets;
+  Words strays{};
+  uint32_t all = 0;
+  uint32_t highest = 0;
+#pragma GCC unroll 4
+  for (size_t eight = 0; eight < offsets.size(); ++eight) {
+    const uint32_t first = addresses[eight * kEight];
+    strays |= (vector_at(addresses + eight * kEight) - steps) ^ first;
+    all |= offsets[eight] = first + static_cast<uint32_t>(op->immediate - reach.begin);
+    highest = std::max(highest, offsets[eight]);
+  }
+  if (has_any_bit(strays) || all % 4 != 0 || uint64_t{highest} + steps[kEight - 1] > reach.last)
+    return load_words(op, warp);
+  const std::byte* data = reach.region->data + reach.base;
+  auto* results = warp.results<Words>(op->slots[0]);
+#pragma GCC unroll 4
+  for (size_t eight = 0; eight < offsets.size(); ++eight) {
+    const std::byte* from = data + offsets[eight];
+    put_vector(results + eight, has_rows ? vector_at(from) : repeated(vector_at<uint32_t>(from)));
+  }
+  return warp.proceed(op + 1);
 }
 
 Handler load_handler(const std::vector<Value>& elements) {
@@ -289,8 +329,11 @@ std::vector<Value> elements_to_store(Lowering& l, size_t operand, Type type) {
 }
 
 void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& address, AccessMode mode) {
-  l.emit(load_handler(elements), elements, {address.base}, {Flow::own}).with_mode(mode).immediate =
-      address.displacement;
+  const bool may_be_of_tile = has_wide_vectors() && mode.space == Space::shared && mode.is_narrow_address &&
+                              !mode.is_strong() && mode.size == 4 && elements.size() == 1;
+  const Handler handler = may_be_of_tile ? with_wide_vectors<load_tile_words, const Op*, const Op*, Warp&>
+                                         : load_handler(elements);
+  l.emit(handler, elements, {address.base}, {Flow::own}).with_mode(mode).immediate = address.displacement;
 }
 
 void emit_store(Lowering& l, const Address& address, const std::vector<Value>& elements, AccessMode mode) {
