@@ -1,7 +1,5 @@
 // One warp loads and stores in random patterns. What the machine and the detectors work out for many lanes at
 // once must be what a model finds a byte at a time.
-#include <numeric>
-
 #include "machine/access.hpp"
 #include "rig.hpp"
 
@@ -191,7 +189,7 @@ class Model {
 };
 
 TEST(AccessProperty, BoundsValuesAndDefinednessAgreeWithTheModel) {
-  for (uint32_t seed = 0; seed < with_effort(150); ++seed) {
+  for (uint32_t seed = 0; seed < with_effort(600); ++seed) {
     Rig rig({.checks_races = false});
     Recorder recorder;
     rig.machine.observers.push_back(&recorder);
@@ -219,38 +217,47 @@ TEST(Access, EachLaneLoadsItsOwnVectorFromOneLocalAddress) {
   }
 }
 
-// An op takes its quickest ways only once it has reached the array, so the pattern comes in a loop's second
-// turn. No observer but the detectors watches, since that would keep it from them.
-TEST(AccessProperty, RepeatedLoadsOfWordsAgreeWithTheModel) {
-  for (uint32_t seed = 0; seed < with_effort(600); ++seed) {
+// Copies the pattern's bytes of an array, which is given in `source`, to 16 bytes of `out` for each lane. An
+// op takes its quickest ways only once it has reached the array, so the pattern comes in a loop's second
+// turn.
+std::string repeated_load(const Pattern& pattern, bool is_shared, const machine::Region& source,
+                          const machine::Region& out, Rig& rig) {
+  const std::string room = std::to_string(source.size);
+  const std::string at_source = "mad.wide.s32 %a, %at, 1, " + std::to_string(source.address) + ';';
+  const std::string at_array = "add.u32 %near, %sum, %at;";
+  return kernel_of(
+      ".reg .b32 %at, %near, %turn; .shared .align 16 .b8 array[" + room + "];",
+      {"shl.b32 %at, %t, 2; mov.u32 %sum, array; FILL: " + at_source + at_array +
+           "ld.global.u32 %v, [%a]; st.shared.u32 [%near], %v; add.u32 %at, %at, 128; setp.lt.u32 %p, %at, " +
+           room + "; @%p bra FILL; bar.sync 0;",
+       setting_up(pattern, rig) + "mov.u32 %at, 0; mov.u32 %turn, 0; TURN:",
+       is_shared ? at_array + move_of(false, ".shared", pattern.size, "%near")
+                 : at_source + move_of(false, ".global", pattern.size, "%a"),
+       "mov.u32 %at, %i; add.u32 %turn, %turn, 1; setp.lt.u32 %p, %turn, 2; @%p bra TURN;",
+       "mad.wide.u32 %a, %t, 16, " + std::to_string(out.address) + ';' +
+           move_of(true, ".global", pattern.size, "%a")});
+}
+
+// Only the detectors watch, since another observer would keep the loads from those ways.
+TEST(AccessProperty, RepeatedLoadsAgreeWithTheModel) {
+  for (uint32_t seed = 0; seed < with_effort(2000); ++seed) {
     Rig rig;
     Dice dice(seed);
-    const uint32_t room = dice.among({128U, 512U, 1020U});
-    Pattern pattern{};
-    while (pattern.size != 4) pattern = random_pattern(dice, static_cast<int32_t>(room));
-    const machine::Region& words = rig.allocate(room);
-    std::iota(reinterpret_cast<uint32_t*>(words.data), reinterpret_cast<uint32_t*>(words.data + room), 1);
-    const machine::Region& out = rig.allocate(sizeof(PerLane<uint32_t>));
-    const std::string from_words = "mad.wide.s32 %a, %x, 1, " + std::to_string(words.address) + ';';
-    rig.run(
-        kernel_of(".shared .align 16 .b8 array[" + std::to_string(room) + "];",
-                  {"shl.b32 %x, %t, 2; mov.u32 %sum, array; FILL: " + from_words +
-                       "ld.global.u32 %v, [%a]; add.u32 %y, %sum, %x; st.shared.u32 [%y], %v;"
-                       "add.u32 %x, %x, 128; setp.lt.u32 %p, %x, " +
-                       std::to_string(room) + "; @%p bra FILL; bar.sync 0;",
-                   setting_up(pattern, rig) + "mov.u32 %x, 0; mov.u32 %w, 0; TURN:",
-                   seed % 2 == 0 ? "add.u32 %y, %sum, %x; ld.shared.u32 %v, [%y];"
-                                 : from_words + "ld.global.u32 %v, [%a];",
-                   "mov.u32 %x, %i; add.u32 %w, %w, 1; setp.lt.u32 %p, %w, 2; @%p bra TURN;",
-                   "mad.wide.u32 %a, %t, 4, " + std::to_string(out.address) + "; st.global.u32 [%a], %v;"}),
-        1, kWarpSize);
+    const uint32_t room = dice.among({128U, 512U, 1020U, 4096U});
+    Pattern pattern = random_pattern(dice, static_cast<int32_t>(room));
     pattern.lanes = machine::kAllLanes;
+    const machine::Region& source = rig.allocate(room);
+    std::generate_n(source.data, room, [&] { return static_cast<std::byte>(dice.below(256)); });
+    const machine::Region& out = rig.allocate(size_t{16} * kWarpSize);
+    rig.run(repeated_load(pattern, seed % 2 == 0, source, out, rig), 1, kWarpSize);
     const Lanes valid = valid_lanes(pattern, room);
     ASSERT_EQ(rig.findings.all.empty(), valid == machine::kAllLanes) << "seed " << seed;
     for (int lane = 0; lane < kWarpSize; ++lane) {
-      ASSERT_EQ(reinterpret_cast<const int32_t*>(out.data)[lane],
-                machine::has_lane(valid, lane) ? pattern.offsets[lane] / 4 + 1 : 0)
-          << "seed " << seed << ", lane " << lane;
+      for (uint32_t byte = 0; byte < pattern.size; ++byte) {
+        ASSERT_EQ(out.data[16 * lane + byte],
+                  machine::has_lane(valid, lane) ? source.data[pattern.offsets[lane] + byte] : std::byte{})
+            << "seed " << seed << ", lane " << lane;
+      }
     }
   }
 }
