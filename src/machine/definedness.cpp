@@ -105,22 +105,20 @@ bool spoil_result(const Site& site, const Warp& warp) {
   if (site.flow.rule != Flow::compute || site.output_count != 1 || isa::is_float_pair(site.operands[0].type))
     return false;
   RegisterShadow& shadow = warp.frame().shadow;
-  const Lanes active = warp.active();
-  const Slot output = site.operands[0].slot;
   Lanes spoiled = 0;
   PerLane<Origin> origins;
   for (const Value& input : site.inputs()) {
-    const UndefinedBits* undefined = shadow.find(input.slot, active);
+    const UndefinedBits* undefined = shadow.find(input.slot, warp.active());
     if (undefined == nullptr) continue;
-    for (const int lane : EachLane(undefined->lanes & active & ~spoiled)) {
+    const uint64_t mask = bits_in(input.type);
+    for (const int lane : EachLane(undefined->lanes & warp.active() & ~spoiled)) {
       origins[lane] = undefined->origins[lane] | kComputed;
-      if (const uint64_t bits = undefined->bits[lane]; (bits & 1) != 0 || (bits & bits_in(input.type)) != 0)
-        spoiled |= lane_bit(lane);
+      if ((undefined->bits[lane] & mask) != 0) spoiled |= lane_bit(lane);
     }
   }
-  shadow.define(output, active & ~spoiled);
+  shadow.define(site.operands[0].slot, warp.active() & ~spoiled);
   if (spoiled == 0) return true;
-  UndefinedBits& result = shadow.undefine(output, spoiled);
+  UndefinedBits& result = shadow.undefine(site.operands[0].slot, spoiled);
   for (const int lane : EachLane(spoiled)) {
     result.bits[lane] = UINT64_MAX;
     result.origins[lane] = origins[lane];

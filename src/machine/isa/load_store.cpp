@@ -331,8 +331,7 @@ std::vector<Value> elements_to_store(Lowering& l, size_t operand, Type type) {
 void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& address, AccessMode mode) {
   const bool may_be_of_tile = has_wide_vectors() && mode.space == Space::shared && mode.is_narrow_address &&
                               !mode.is_strong() && mode.size == 4 && elements.size() == 1;
-  const Handler handler = may_be_of_tile ? with_wide_vectors<load_tile_words, const Op*, const Op*, Warp&>
-                                         : load_handler(elements);
+  const Handler handler = may_be_of_tile ? vectorized<load_tile_words>() : load_handler(elements);
   l.emit(handler, elements, {address.base}, {Flow::own}).with_mode(mode).immediate = address.displacement;
 }
 
