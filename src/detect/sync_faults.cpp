@@ -64,6 +64,9 @@ class BarrierAndCopyWatch final : public BarrierWatch {
     copies_.on_start();
   }
   bool watches_accesses() const override { return true; }
+  bool watch_habit(const machine::Access& first, machine::Habit& /*habit*/) override {
+    return first.region->space != machine::Space::shared;
+  }
   void before_access(machine::Access& access) override { copies_.before_access(access); }
 
  private:

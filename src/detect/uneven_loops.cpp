@@ -51,6 +51,9 @@ class UnevenLoops::Watch final : public machine::BlockObserver {
   }
 
   bool watches_accesses() const override { return true; }
+  bool watch_habit(const machine::Access& first, machine::Habit& /*habit*/) override {
+    return first.region->space != machine::Space::shared;
+  }
 
   void before_access(machine::Access& access) override {
     if (access.region->space != machine::Space::shared || access.is_remote()) return;

@@ -34,9 +34,10 @@ class Uninitialized final : public machine::Observer {
   machine::Origin on_zero_divisor(const Place& place) override;
   void on_undefined_use(const Place& place, machine::Use use, machine::Origin origin) override;
 
+  struct Shadow;
+
  private:
   class Watch;
-  struct Shadow;
 
   Shadow* shadow_of(const machine::Region& region) const;
   void note_writer(Shadow& shadow, const machine::Access& store);

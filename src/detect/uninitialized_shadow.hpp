@@ -38,4 +38,37 @@ struct Uninitialized::Shadow : machine::Attachment {
   std::vector<Writer> writers;
 };
 
+// How much of an allocation, or of a piece of a pool, has been seen to be defined.
+class DefinedPrefix {
+ public:
+  bool is_all_of(const machine::Region& object, const Uninitialized::Shadow& shadow) const {
+    return address_ == object.address && size_ >= object.size &&
+           spoilings_ == shadow.spoilings.load(std::memory_order_acquire);
+  }
+
+  // Each read looks a little further, so a kernel that touches little of a large object pays little.
+  void extend(const machine::Region& region, const machine::Region& object,
+              const Uninitialized::Shadow& shadow) {
+    constexpr uint64_t kBytesAtOnce = 1024;
+    const uint64_t spoilings = shadow.spoilings.load(std::memory_order_acquire);
+    if (address_ != object.address || spoilings_ != spoilings) size_ = 0;
+    address_ = object.address;
+    spoilings_ = spoilings;
+    const uint64_t start = object.address - region.address;
+    size_ = shadow.bytes.first_undefined(start + size_, start + std::min(size_ + kBytesAtOnce, object.size)) -
+            start;
+  }
+
+ private:
+  uint64_t address_ = 0;
+  uint64_t spoilings_ = 0;  // The allocation's count, at that time.
+  uint64_t size_ = 0;
+};
+
+// Moves `prefix` on to the first undefined byte of a shared array. Returns true if it has none.
+inline bool extend_prefix(const Definedness<false>& shared, const machine::Region& array, uint32_t& prefix) {
+  prefix = shared.first_undefined(array.position + prefix, array.position + array.size) - array.position;
+  return prefix >= array.size;
+}
+
 }  // namespace warpcheck::detect

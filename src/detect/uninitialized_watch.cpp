@@ -1,13 +1,12 @@
 // Carries definedness between memory and the accesses of one block.
+#include "detect/definedness_habits.hpp"
 #include "detect/local_definedness.hpp"
-#include "detect/uninitialized_shadow.hpp"
 
 namespace warpcheck::detect {
 
 using machine::Access;
 using machine::Action;
 using machine::EachLane;
-using machine::kWarpSize;
 using machine::Origin;
 using machine::Region;
 using machine::Space;
@@ -42,14 +41,15 @@ class Uninitialized::Watch final : public machine::BlockObserver {
         block_(block),
         is_checked_(block.launch().config().is_checked),
         is_alone_(!block.launch().has_rivals()),
-        first_array_(block.shared_regions().data()) {}
+        first_array_(block.shared_regions().data()),
+        defined_prefixes_(block.shared_regions().size()) {}
 
   void on_start() override {
     shared_.reset(block_.shared_storage_size());
     // The device clears the memory that it reserves for itself.
     const Region& reserved = block_.shared_regions()[machine::Kernel::kReservedShared];
     shared_.define(reserved.position, reserved.size);
-    defined_prefixes_.assign(block_.shared_regions().size(), 0);
+    std::ranges::fill(defined_prefixes_, 0);
   }
 
   void on_frame(const machine::Frame& frame) override {
@@ -67,7 +67,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   }
 
   bool needs_reads_of(const Region& array) override {
-    return !extend_prefix(array, defined_prefixes_[&array - first_array_]);
+    return !extend_prefix(shared_, array, defined_prefixes_[&array - first_array_]);
   }
 
   void before_access(Access& access) override {
@@ -78,15 +78,23 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (!is_known_defined(access)) examine_read(access);
   }
 
- private:
-  // How much of an allocation, or of a piece of a pool, has been seen to be defined.
-  struct Prefix {
-    uint64_t address = 0;
-    uint64_t spoilings = 0;  // The allocation's count, at that time.
-    uint64_t size = 0;
-  };
+  bool watch_habit(const Access& first, machine::Habit& habit) override {
+    const Region& region = *first.region;
+    if (region.space == Space::shared) {
+      return habit.add(std::make_unique<SharedArrayHabit>(first, habit, shared_,
+                                                          defined_prefixes_[&region - first_array_]));
+    }
+    Shadow* shadow = detector_.shadow_of(region);
+    if (shadow == nullptr) return true;
+    if (first.mode.action != Action::read)
+      return habit.add(std::make_unique<GlobalWriteHabit>(first, habit, *shadow));
+    return habit.add(std::make_unique<GlobalReadHabit>(first, habit, *shadow, prefix_for(*first.object)));
+  }
 
-  Prefix& prefix_for(const Region& object) { return global_prefixes_[machine::mix(object.address, 0) >> 59]; }
+ private:
+  DefinedPrefix& prefix_for(const Region& object) {
+    return global_prefixes_[machine::mix(object.address, 0) >> 59];
+  }
 
   // Whether the whole object is. Most accesses end here.
   bool is_known_defined(const Access& access) {
@@ -95,10 +103,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (region.space == Space::local) return locals_[region.frame->id].is_all_defined(region);
     const Shadow* shadow = detector_.shadow_of(region);
     if (shadow == nullptr || shadow->is_all_defined.load(std::memory_order_acquire)) return true;
-    const Prefix& prefix = prefix_for(*access.object);
-    return access.mode.action == Action::read && prefix.address == access.object->address &&
-           prefix.size >= access.object->size &&
-           prefix.spoilings == shadow->spoilings.load(std::memory_order_acquire);
+    return access.mode.action == Action::read &&
+           prefix_for(*access.object).is_all_of(*access.object, *shadow);
   }
 
   [[gnu::noinline]] void examine_write(Access& access) {
@@ -134,70 +140,22 @@ class Uninitialized::Watch final : public machine::BlockObserver {
       return on_read(access, local.bytes, region.position);
     }
     if (region.space == Space::shared) {
-      if (!extend_prefix(region, defined_prefixes_[&region - first_array_]))
+      if (!extend_prefix(shared_, region, defined_prefixes_[&region - first_array_]))
         on_read(access, shared_, region.position);
       return;
     }
     const Shadow& shadow = *detector_.shadow_of(region);
-    extend_prefix(region, *access.object, shadow);
+    prefix_for(*access.object).extend(region, *access.object, shadow);
     on_read(access, shadow.bytes, 0);
-  }
-
-  // Each read looks a little further, so a kernel that touches little of a large object pays little.
-  void extend_prefix(const Region& region, const Region& object, const Shadow& shadow) {
-    constexpr uint64_t kBytesAtOnce = 1024;
-    Prefix& prefix = prefix_for(object);
-    const uint64_t spoilings = shadow.spoilings.load(std::memory_order_acquire);
-    if (prefix.address != object.address || prefix.spoilings != spoilings)
-      prefix = {object.address, spoilings};
-    const uint64_t start = object.address - region.address;
-    prefix.size = shadow.bytes.first_undefined(start + prefix.size,
-                                               start + std::min(prefix.size + kBytesAtOnce, object.size)) -
-                  start;
-  }
-
-  // Moves `prefix` on to the first undefined byte. Returns true if the whole array is defined.
-  bool extend_prefix(const Region& array, uint32_t& prefix) const {
-    prefix = shared_.first_undefined(array.position + prefix, array.position + array.size) - array.position;
-    return prefix >= array.size;
   }
 
   static uint64_t offset_of(const Access& access, uint64_t start, int lane) {
     return start + access.offsets[lane] + uint64_t{access.region->lane_stride} * lane;
   }
 
-  static bool is_one_range(const Access& access) {
-    return access.pattern != Access::Pattern::scattered && access.region->lane_stride == 0;
-  }
-  static uint64_t range_size(const Access& access) {
-    return uint64_t{access.mode.size} * (access.pattern == Access::Pattern::contiguous ? kWarpSize : 1);
-  }
-
-  // The same as offset_of, in a form that a loop can keep in registers.
-  static auto offsets_in(const Access& access, uint64_t start) {
-    return [first = start + access.offsets.base, from_base = access.offsets.from_base.data(),
-            stride = uint64_t{access.region->lane_stride}](int lane) {
-      return first + from_base[lane] + stride * lane;
-    };
-  }
-  static bool has_rows(const Access& access) {
-    return access.has_contiguous_eights() && access.region->lane_stride == 0;
-  }
-
-  template <class Bytes>
-  static bool is_defined(const Access& access, const Bytes& bytes, uint64_t start) {
-    if (is_one_range(access)) return bytes.is_defined(start + access.offsets[0], range_size(access));
-    if (!has_rows(access))
-      return bytes.are_defined(access.lanes, access.mode.size, offsets_in(access, start));
-    for (int first = 0; first < kWarpSize; first += machine::kEight) {
-      if (!bytes.is_defined(start + access.offsets[first], machine::kEight * access.mode.size)) return false;
-    }
-    return true;
-  }
-
   template <class Bytes>
   void on_read(Access& access, const Bytes& bytes, uint64_t start) {
-    if (is_defined(access, bytes, start)) return;
+    if (TouchedBytes(access).are_defined_in(bytes, start)) return;
     for (const int lane : EachLane(access.lanes))
       read_lane(access, bytes, offset_of(access, start, lane), lane);
   }
@@ -237,7 +195,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   // word. Returns true if the words are still to be marked as defined.
   template <class Bytes>
   bool on_update(Access& access, Bytes& bytes, uint64_t start) {
-    if (is_defined(access, bytes, start)) return false;
+    if (TouchedBytes(access).are_defined_in(bytes, start)) return false;
     const ptx::Instruction* instruction = access.op.site->instruction;
     if (const BitUpdate update = instruction != nullptr ? bit_update_of(*instruction) : BitUpdate::none;
         update != BitUpdate::none) {
@@ -279,14 +237,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   void on_write(const Access& access, Bytes& bytes, uint64_t start) {
     Lanes undefined = access.mode.action == Action::write ? access.undefined.lanes & access.lanes : 0;
     if (undefined != 0 && access.region->space != Space::local) undefined &= ~report_quotients(access);
-    if (undefined == 0 && is_one_range(access))
-      return bytes.define(start + access.offsets[0], range_size(access));
-    if (undefined == 0 && has_rows(access)) {
-      for (int first = 0; first < kWarpSize; first += machine::kEight)
-        bytes.define(start + access.offsets[first], machine::kEight * access.mode.size);
-      return;
-    }
-    bytes.define(access.lanes & ~undefined, access.mode.size, offsets_in(access, start), is_alone_);
+    TouchedBytes(access).define_in(bytes, start, is_alone_, undefined);
     for (const int lane : EachLane(undefined)) {
       const uint64_t offset = offset_of(access, start, lane);
       bytes.set_origin(offset, access.undefined.bytes[lane],
@@ -352,7 +303,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
   const bool is_checked_;
   const bool is_alone_;
   const Region* const first_array_;
-  std::array<Prefix, 32> global_prefixes_{};
+  std::array<DefinedPrefix, 32> global_prefixes_{};
   Definedness<false> shared_;
   std::vector<uint32_t> defined_prefixes_;  // For each shared array, a length that is known to be defined.
   std::deque<LocalDefinedness> locals_;     // By frame.

@@ -102,7 +102,7 @@ uint32_t kind_of(const AccessMode& mode) {
 
 bool fit_in_last_reach(Access& access, const void* addresses, int64_t displacement) {
   const Reach& reach = access.owner->reaches().of(access.op);
-  return reach.is_of(access.op) && reach.kind == kind_of(access.mode) &&
+  return reach.serves(access.op, access.warp.frame()) && reach.kind == kind_of(access.mode) &&
          fit_in(access, reach, addresses, displacement);
 }
 
@@ -151,6 +151,7 @@ bool fit_in_one_object(Access& access, const Addresses& addresses) {
   if (region->allocation != nullptr && region->allocation->kind == MemoryKind::reservation)
     return is_all_mapped(access);
   if (region->space != Space::local && !access.is_remote()) access.owner->reaches().of(access.op) = reach;
+  if (region->frame == &access.warp.frame()) access.owner->reaches().keep_local(reach);
   return true;
 }
 

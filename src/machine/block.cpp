@@ -10,6 +10,7 @@ namespace warpcheck::machine {
 Block::Block(Launch& launch, PendingUpdates& pending)
     : launch_(launch),
       reaches_(launch.kernel().site_count()),
+      habits_(launch.kernel().site_count(), launch.machine().accesses_before_habit),
       warps_(launch.warps_per_block()),
       turn_order_(warps_.size()),
       shared_regions_(launch.kernel().shared_regions()),
@@ -155,8 +156,10 @@ Frame& Block::new_frame(const Code& code, Frame* caller, Lanes lanes) {
 
 void Block::set_probe(BlockObserver* probe) {
   for (std::vector<BlockObserver*>& observers : access_observers_) std::erase(observers, probe_);
-  if (probe != nullptr) add_access_observer(*probe);
   probe_ = probe;
+  if (probe == nullptr) return;
+  add_access_observer(*probe);
+  habits_.forget();
 }
 
 }  // namespace warpcheck::machine

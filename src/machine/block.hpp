@@ -5,6 +5,7 @@
 
 #include "machine/barriers.hpp"
 #include "machine/cluster.hpp"
+#include "machine/habits.hpp"
 #include "machine/launch.hpp"
 #include "machine/pending_updates.hpp"
 #include "machine/reach.hpp"
@@ -64,6 +65,12 @@ class Block {
   void set_only_reads_shared(bool only_reads);
 
   Reaches& reaches() { return reaches_; }
+  Habits& habits() { return habits_; }
+  // Memory may be given back, and a pool may be divided afresh, while a launch is paused.
+  void forget_objects() {
+    reaches_.forget();
+    habits_.forget();
+  }
 
   Frame& new_frame(const Code& code, Frame* caller, Lanes lanes);
   void retire_frame(Frame& frame) { spare_frames_.push_back(&frame); }
@@ -114,6 +121,7 @@ class Block {
 
   Launch& launch_;
   Reaches reaches_;
+  Habits habits_;
   std::shared_ptr<Cluster> cluster_;
   uint32_t rank_ = 0;
   bool has_progressed_ = false;

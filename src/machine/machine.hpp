@@ -13,7 +13,8 @@ struct Machine {
   Memory memory;
   WorkerPool pool;
   std::vector<Observer*> observers;
-  uint64_t seed = 0;  // Of the schedule; 0 for the plain one.
+  uint64_t seed = 0;                   // Of the schedule; 0 for the plain one.
+  uint32_t accesses_before_habit = 8;  // Tests change it. With 0, ops get no habits.
   // In cycles, and nanoseconds alike. It moves only when it is read, so that a run can be replayed.
   std::atomic<uint64_t> clock = 0;
   // Take what kernels print, from any thread.

@@ -11,6 +11,7 @@
 namespace warpcheck::machine {
 
 class Block;
+class Habit;
 class Launch;
 struct Access;
 struct TensorFault;
@@ -176,6 +177,9 @@ class BlockObserver {
   virtual bool needs_reads_of(const Region& /*array*/) { return true; }
   virtual void before_access(Access& /*access*/) {}
   virtual void after_access(Access& /*access*/) {}
+  // Comes after the first access of a habit (habit.hpp). Returns true if the observer can do without the
+  // events of the later ones. It may add a watch to the habit instead.
+  virtual bool watch_habit(const Access& /*first*/, Habit& /*habit*/) { return false; }
 
   virtual void on_fence(const Place& /*place*/, Fence /*fence*/) {}
   // A fence between ordinary accesses to shared memory and those of bulk copies.

@@ -2,13 +2,30 @@
 
 #include <algorithm>
 
-#include "machine/access.hpp"
+#include "machine/habit.hpp"
 
 namespace warpcheck::machine {
 
 bool can_be_pending(const Access& access) {
   return access.mode.effect == Effect::commutes && access.region->space == Space::global &&
          !access.region->allocation->is_host_visible();
+}
+
+class PendingUpdates::Watch final : public HabitWatch {
+ public:
+  Watch(const std::vector<Target>& targets, const Region* region) : targets_(targets), region_(region) {}
+
+  bool admits(uint32_t /*warp*/, int64_t /*shift*/) override {
+    return std::ranges::count(targets_, region_, &Target::region) == 0;
+  }
+
+ private:
+  const std::vector<Target>& targets_;
+  const Region* region_;
+};
+
+bool PendingUpdates::watch_habit(const Access& first, Habit& habit) {
+  return first.region->space != Space::global || habit.add(std::make_unique<Watch>(targets_, first.region));
 }
 
 void PendingUpdates::begin(const Access& access) {

@@ -28,12 +28,15 @@ class PendingUpdates final : public BlockObserver {
 
   // Applies the pending updates before any access that could notice that they are missing.
   void before_access(Access& access) override;
+  bool watch_habit(const Access& first, Habit& habit) override;
   bool needs_reads_of(const Region& /*array*/) override { return false; }
   bool skips(AccessEvent event) const override { return event >= AccessEvent::after_read; }
 
  private:
   static constexpr size_t kSlots = 4096;
   static constexpr size_t kMostTargets = 8;
+
+  class Watch;
 
   struct Update {
     std::byte* word = nullptr;

@@ -4,14 +4,21 @@
 #include <algorithm>
 #include <bit>
 
-#include "machine/code.hpp"
+#include "machine/frame.hpp"
 #include "machine/region.hpp"
 
 namespace warpcheck::machine {
 
 // The part of an object that an op has been found to be allowed to touch.
 struct alignas(kCacheLine) Reach {
-  bool is_of(const Op& some) const { return op == &some && !is_freed->load(std::memory_order_relaxed); }
+  // An object in local memory is moved to this frame, since every frame of that depth has the same addresses.
+  bool serves(const Op& some, const Frame& frame) const {
+    if (op != &some || is_freed->load(std::memory_order_relaxed)) return false;
+    if (local == nullptr) return true;
+    local->frame = &frame;
+    local->data = frame.local.data() + local->position;
+    return LocalAddress::of(local->address).depth == frame.depth;
+  }
 
   const Op* op = nullptr;
   uint32_t kind = 0;   // The op's action, space and size, since a few ops make accesses of several kinds.
@@ -21,6 +28,7 @@ struct alignas(kCacheLine) Reach {
   const Region* region = nullptr;
   const Region* object = nullptr;
   const std::atomic<bool>* is_freed = nullptr;
+  Region* local = nullptr;  // The region, if it is in local memory.
 };
 
 class Reaches {
@@ -30,7 +38,13 @@ class Reaches {
 
   // It may be that of another op.
   Reach& of(const Op& op) { return entries_[reinterpret_cast<uintptr_t>(&op) / sizeof(Op) & mask_]; }
-  // Memory may be given back, and a pool may be divided afresh, while a launch is paused.
+  // Remembers an object in the op's own frame. The reach must name a region that lasts only for the access.
+  void keep_local(Reach reach) {
+    locals_.resize(entries_.size());
+    Reach& entry = of(*reach.op);
+    reach.region = reach.object = reach.local = &(locals_[&entry - entries_.data()] = *reach.region);
+    entry = reach;
+  }
   void forget() { std::ranges::fill(entries_, Reach()); }
 
  private:
@@ -38,6 +52,7 @@ class Reaches {
 
   std::vector<Reach> entries_;
   size_t mask_;
+  std::vector<Region> locals_;  // By entry, once there is any.
 };
 
 }  // namespace warpcheck::machine

@@ -69,8 +69,8 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   must_stop_ = is_stalled_ = has_recruited_ = false;
   changes_at_start_ = ++changes_;
   for (const auto& worker : workers_) {
-    for (const auto& block : worker->resident) block->reaches().forget();
-    for (const auto& block : worker->spare) block->reaches().forget();
+    for (const auto& block : worker->resident) block->forget_objects();
+    for (const auto& block : worker->spare) block->forget_objects();
   }
   if (workers_.size() > 1) recruit();
   work(*workers_[0]);

@@ -86,36 +86,42 @@ struct EightLanes {
       for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
     }
   }
+
+  template <class AddressOf>
+  static void gather_warp(std::byte* to, AddressOf address_of) {
+#pragma GCC unroll 1
+    for (int first = 0; first < kWarpSize; first += kEight) gather(to + first * Held, first, address_of);
+  }
 };
+
+// For a whole warp, in memory of which the lanes have no copies of their own. The offsets' base is ignored.
+template <size_t Size, size_t Held>
+void read_warp(std::byte* __restrict values, const std::byte* __restrict data, const Offsets& offsets) {
+  using Eight = EightLanes<Size, Held>;
+  const uint32_t* __restrict from_base = offsets.from_base.data();
+  const auto each_eight = [&](auto move) {
+#pragma GCC unroll 4
+    for (int first = 0; first < kWarpSize; first += kEight)
+      move(values + first * Held, data + from_base[first]);
+  };
+  if (offsets.step == Size) return each_eight(Eight::read_row);
+  if (offsets.step == 0) return each_eight(Eight::repeat);
+  Eight::gather_warp(values, [&](int lane) { return data + from_base[lane]; });
+}
 
 template <size_t Size, size_t Held>
 void read_plainly(const Access& access) {
-  using Eight = EightLanes<Size, Held>;
   std::byte* __restrict values = access.values;
   const std::byte* __restrict data = access.region->data + access.offsets.base;
   const uint32_t* __restrict offsets = access.offsets.from_base.data();
   const size_t lane_stride = access.region->lane_stride;
-  const auto each_eight = [&](auto move) {
-#pragma GCC unroll 4
-    for (int first = 0; first < kWarpSize; first += kEight)
-      move(values + first * Held, data + offsets[first]);
-  };
-  const auto gather = [&](auto address_of) {
-#pragma GCC unroll 1
-    for (int first = 0; first < kWarpSize; first += kEight)
-      Eight::gather(values + first * Held, first, address_of);
-  };
+  const auto address_of = [&](int lane) { return data + offsets[lane] + lane * lane_stride; };
   if (const size_t stride = access.stride; access.lanes != kAllLanes || stride != Held) {
-    for (const int lane : EachLane(access.lanes))
-      std::memcpy(values + lane * stride, data + offsets[lane] + lane * lane_stride, Size);
+    for (const int lane : EachLane(access.lanes)) std::memcpy(values + lane * stride, address_of(lane), Size);
   } else if (lane_stride != 0) {
-    gather([&](int lane) { return data + offsets[lane] + lane * lane_stride; });
-  } else if (access.offsets.step == Size) {
-    each_eight(Eight::read_row);
-  } else if (access.offsets.step == 0) {
-    each_eight(Eight::repeat);
+    EightLanes<Size, Held>::gather_warp(values, address_of);
   } else {
-    gather([&](int lane) { return data + offsets[lane]; });
+    read_warp<Size, Held>(values, data, access.offsets);
   }
 }
 
@@ -134,6 +140,19 @@ void read_lanes(Access& access, const Addresses& addresses) {
   for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, Size);
 }
 
+// The counterpart of read_warp.
+template <size_t Size, size_t Held>
+void write_warp(std::byte* __restrict data, const std::byte* values, const Offsets& offsets) {
+  const uint32_t* from_base = offsets.from_base.data();
+  if (offsets.step == Size) {
+    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
+      EightLanes<Size, Held>::write_row(data + from_base[lane], values + lane * Held);
+  } else {
+    for_each_lane(kAllLanes,
+                  [&](int lane) { std::memcpy(data + from_base[lane], values + lane * Held, Size); });
+  }
+}
+
 template <size_t Size, size_t Held>
 void write_plainly(const Access& access) {
   std::byte* __restrict data = access.region->data + access.offsets.base;
@@ -141,14 +160,11 @@ void write_plainly(const Access& access) {
   const std::byte* values = access.values;
   const size_t stride = access.stride;
   const size_t lane_stride = access.region->lane_stride;
-  if (access.has_contiguous_eights() && stride == Held && lane_stride == 0) {
-    for (size_t lane = 0; lane < kWarpSize; lane += kEight)
-      EightLanes<Size, Held>::write_row(data + offsets[lane], values + lane * Held);
-  } else {
-    for_each_lane(access.lanes, [&](int lane) {
-      std::memcpy(data + offsets[lane] + lane * lane_stride, values + lane * stride, Size);
-    });
-  }
+  if (access.lanes == kAllLanes && stride == Held && lane_stride == 0)
+    return write_warp<Size, Held>(data, values, access.offsets);
+  for_each_lane(access.lanes, [&](int lane) {
+    std::memcpy(data + offsets[lane] + lane * lane_stride, values + lane * stride, Size);
+  });
 }
 
 template <size_t Size, size_t Held = Size>
@@ -161,15 +177,17 @@ void write_lanes(Access& access, const Addresses& addresses) {
 }
 
 // Sets up the usual access: a weak one by a whole warp, to what the op reached last time. The op must make
-// accesses of one kind only.
+// accesses of one kind only. Returns null if the access is any other.
 template <size_t Size>
-bool fit_as_usual(Access& access, const Addresses& addresses) {
+const Reach* fit_as_usual(Access& access, const Addresses& addresses) {
   Block& block = access.warp.block();
   const Reach& reach = block.reaches().of(access.op);
-  if (access.warp.active() != kAllLanes || access.mode.is_strong() || !reach.is_of(access.op)) return false;
+  if (access.warp.active() != kAllLanes || access.mode.is_strong() ||
+      !reach.serves(access.op, access.warp.frame()))
+    return nullptr;
   access.lanes = kAllLanes;
   access.owner = &block;
-  return fit_in<true>(access, reach, addresses.lanes, addresses.displacement, Size);
+  return fit_in<true>(access, reach, addresses.lanes, addresses.displacement, Size) ? &reach : nullptr;
 }
 
 }  // namespace warpcheck::machine

@@ -64,7 +64,10 @@ Verdicts compare(const std::vector<Step>& steps, uint64_t seed) {
   const Detected unlogged = run(steps, seed, Shortcuts::no_input_logs);
   EXPECT_EQ(quickly.reported_lines, unlogged.reported_lines);
   const Locations by_ptx = race_model::PtxModel(tracer.trace).racing_locations();
-  for (const Locations& found : {quickly.racing, unlogged.racing, run(steps, seed, Shortcuts::none).racing}) {
+  // The tracer keeps ops from forming habits.
+  const Detected untraced = run(steps, seed, Shortcuts::all);
+  for (const Locations& found :
+       {quickly.racing, unlogged.racing, untraced.racing, run(steps, seed, Shortcuts::none).racing}) {
     if (found == by_ptx) continue;
     EXPECT_EQ(difference(race_model::RequiredRaces(tracer.trace).racing_locations(), found), Locations())
         << "missed";

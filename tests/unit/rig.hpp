@@ -55,6 +55,7 @@ struct Rig {
   explicit Rig(const report::Settings& settings = {})
       : machine(1 << 24, settings.threads), checker(machine, settings, findings, {}) {
     machine.seed = settings.seed;
+    machine.accesses_before_habit = 1;
   }
 
   const machine::Region& allocate(uint64_t size, machine::MemoryKind kind = machine::MemoryKind::variable) {

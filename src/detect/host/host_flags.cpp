@@ -40,6 +40,8 @@ class HostFlagFinder::Watch final : public machine::BlockObserver {
   }
 
   bool watches_accesses() const override { return true; }
+  // A weak access is no flag, and the habit's first one has been noted.
+  bool watch_habit(const machine::Access& /*first*/, machine::Habit& /*habit*/) override { return true; }
   void before_access(machine::Access& access) override {
     const machine::Allocation* allocation = access.region->allocation;
     if (allocation == nullptr || !allocation->is_host_visible()) return;

@@ -13,9 +13,14 @@ class Aliasing {
   Aliasing(const HappensBefore& order, Places& places, Reporter& reporter, Targets& targets)
       : order_(order), places_(places), reporter_(reporter), targets_(targets) {}
 
+  // It holds the generation of the last launch that wrote the object.
+  static std::atomic<uint32_t>& mark_of(const machine::Region& object, AllocationLines& lines) {
+    return lines.written_in[machine::mix(object.address, 0) >> 60];
+  }
+
   // Must see every access to global memory that is not postponed, while it holds no lock.
   void check(const machine::Access& access, AllocationLines& lines, const Shadow& shadow) {
-    std::atomic<uint32_t>& written_in = lines.written_in[machine::mix(access.object->address, 0) >> 60];
+    std::atomic<uint32_t>& written_in = mark_of(*access.object, lines);
     const bool is_written = written_in.load(std::memory_order_relaxed) == shadow.planes.generation();
     if (access.mode.action != machine::Action::read) {
       if (!is_written) written_in.store(shadow.planes.generation(), std::memory_order_relaxed);

@@ -18,6 +18,7 @@ void DataRaces::on_launch_start(Launch& launch) {
   const auto idle = std::ranges::find_if(pools_, [](const auto& pool) { return pool.use_count() == 1; });
   std::shared_ptr<PlanePool> pool =
       idle != pools_.end() ? *idle : pools_.emplace_back(std::make_shared<PlanePool>());
+  if (launch.has_rivals()) Counted::may_be_shared = true;
   pool->restart(++generation_);
   running_generations_.insert(generation_);
   launch.attach(this, std::make_unique<LaunchRaces>(

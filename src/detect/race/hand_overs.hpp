@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "detect/race/record.hpp"
+#include "detect/race/word_table.hpp"
 
 namespace warpcheck::detect {
 
@@ -15,22 +16,23 @@ class WordSet {
   void insert(uint64_t word) { groups_[word / kGroup] |= uint32_t{1} << word % kGroup; }
   bool contains(uint64_t word) const { return (members_of(word / kGroup) >> word % kGroup & 1) != 0; }
   bool intersects(const WordSet& other) const {
-    return std::ranges::any_of(
-        groups_, [&](const auto& group) { return (group.second & other.members_of(group.first)) != 0; });
+    uint32_t common = 0;
+    groups_.for_each([&](uint64_t group, uint32_t members) { common |= members & other.members_of(group); });
+    return common != 0;
   }
   void add_all(const WordSet& other) {
-    for (const auto& [group, members] : other.groups_) groups_[group] |= members;
+    other.groups_.for_each([&](uint64_t group, uint32_t members) { groups_[group] |= members; });
   }
 
  private:
   static constexpr uint64_t kGroup = 32;
 
   uint32_t members_of(uint64_t group) const {
-    const auto found = groups_.find(group);
-    return found != groups_.end() ? found->second : 0;
+    const uint32_t* found = groups_.find(group);
+    return found != nullptr ? *found : 0;
   }
 
-  std::unordered_map<uint64_t, uint32_t> groups_;
+  WordTable<uint32_t, 1> groups_;
 };
 
 struct HandOverFlags {

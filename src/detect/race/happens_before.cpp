@@ -29,9 +29,9 @@ machine::Completion start_of(uint64_t block) {
 
 bool is_in_clock(const Epoch& epoch, const VectorClock& clock) {
   return !clock.empty() &&
-         std::ranges::any_of(std::array{epoch.lane, kWholeBlock, kWholeWarp}, [&](uint32_t part) {
-           return epoch.time < clock.at(clock_key(epoch.warp, part));
-         });
+         clock.is_past({clock_key(epoch.warp, epoch.lane), clock_key(epoch.warp, kWholeBlock),
+                        clock_key(epoch.warp, kWholeWarp)},
+                       epoch.time);
 }
 
 bool is_in_clock(const machine::Completion& completion, const VectorClock& clock) {
@@ -56,6 +56,7 @@ void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_
   block_ = block;
   cluster_size_ = cluster_size;
   floor_ = 0;
+  ++era_;
   polls_.clear();
   warps_.resize(warp_count);
   for (WarpState& warp : warps_) {
@@ -200,7 +201,7 @@ HappensBefore::Clocks HappensBefore::joined_clocks(uint32_t warp, Lanes lanes) c
 
 void HappensBefore::on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes alive) {
   WarpState& own = warps_[warp];
-  ++own.time;
+  tick(own);
   // Exemption::exited_threads: the floor also covers the lanes that are no longer alive.
   if (lanes == alive) {
     own.floor = own.time;
@@ -224,6 +225,7 @@ void HappensBefore::on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes aliv
 
 // Exemption::exited_threads: the floor also covers the threads that exited and so never arrived.
 void HappensBefore::on_block_synchronized() {
+  ++era_;
   for (const WarpState& warp : warps_) floor_ = std::max(floor_, warp.time + 1);
   for (uint32_t index = 0; index < warps_.size(); ++index) {
     WarpState& warp = warps_[index];
@@ -241,7 +243,7 @@ void HappensBefore::on_arrival(uint32_t barrier, uint32_t warp, Lanes lanes, Lan
   barriers_.resize(machine::Barriers::kCount);
   Clocks& arrivals = barriers_[barrier];
   WarpState& own = warps_[warp];
-  ++own.time;
+  tick(own);
   arrivals.join(own.common);
   arrivals.join(joined_clocks(warp, lanes));
   if (lanes == alive) return arrivals.known.raise(key_of(warp, kWholeWarp), own.time);
@@ -270,7 +272,7 @@ void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
   }
   VectorClock base = known_to_warp(warp);
   base.join(acquired);
-  ++own.time;
+  tick(own);
   for (const int lane : EachLane(lanes)) {
     Clocks& clocks = clocks_of(own, lane);
     clocks.known.join(acquired);
@@ -287,7 +289,7 @@ void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
 
 VectorClock HappensBefore::release(uint32_t warp, Lanes lanes) {
   has_clocks_ = true;
-  const uint32_t time = ++warps_[warp].time;
+  const uint32_t time = tick(warps_[warp]);
   VectorClock clock = known_to_warp(warp);
   if (lanes == kAllLanes) {
     clock.join(joined_clocks(warp, lanes).known);
@@ -359,7 +361,7 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
   if (mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release) {
     everything = known_to_warp(warp);
     add_known_to_lane(everything, warp, lane);
-    time = ++own.time;
+    time = tick(own);
   }
   for (const int level : EachLane(skips_blocks ? 1U << kDevice : levels_in(mode.scope))) {
     // The writer's own entry comes last. The rest often came from this very word, and is then quick to join.

@@ -79,6 +79,8 @@ class HappensBefore {
   void restore(uint64_t block, uint32_t warp, Floors floors);
 
   uint32_t time_of(uint32_t warp) const { return warps_[warp].time; }
+  // An era ends whenever the time of any warp changes.
+  uint64_t era() const { return era_; }
   // Whether the same accesses of other threads happen before every lane of the warp.
   bool are_lanes_alike(uint32_t warp) const {
     return !warps_[warp].has_partial_syncs && warps_[warp].lanes_with_clocks == 0;
@@ -114,7 +116,7 @@ class HappensBefore {
     polls_.add(access, start, time_of(access.warp.index()));
   }
   // Tells the warp's later accesses from its earlier ones, and orders nothing.
-  void advance(uint32_t warp) { ++warps_[warp].time; }
+  void advance(uint32_t warp) { tick(warps_[warp]); }
   void on_lanes_synchronized(uint32_t warp, Lanes lanes, Lanes alive);
   void on_block_synchronized();
   // These two are for a barrier with a thread count, which may take only part of the block.
@@ -166,6 +168,10 @@ class HappensBefore {
     std::unique_ptr<LaneStates> lanes;
   };
 
+  uint32_t tick(WarpState& warp) {
+    ++era_;
+    return ++warp.time;
+  }
   static LaneStates& lanes_of(WarpState& warp);
   static Clocks& clocks_of(WarpState& warp, uint32_t lane);
   static void forget_lanes(WarpState& warp);
@@ -184,6 +190,7 @@ class HappensBefore {
   Clocks joined_clocks(uint32_t warp, Lanes lanes) const;
 
   uint64_t block_ = 0;
+  uint64_t era_ = 0;
   uint32_t cluster_size_ = 1;
   uint32_t floor_ = 0;
   bool has_clocks_ = false;

@@ -41,7 +41,7 @@ bool InputReads::log_or_close(InputShare& share, const machine::Access& access, 
   std::unique_lock lock(share.lock, std::defer_lock);
   if (rules_.takes_locks) lock.lock();
   if (!share.is_open.load(std::memory_order_relaxed)) return false;
-  while (!share.log.append(checked, floors, access.offsets, start)) {
+  while (share.log.append(checked, floors, access.offsets, start) == nullptr) {
     if (!inputs_.claim_slab()) {
       close(share, shadow);
       return false;

@@ -73,9 +73,9 @@ class InputReads {
   [[gnu::always_inline]] bool log(InputShare& share, const machine::Access& read, const WarpAccess& checked,
                                   HappensBefore::Floors floors) {
     if (rules_.takes_locks) share.lock.lock();
-    const bool is_logged =
-        share.is_open.load(std::memory_order_relaxed) &&
-        share.log.append(checked, floors, read.offsets, read.region->address - read.object->address);
+    const bool is_logged = share.is_open.load(std::memory_order_relaxed) &&
+                           share.log.append(checked, floors, read.offsets,
+                                            read.region->address - read.object->address) != nullptr;
     if (rules_.takes_locks) share.lock.unlock();
     return is_logged;
   }

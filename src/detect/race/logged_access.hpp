@@ -27,6 +27,7 @@ struct LoggedAccess {
     floors.warp = own_floors.warp;
     step = offsets.step;
     count = 1;
+    stride = 0;
     const auto shift = static_cast<uint32_t>(start + offsets.base);
     if (offsets.step == machine::Offsets::kIrregular) {
       auto* __restrict listed = reinterpret_cast<uint32_t*>(this + 1);
@@ -41,23 +42,43 @@ struct LoggedAccess {
   // a loop, or by the next warp.
   [[gnu::always_inline]] bool extend(const WarpAccess& checked, HappensBefore::Floors own_floors,
                                      const machine::Offsets& offsets, uint64_t start) {
-    if (step != offsets.step || is_listed() || count == UINT32_MAX) return false;
+    if (!has_lanes_of(checked, offsets) || is_listed()) return false;
     const auto distance_at = [&](size_t eight) {
       return static_cast<uint32_t>(start + offsets[static_cast<int>(eight) * machine::kEight] -
                                    firsts[eight]);
     };
-    const uint64_t advance = checked.record.bits() - access.record.bits();
+    uint32_t differences = 0;
+    for (size_t eight = 1; eight < firsts.size(); ++eight) differences |= distance_at(eight) ^ distance_at(0);
+    return differences == 0 && extend_by(checked.record, own_floors, distance_at(0));
+  }
+  // The same for an access that is known to be the first one moved by `distance`.
+  [[gnu::always_inline]] bool extend_by(Record record, HappensBefore::Floors own_floors, uint32_t distance) {
+    const uint64_t advance = record.bits() - access.record.bits();
     if (count == 1) {
-      stride = distance_at(0);
+      stride = distance;
       warp_stride = advance != 0 ? 1 : 0;
     }
-    uint32_t differences = (checked.lanes ^ access.lanes) | (checked.used_bytes ^ access.used_bytes) |
-                           (checked.size ^ access.size) | (own_floors.block ^ floors.block) |
-                           (own_floors.warp ^ floors.warp);
-    for (size_t eight = 0; eight < firsts.size(); ++eight) differences |= distance_at(eight) - count * stride;
-    if (differences != 0 || advance != advance_at(count)) return false;
+    if (distance != count * stride || advance != advance_at(count) || own_floors.block != floors.block ||
+        own_floors.warp != floors.warp || count == UINT32_MAX)
+      return false;
     ++count;
     return true;
+  }
+
+  // Whether the access touches the same bytes with each lane as the first one does.
+  [[gnu::always_inline]] bool has_bytes_of(const WarpAccess& checked, const machine::Offsets& offsets) const {
+    if (!has_lanes_of(checked, offsets)) return false;
+    const auto base = static_cast<uint32_t>(offsets.base);
+    uint32_t differences = 0;
+    if (is_listed()) {
+      const auto* listed = reinterpret_cast<const uint32_t*>(this + 1);
+      for (int lane = 0; lane < machine::kWarpSize; ++lane)
+        differences |= listed[lane] ^ (base + offsets.from_base[lane]);
+    } else {
+      for (size_t eight = 0; eight < firsts.size(); ++eight)
+        differences |= firsts[eight] ^ (base + offsets.from_base[eight * machine::kEight]);
+    }
+    return differences == 0;
   }
 
   bool is_listed() const { return step == machine::Offsets::kIrregular; }
@@ -68,16 +89,17 @@ struct LoggedAccess {
     return Record(access.record.bits() + (number != 0 ? advance_at(number) : 0));
   }
   uint32_t offset_of(uint32_t number, int lane) const {
-    if (is_listed()) return (*reinterpret_cast<const List*>(this + 1))[lane];
-    return firsts[lane / machine::kEight] + lane % machine::kEight * step +
-           (number != 0 ? number * stride : 0);
+    const uint32_t first = is_listed() ? (*reinterpret_cast<const List*>(this + 1))[lane]
+                                       : firsts[lane / machine::kEight] + lane % machine::kEight * step;
+    return first + (number != 0 ? number * stride : 0);
   }
   machine::Offsets offsets_of(uint32_t number) const {
     machine::Offsets offsets;
     offsets.base = 0;
     offsets.step = step;
     const uint32_t moved = number != 0 ? number * stride : 0;
-    if (is_listed()) offsets.from_base = *reinterpret_cast<const List*>(this + 1);
+    for (int lane = 0; lane < machine::kWarpSize && is_listed(); ++lane)
+      offsets.from_base[lane] = (*reinterpret_cast<const List*>(this + 1))[lane] + moved;
     for (size_t eight = 0; eight < firsts.size() && !is_listed(); ++eight) {
       for (uint32_t lane = 0; lane < machine::kEight; ++lane)
         offsets.from_base[eight * machine::kEight + lane] = firsts[eight] + moved + lane * step;
@@ -95,6 +117,10 @@ struct LoggedAccess {
   uint32_t warp_stride;
 
  private:
+  bool has_lanes_of(const WarpAccess& checked, const machine::Offsets& offsets) const {
+    return step == offsets.step && checked.lanes == access.lanes && checked.used_bytes == access.used_bytes &&
+           checked.size == access.size;
+  }
   uint64_t advance_at(uint32_t number) const { return uint64_t{number * warp_stride} << Record::kEpochShift; }
 };
 static_assert(sizeof(LoggedAccess) == machine::kCacheLine);

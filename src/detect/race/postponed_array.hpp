@@ -1,40 +1,64 @@
 // Postpones the checks of one shared array for as long as its accesses cannot conflict. Usually that lasts
 // until the block's next barrier, and they are never checked at all.
+//
+// Most kernels make the same accesses in block after block, and in turn after turn of a loop. So a log that
+// has passed the screen is kept as a precedent, and accesses that repeat it need neither log nor screen.
 #pragma once
+
+#include <unordered_map>
 
 #include "detect/race/logged_access.hpp"
 #include "detect/race/screen.hpp"
 
 namespace warpcheck::detect {
 
+// The bytes that the arrays of one block may still take.
+struct LogBudget {
+  size_t for_logs = 4 << 20;
+  size_t for_precedents = 1 << 20;
+};
+
 class PostponedArray {
  public:
   enum class Stage : uint8_t {
-    unwritten,  // Reads are only logged.
-    screened,   // Accesses are logged, and have all passed the screen.
-    checked,    // The log has been replayed, and accesses are checked as they come.
+    untouched,
+    repeating,   // The accesses so far are the start of a precedent.
+    unwritten,   // Reads are only logged.
+    unscreened,  // The log may hold writes that the screen has not seen.
+    screened,    // Accesses are logged, and have all passed the screen.
+    checked,     // The log has been replayed, and accesses are checked as they come.
   };
 
   Stage stage() const { return stage_; }
   // Starts afresh if the block has passed a barrier since the array was last touched.
-  void keep_up_with(uint32_t generation) {
+  void keep_up_with(uint32_t generation, LogBudget& budget) {
     if (generation_ == generation) return;
+    if (stage_ == Stage::screened) keep_as_precedent(budget);
     generation_ = generation;
-    stage_ = Stage::unwritten;
+    stage_ = Stage::untouched;
     used_ = 0;
   }
 
-  bool has_room() const { return used_ + LoggedAccess::kLargest <= log_.size(); }
-  // Takes the room from a budget. Returns false if that is too small.
-  bool grow(size_t& budget) {
-    const size_t added = std::max(log_.size(), kFirstLogSize);
-    if (added > budget) return false;
-    budget -= added;
-    machine::ZeroedBuffer larger(log_.size() + added);
-    std::copy_n(log_.data(), used_, larger.data());
-    log_ = std::move(larger);
-    return true;
+  // Must see each access first, until it returns false.
+  [[gnu::always_inline]] bool repeats(const WarpAccess& access, const machine::Offsets& offsets,
+                                      HappensBefore::Floors floors, const EpochPacking& packing) {
+    if (stage_ == Stage::untouched) choose_precedent(access, offsets, floors, packing);
+    if (stage_ != Stage::repeating) return false;
+    if (used_ != precedent_.size()) {
+      const auto& next = *reinterpret_cast<const LoggedAccess*>(&precedent_[used_]);
+      if (next.access.record.bits() + later_bits_ == access.record.bits() &&
+          next.has_bytes_of(access, offsets) && since_barrier(next.floors) == since_barrier(floors)) {
+        used_ += next.size();
+        return true;
+      }
+    }
+    part_from_precedent(floors.block);
+    return false;
   }
+
+  bool has_room() const { return used_ + LoggedAccess::kLargest <= log_.size(); }
+  // Returns false if the budget is too small.
+  bool grow(LogBudget& budget);
   [[gnu::always_inline]] void log(const WarpAccess& access, HappensBefore::Floors floors,
                                   const machine::Offsets& offsets) {
     auto& logged = *reinterpret_cast<LoggedAccess*>(log_.data() + used_);
@@ -43,50 +67,38 @@ class PostponedArray {
   }
 
   // Returns false if the access may conflict with one in the log.
-  bool screen(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order,
-              const EpochPacking& packing) {
-    const uint32_t alignment = 1U << std::countr_zero(access.region->address | checked.size);
-    if ((stage_ == Stage::unwritten || !screen_.fits(alignment)) &&
-        !screen_log(*access.region, alignment, packing))
+  bool screen(const machine::Region& array, const WarpAccess& checked, const machine::Offsets& offsets,
+              const HappensBefore& order, const EpochPacking& packing) {
+    const uint32_t alignment = 1U << std::countr_zero(array.address | checked.size);
+    if ((stage_ != Stage::screened || !screen_.fits(alignment)) && !screen_log(array, alignment, packing))
       return false;
-    return screen_.passes(checked, access.offsets, order.time_of(checked.warp),
-                          order.floors_of(checked.warp));
+    return screen_.passes(checked, offsets, order.time_of(checked.warp), order.floors_of(checked.warp));
   }
 
-  void replay(const Shadow& shadow, const CheckRules& rules) {
-    Replay replay(shadow, rules);
-    for_each_logged({log_.data(), used_}, std::ref(replay));
-    stage_ = Stage::checked;
-  }
+  void replay(const Shadow& shadow, const CheckRules& rules);
 
  private:
-  static constexpr size_t kFirstLogSize = 4096;
+  static uint32_t since_barrier(HappensBefore::Floors floors) {
+    return std::max(floors.warp, floors.block) - floors.block;
+  }
 
+  void choose_precedent(const WarpAccess& first, const machine::Offsets& offsets,
+                        HappensBefore::Floors floors, const EpochPacking& packing);
+  // Makes the log what it would have been with no precedent.
+  void part_from_precedent(uint32_t block_floor);
+  void keep_as_precedent(LogBudget& budget);
   // Starts the screen with all that is in the log.
   bool screen_log(const machine::Region& array, uint32_t alignment, const EpochPacking& packing);
 
   uint32_t generation_ = 0;
-  Stage stage_ = Stage::unwritten;
+  Stage stage_ = Stage::untouched;
   size_t used_ = 0;
+  std::span<const std::byte> precedent_;
+  uint64_t later_bits_ = 0;  // What the records have gained since the precedent, since time has passed.
+  uint64_t key_ = 0;         // A hash of the first access.
   machine::ZeroedBuffer log_;
   Screen screen_;
+  std::unordered_map<uint64_t, std::vector<std::byte>> precedents_;  // By key.
 };
-
-inline bool PostponedArray::screen_log(const machine::Region& array, uint32_t alignment,
-                                       const EpochPacking& packing) {
-  const std::span<const std::byte> log(log_.data(), used_);
-  for_each_logged(log, [&](const LoggedAccess& logged) {
-    alignment = std::min<uint32_t>(alignment, logged.access.size);
-  });
-  if (!screen_.fits(alignment)) screen_.refine(array.size, alignment);
-  screen_.restart();
-  stage_ = Stage::screened;
-  bool passes = true;
-  for_each_logged(log, [&](const LoggedAccess& logged) {
-    passes = passes && screen_.passes(logged.access, logged.offsets_of(0),
-                                      packing.epoch_of(logged.access.record, 0).time, logged.floors);
-  });
-  return passes;
-}
 
 }  // namespace warpcheck::detect

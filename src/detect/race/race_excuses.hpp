@@ -32,9 +32,9 @@ class RaceExcuses {
   }
   // In a kernel with read-only loads, this must see every store to global memory before it is checked.
   void note_global_access(const machine::Access& access, Record record) {
-    if (record.is_plain_store() && !finished_reads_.empty())
-      launch_.unchanged_bytes.add(access, record.place());
+    if (record.is_plain_store() && needs_plain_stores()) launch_.unchanged_bytes.add(access, record.place());
   }
+  bool needs_plain_stores() const { return !finished_reads_.empty(); }
   // These must see the strong loads and stores of global memory, a store before it is made and a load after.
   void note_flag_store(const machine::Access& access);
   void note_flag_load(const machine::Access& access) {

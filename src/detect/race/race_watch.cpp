@@ -1,5 +1,7 @@
 #include "detect/race/race_watch.hpp"
 
+#include "detect/race/race_habits.hpp"
+
 namespace warpcheck::detect {
 
 using machine::Access;
@@ -71,6 +73,15 @@ void RaceWatch::before_access(Access& access) {
   if (access.is_remote() || !log_plain_read(access, shared_)) examine(access);
 }
 
+bool RaceWatch::watch_habit(const Access& first, machine::Habit& habit) {
+  const Space space = first.region->space;
+  if (space != Space::global && space != Space::shared) return true;
+  if (!options_.takes_shortcuts || has_rare_checks_ || first.mode.has_condition_of_use) return false;
+  const HabitContext context{block_, sync_.order(), has_rare_checks_, excuses_, shared_, global_};
+  const auto watch = space == Space::shared ? watch_shared_habit : watch_global_habit;
+  return watch(context, first, classifier_.classify(first, 0), habit);
+}
+
 void RaceWatch::examine_global_read(Access& read) {
   if (excuses_.needs_global_accesses() || !(log_plain_read(read, global_) || global_.is_needless(read)))
     examine(read);
@@ -140,7 +151,7 @@ inline bool RaceWatch::check(const Access& access, const WarpAccess& checked, co
 }
 
 inline void RaceWatch::check_shared(const Access& access, const WarpAccess& checked, RaceWatch& owner) {
-  const bool is_clean = owner.shared_.postpone(access, checked, sync_.order()) ||
+  const bool is_clean = owner.shared_.postpone(*access.region, checked, access.offsets, sync_.order()) ||
                         check(access, checked, owner.shared_.of(*access.region), false);
   if (is_clean && has_rare_checks_ && checked.record.is_write()) owner.excuses_.note_clean_write(access);
   if (checked.observes) sync_.on_poll(access, access.region->position);

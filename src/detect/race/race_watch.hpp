@@ -33,6 +33,7 @@ class RaceWatch final : public machine::BlockObserver {
   }
   void before_access(machine::Access& access) override;
   void after_access(machine::Access& access) override;
+  bool watch_habit(const machine::Access& first, machine::Habit& habit) override;
 
   void on_fence(const Place& place, machine::Fence fence) override { sync_.on_fence(place, fence); }
   void on_proxy_fence(const Place& place) override {

@@ -10,17 +10,18 @@ class ReadLog {
   size_t slab_count() const { return slabs_.size(); }
   void add_slab(PlaneSource& source) { slabs_.push_back(current_ = &source.take_slab()); }
 
-  // Returns false if the log needs another slab first. `start` is added to the offsets.
-  [[gnu::always_inline]] bool append(const WarpAccess& read, HappensBefore::Floors floors,
-                                     const machine::Offsets& offsets, uint64_t start) {
+  // Returns the entry that took the read, which lasts until the log is drained, or null if the log needs
+  // another slab first. `start` is added to the offsets.
+  [[gnu::always_inline]] LoggedAccess* append(const WarpAccess& read, HappensBefore::Floors floors,
+                                              const machine::Offsets& offsets, uint64_t start) {
     assert(!read.record.is_write());
-    if (last_ != nullptr && last_->extend(read, floors, offsets, start)) return true;
+    if (last_ != nullptr && last_->extend(read, floors, offsets, start)) return last_;
     if (current_ == nullptr || current_->used_bytes + LoggedAccess::kLargest > sizeof(Slab::bytes))
-      return false;
+      return nullptr;
     last_ = reinterpret_cast<LoggedAccess*>(&current_->bytes[current_->used_bytes]);
     last_->set(read, floors, offsets, start);
     current_->used_bytes += last_->size();
-    return true;
+    return last_;
   }
 
   template <class Visit>

@@ -129,6 +129,9 @@ class EpochPacking {
             static_cast<uint32_t>(packed >> (warp_bits_ + block_bits_))};
   }
 
+  // What a record's bits gain when its time advances by this much.
+  uint64_t bits_of_time(uint32_t time) const { return time * unit_of_time_ << Record::kEpochShift; }
+
   // These select the bits of a record that identify its warp in the grid, and those that identify its block.
   uint64_t warp_mask() const { return warp_mask_; }
   uint64_t block_mask() const { return block_mask_; }

@@ -46,14 +46,22 @@ class SharedShadow {
     return true;
   }
   // Must see every other access to the block's own shared memory. Returns false if it has to be checked now.
-  bool postpone(const machine::Access& access, const WarpAccess& checked, const HappensBefore& order);
+  [[gnu::always_inline]] bool postpone(const machine::Region& region, const WarpAccess& checked,
+                                       const machine::Offsets& offsets, const HappensBefore& order) {
+    if (!postpones_) return false;
+    PostponedArray& array = array_of(region);
+    return array.repeats(checked, offsets, order.floors_of(checked.warp), packing_) ||
+           log_and_screen(array, region, checked, offsets, order);
+  }
 
  private:
-  static constexpr size_t kRoomForLogs = 4 << 20;
+  [[gnu::noinline]] bool log_and_screen(PostponedArray& array, const machine::Region& region,
+                                        const WarpAccess& checked, const machine::Offsets& offsets,
+                                        const HappensBefore& order);
 
   PostponedArray& array_of(const machine::Region& region) {
     PostponedArray& array = arrays_[&region - first_region_];
-    array.keep_up_with(pool_.generation());
+    array.keep_up_with(pool_.generation(), budget_);
     return array;
   }
 
@@ -62,7 +70,7 @@ class SharedShadow {
   const bool postpones_;
   const machine::Region* const first_region_;
   std::vector<PostponedArray> arrays_;
-  size_t room_for_logs_ = kRoomForLogs;
+  LogBudget budget_;
   EpochPacking packing_{0, 1, 1};
   uint64_t packed_block_ = 0;
   PlanePool pool_;

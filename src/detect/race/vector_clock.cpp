@@ -1,115 +1,134 @@
 #include "detect/race/vector_clock.hpp"
 
-#include <array>
-#include <atomic>
-#include <bit>
-#include <cassert>
-
-#include "detect/race/recycling_allocator.hpp"
+#include <algorithm>
+#include <optional>
 
 namespace warpcheck::detect {
 namespace {
 
-// SplitMix64. Digests are sums of these, and regular patterns of keys and times must not make two sums equal.
-uint64_t scrambled(uint64_t value) {
-  value += 0x9E3779B97F4A7C15U;
-  value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9U;
-  value = (value ^ value >> 27) * 0x94D049BB133111EBU;
-  return value ^ value >> 31;
+// A search that has passed this many amendments goes on in a trie of the rest.
+constexpr size_t kNear = 4;
+constexpr uint64_t kLongestChain = 128;
+
+const ClockLink& amended_by(const ClockNode& amendment) { return amendment.children[0]; }
+ClockLink& kept_trie_of(ClockNode& amendment) { return amendment.children[1]; }
+
+void add_amendments(ClockLink& trie, const ClockLink& clock) {
+  if (!clock->is_amendment()) {
+    trie = clock;
+  } else if (kept_trie_of(*clock).is_set()) {
+    trie = kept_trie_of(*clock);
+  } else {
+    add_amendments(trie, amended_by(*clock));
+    raise_in_trie(trie, clock->prefix, clock->time);
+  }
 }
 
-// Remembers recent pairs of subtrees in which the first is at least as late as the second in every entry.
-// Without it, a thread that takes a lock would walk the entry of every thread that has advanced since the
-// lock's release.
-class DominanceCache {
- public:
-  bool has(uint64_t newer, uint64_t older) const {
-    const uint64_t pair = pair_of(newer, older);
-    return pairs_[pair % pairs_.size()].load(std::memory_order_relaxed) == pair;
+// Many threads may each have amended one clock, so the trie of that is kept too.
+const ClockLink& trie_of(const ClockLink& clock, bool keeps_that_of_parent = true) {
+  if (!clock->is_amendment()) return clock;
+  ClockLink& kept = kept_trie_of(*clock);
+  if (kept.is_set()) return kept;
+  if (keeps_that_of_parent) trie_of(amended_by(*clock), false);
+  ClockLink trie;
+  add_amendments(trie, clock);
+  kept.set_once(std::move(trie));
+  return kept;
+}
+
+// Shows the latest amendments to `stops_at`, until that returns true. Otherwise returns a trie of the rest.
+template <class StopsAt>
+const ClockNode* rest_after_latest(const ClockLink& clock, StopsAt stops_at) {
+  const ClockLink* rest = &clock;
+  for (size_t step = 0; step < kNear && (*rest)->is_amendment(); ++step) {
+    if (stops_at(**rest)) return nullptr;
+    rest = &amended_by(**rest);
   }
-  void add(uint64_t newer, uint64_t older) {
-    const uint64_t pair = pair_of(newer, older);
-    pairs_[pair % pairs_.size()].store(pair, std::memory_order_relaxed);
+  return trie_of(*rest, false).get();
+}
+
+// A clock's latest amendments, and then what they amend.
+struct Ancestors {
+  explicit Ancestors(const ClockNode& clock) : nodes{&clock} {
+    for (; count < nodes.size() && nodes[count - 1]->is_amendment(); ++count)
+      nodes[count] = amended_by(*nodes[count - 1]).get();
   }
 
- private:
-  static uint64_t pair_of(uint64_t newer, uint64_t older) { return scrambled(newer) + older; }
+  // How many of them hold all that the clock has beyond the other. Empty if these few do not.
+  std::optional<size_t> beyond(const Ancestors& other) const {
+    for (size_t own = 0; own < count; ++own) {
+      for (size_t index = 0; index < other.count; ++index) {
+        if (nodes[own] == other.nodes[index]) return own;
+      }
+    }
+    return nodes[count - 1]->is_leaf() ? std::optional(count) : std::nullopt;
+  }
 
-  std::array<std::atomic<uint64_t>, size_t{1} << 18> pairs_{};
+  std::array<const ClockNode*, kNear> nodes;
+  size_t count = 1;
 };
-
-DominanceCache dominance;
 
 }  // namespace
 
-struct VectorClock::Node {
-  uint64_t prefix = 0;  // A leaf's whole key, or the bits above the fork that all keys below share.
-  uint64_t fork = 0;    // The bit that chooses a child; 0 in a leaf.
-  uint32_t time = 0;
-  // A hash of the leaves below. Threads often build equal subtrees separately, and a join can skip those.
-  uint64_t digest = 0;
-  std::array<Link, 2> children;
-
-  bool covers(uint64_t key) const { return (key & (0 - 2 * fork)) == prefix; }
-  size_t side_of(uint64_t key) const { return (key & fork) != 0 ? 1 : 0; }
-};
-
 uint32_t VectorClock::at(uint64_t key) const {
-  const Node* node = root_.get();
-  while (node != nullptr && node->fork != 0) node = node->children[node->side_of(key)].get();
-  return node != nullptr && node->prefix == key ? node->time : 0;
+  if (empty()) return 0;
+  uint32_t latest = 0;
+  const ClockNode* trie = rest_after_latest(root_, [&](const ClockNode& amendment) {
+    if (amendment.prefix == key) latest = std::max(latest, amendment.time);
+    return false;
+  });
+  return std::max(latest, time_in_trie(trie, key));
 }
 
-void VectorClock::raise(uint64_t key, uint32_t time) {
-  if (time != 0 && time > at(key)) root_ = raised(root_, key, time);
+bool VectorClock::is_past(const Keys& keys, uint32_t time) const {
+  if (empty()) return false;
+  const ClockNode* trie = rest_after_latest(root_, [&](const ClockNode& amendment) {
+    return amendment.time > time &&
+           (amendment.prefix == keys[0] || amendment.prefix == keys[1] || amendment.prefix == keys[2]);
+  });
+  return trie == nullptr ||
+         std::ranges::any_of(keys, [&](uint64_t key) { return time_in_trie(trie, key) > time; });
 }
 
-// Copies the way to the key's leaf.
-VectorClock::Link VectorClock::raised(const Link& tree, uint64_t key, uint32_t time) {
-  auto node = std::allocate_shared<Node>(RecyclingAllocator<Node>());
-  if (tree == nullptr || (tree->fork == 0 && tree->prefix == key)) {
-    *node = {.prefix = key, .time = time, .digest = scrambled(scrambled(key) + time)};
-    return node;
+// An amendment that raises nothing does no harm, so only the quick searches are made for an equal entry.
+void VectorClock::amend(uint64_t key, uint32_t time) {
+  if (empty() || (root_->is_leaf() && root_->prefix == key)) return raise_in_trie(root_, key, time);
+  const ClockNode* node = root_.get();
+  for (size_t step = 0; step < kNear && node->is_amendment(); ++step, node = amended_by(*node).get()) {
+    if (node->prefix == key && node->time >= time) return;
   }
-  const bool is_below = tree->fork != 0 && tree->covers(key);
-  node->fork = is_below ? tree->fork : std::bit_floor(tree->prefix ^ key);
-  node->prefix = key & (0 - 2 * node->fork);
-  const size_t side = node->side_of(key);
-  node->children[side] = is_below ? raised(tree->children[side], key, time) : raised(nullptr, key, time);
-  node->children[1 - side] = is_below ? tree->children[1 - side] : tree;
-  node->digest = node->children[0]->digest + node->children[1]->digest;
-  return node;
+  if (!node->is_amendment() && time_in_trie(node, key) >= time) return;
+  if (root_->is_amendment()) {
+    if (root_->prefix == key) {
+      root_ = amended_by(*root_);
+    } else if (root_->chain_length == kLongestChain || kept_trie_of(*root_).is_set()) {
+      root_ = trie_of(root_, false);
+    }
+  }
+  ClockLink amendment = new_clock_node();
+  amendment->fork = ClockNode::kAmendment;
+  amendment->prefix = key;
+  amendment->time = time;
+  amendment->chain_length = 1 + (root_->is_amendment() ? root_->chain_length : 0);
+  amendment->children[0] = std::move(root_);
+  root_ = std::move(amendment);
 }
 
-// Where one argument already equals the result, that argument is returned, so that clocks go on sharing
-// nodes.
-VectorClock::Link VectorClock::merged(const Link& first, const Link& second) {
-  assert(second != nullptr);
-  if (first == nullptr || first->digest == second->digest) return second;
-  if (first->fork < second->fork) return merged(second, first);
-  if (first->fork == 0 && first->prefix == second->prefix) return first->time > second->time ? first : second;
-  if (dominance.has(first->digest, second->digest)) return first;
-  if (first->fork == second->fork && dominance.has(second->digest, first->digest)) return second;
-  Node node = *first;
-  if (first->fork == 0 || !first->covers(second->prefix)) {
-    node.fork = std::bit_floor(first->prefix ^ second->prefix);
-    node.prefix &= 0 - 2 * node.fork;
-    node.children[node.side_of(first->prefix)] = first;
-    node.children[node.side_of(second->prefix)] = second;
-  } else if (first->fork > second->fork) {
-    Link& child = node.children[node.side_of(second->prefix)];
-    child = merged(child, second);
-  } else {
-    node.children = {merged(first->children[0], second->children[0]),
-                     merged(first->children[1], second->children[1])};
+void VectorClock::join_unlike(const VectorClock& other) {
+  const Ancestors own(*root_);
+  const Ancestors others(*other.root_);
+  const std::optional<size_t> own_count = own.beyond(others);
+  const std::optional<size_t> other_count = others.beyond(own);
+  const auto add = [&](const Ancestors& source, size_t count) {
+    while (count-- != 0) amend(source.nodes[count]->prefix, source.nodes[count]->time);
+  };
+  if (other_count && (!own_count || *other_count <= *own_count)) return add(others, *other_count);
+  if (!own_count) {
+    root_ = merged_tries(trie_of(root_), trie_of(other.root_));
+    return;
   }
-  node.digest = node.children[0]->digest + node.children[1]->digest;
-  dominance.add(node.digest, first->digest);
-  dominance.add(node.digest, second->digest);
-  if (node.digest == second->digest) return second;
-  return node.digest == first->digest
-             ? first
-             : std::allocate_shared<Node>(RecyclingAllocator<Node>(), std::move(node));
+  const ClockLink kept_alive = std::exchange(root_, other.root_);
+  add(own, *own_count);
 }
 
 }  // namespace warpcheck::detect

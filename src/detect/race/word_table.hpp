@@ -1,49 +1,92 @@
 // A value for each of some words, by the word's address divided by four. A warp's flags are usually
-// neighbours, so a few words share an entry, and the latest entry is remembered.
+// neighbours, so a group of words shares an entry.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
-#include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace warpcheck::detect {
 
-// A word that has not been given a value may have none, or a default one.
-template <class Value>
+// A word that has not been given a value may have none, or a default one. A value stays where it is.
+template <class Value, uint64_t Group = 8>
 class WordTable {
  public:
   WordTable() = default;
   WordTable(const WordTable&) = delete;
   WordTable& operator=(const WordTable&) = delete;
 
-  bool empty() const { return groups_.empty(); }
+  bool empty() const { return count_ == 0; }
   void clear() {
-    groups_.clear();
-    latest_ = nullptr;
+    count_ = 0;
+    entries_.clear();
+    chunks_.clear();
   }
 
-  Value* find(uint64_t word) {
-    if (!is_latest(word)) {
-      const auto found = groups_.find(word / kGroup);
-      if (found == groups_.end()) return nullptr;
-      latest_ = &*found;
-    }
-    return &latest_->second[word % kGroup];
+  Value* find(uint64_t word) const {
+    Values* values = empty() ? nullptr : entries_[index_of(word / Group)].values;
+    return values != nullptr ? &(*values)[word % Group] : nullptr;
   }
 
   Value& operator[](uint64_t word) {
-    if (!is_latest(word)) latest_ = &*groups_.try_emplace(word / kGroup).first;
-    return latest_->second[word % kGroup];
+    Value* found = find(word);
+    return found != nullptr ? *found : add(word / Group)[word % Group];
+  }
+
+  // Calls `visit` with each word and its value.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [group, values] : entries_) {
+      for (uint64_t member = 0; values != nullptr && member < Group; ++member)
+        visit(group * Group + member, (*values)[member]);
+    }
   }
 
  private:
-  static constexpr uint64_t kGroup = 8;
-  using Groups = std::unordered_map<uint64_t, std::array<Value, kGroup>>;
+  using Values = std::array<Value, Group>;
 
-  bool is_latest(uint64_t word) const { return latest_ != nullptr && latest_->first == word / kGroup; }
+  struct Entry {
+    uint64_t group = 0;
+    Values* values = nullptr;
+  };
 
-  Groups groups_;
-  typename Groups::value_type* latest_ = nullptr;
+  // Tables that shared one hash would fill each other in clusters.
+  uint64_t salt() const { return reinterpret_cast<uintptr_t>(this); }
+
+  // Of the group's entry, or else of the vacant one that it would take.
+  size_t index_of(uint64_t group) const {
+    size_t index = (group * 0xD6E8FEB86659FD93U ^ salt()) * 0x9E3779B97F4A7C15U >> shift_;
+    while (entries_[index].group != group && entries_[index].values != nullptr)
+      index = (index + 1) & (entries_.size() - 1);
+    return index;
+  }
+
+  [[gnu::noinline]] Values& add(uint64_t group) {
+    constexpr size_t kLargestChunk = 256;
+    if (2 * ++count_ > entries_.size()) grow();
+    if (chunks_.empty() || chunks_.back().size() == chunks_.back().capacity())
+      chunks_.emplace_back().reserve(std::min(count_, kLargestChunk));
+    Values& values = chunks_.back().emplace_back();
+    entries_[index_of(group)] = {group, &values};
+    return values;
+  }
+
+  void grow() {
+    const std::vector<Entry> old =
+        std::exchange(entries_, std::vector<Entry>(std::max<size_t>(2 * entries_.size(), 8)));
+    shift_ = std::countl_zero(entries_.size()) + 1;
+    for (const Entry& entry : old) {
+      if (entry.values != nullptr) entries_[index_of(entry.group)] = entry;
+    }
+  }
+
+  size_t count_ = 0;
+  int shift_ = 0;
+  std::vector<Entry> entries_;  // At most half are in use.
+  std::vector<std::vector<Values>> chunks_;
 };
 
 }  // namespace warpcheck::detect

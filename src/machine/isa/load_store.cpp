@@ -1,3 +1,4 @@
+#include "machine/habit.hpp"
 #include "machine/isa/access_mode.hpp"
 #include "machine/transfer.hpp"
 #include "ptx/analysis/access_roles.hpp"
@@ -8,8 +9,7 @@ namespace {
 
 // Gives each of a load's elements to its register.
 template <class Element, size_t Count>
-void spread(const Op& op, const Warp& warp, const PerLane<std::array<Element, Count>>& loaded,
-            bool are_lanes_alike) {
+void spread(const Op& op, const Warp& warp, const std::array<Element, Count>* loaded, bool are_lanes_alike) {
   std::array<Stored<Element>*, Count> results;
   for (size_t element = 0; element < Count; ++element)
     results[element] = warp.results<Stored<Element>>(op.slots[element]);
@@ -60,18 +60,19 @@ void load(const Op& op, Warp& warp) {
   alignas(32) PerLane<std::array<Element, Count>> loaded;
   Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.results<void>(op.slots[0]) : &loaded,
                 kHeld);
-  if (const Addresses addresses = addresses_of(op, warp, Count); fit_as_usual<kSize>(access, addresses))
-      [[likely]] {
+  const Addresses addresses = addresses_of(op, warp, Count);
+  if (const Reach* reach = fit_as_usual<kSize>(access, addresses)) [[likely]] {
     access.show(true, [&] {
       if (Count == 1 || access.pattern != Access::Pattern::uniform) return read_plainly<kSize, kHeld>(access);
       std::memcpy(loaded.data(), access.data(0), kSize);  // `spread` looks no further.
     });
+    warp.block().habits().note_miss(op, access, *reach);
   } else {
     out_of_line<read_lanes<kSize, kHeld>>(access, addresses);
   }
   if constexpr (Count > 1) {
     // In local memory each lane has its own bytes at the one offset.
-    spread(op, warp, loaded,
+    spread(op, warp, loaded.data(),
            access.pattern == Access::Pattern::uniform && access.lanes == kAllLanes &&
                access.region->lane_stride == 0);
   } else if constexpr (kHeld != kSize) {
@@ -83,26 +84,31 @@ void load(const Op& op, Warp& warp) {
   }
 }
 
+// Takes each of a store's elements from its register.
+template <class Element, size_t Count>
+void collect(const Op& op, const Warp& warp, PerLane<std::array<Element, Count>>& stored) {
+  std::array<const Stored<Element>*, Count> values;
+  for (size_t element = 0; element < Count; ++element)
+    values[element] = warp.lanes<Stored<Element>>(op.slots[element + 1]);
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    for (size_t element = 0; element < Count; ++element)
+      stored[lane][element] = static_cast<Element>(values[element][lane]);
+  }
+}
+
 // Operands: the address, then the elements.
 template <class Element, size_t Count>
 void store(const Op& op, Warp& warp) {
   constexpr size_t kSize = sizeof(Element) * Count;
   constexpr size_t kHeld = Count == 1 ? sizeof(Stored<Element>) : kSize;
   alignas(32) PerLane<std::array<Element, Count>> stored;
-  if constexpr (Count > 1) {
-    std::array<const Stored<Element>*, Count> values;
-    for (size_t element = 0; element < Count; ++element)
-      values[element] = warp.lanes<Stored<Element>>(op.slots[element + 1]);
-    for (int lane = 0; lane < kWarpSize; ++lane) {
-      for (size_t element = 0; element < Count; ++element)
-        stored[lane][element] = static_cast<Element>(values[element][lane]);
-    }
-  }
+  if constexpr (Count > 1) collect(op, warp, stored);
   Access access(warp, op, op.mode<AccessMode>(), Count == 1 ? warp.lanes<void>(op.slots[1]) : &stored, kHeld);
   const Addresses addresses = addresses_of(op, warp, 0);
   if (may_be_undefined(op, warp)) give_undefined(access, std::span(op.site->operands).subspan(1));
-  if (fit_as_usual<kSize>(access, addresses)) [[likely]] {
+  if (const Reach* reach = fit_as_usual<kSize>(access, addresses)) [[likely]] {
     access.show(false, [&] { write_plainly<kSize, kHeld>(access); });
+    warp.block().habits().note_miss(op, access, *reach);
   } else {
     out_of_line<write_lanes<kSize, kHeld>>(access, addresses);
   }
@@ -135,14 +141,75 @@ Handler by_element(Type type, Choose choose) {
 
 // Vectors of bytes and shorts are too rare to be worth a second copy.
 template <class Element, size_t Count, auto Move>
-Handler handler_for() {
-  if constexpr (Count == 1 || sizeof(Element) >= 4) return vectorized<move_and_proceed<Move>>();
-  return move_and_proceed<Move>;
+[[gnu::noinline]] const Op* move_without_habit(const Op* op, Warp& warp) {
+  if constexpr (Count > 1 && sizeof(Element) < 4)
+    return move_and_proceed<Move>(op, warp);
+  else
+    return with_wide_vectors<move_and_proceed<Move>, const Op*, const Op*, Warp&>(op, warp);
 }
 
-[[gnu::noinline]] const Op* load_words(const Op* op, Warp& warp) {
-  return with_wide_vectors<move_and_proceed<load<uint32_t, 1>>, const Op*, const Op*, Warp&>(op, warp);
+template <class Element, size_t Count>
+bool load_by_habit(Habit& habit, const Op& op, Warp& warp) {
+  constexpr size_t kSize = sizeof(Element) * Count;
+  int64_t shift = 0;
+  if (!habit.begin<kSize>(op, warp, Count, shift)) return false;
+  if constexpr (Count == 1) {
+    auto* results = warp.results<Stored<Element>>(op.slots[0]);
+    read_warp<kSize, sizeof *results>(reinterpret_cast<std::byte*>(results), habit.data(shift),
+                                      habit.offsets());
+    if constexpr (kSize < 4 && std::is_signed_v<Element>) extend<Element>(results, kAllLanes);
+  } else {
+    alignas(32) PerLane<std::array<Element, Count>> loaded;
+    const void* values = habit.data(shift) + habit.offsets().from_base[0];
+    if (habit.pattern() == Access::Pattern::scattered) {
+      read_warp<kSize, kSize>(reinterpret_cast<std::byte*>(&loaded), habit.data(shift), habit.offsets());
+      values = &loaded;
+    }
+    spread(op, warp, static_cast<const std::array<Element, Count>*>(values),
+           habit.pattern() == Access::Pattern::uniform);
+  }
+  habit.finish();
+  return true;
 }
+
+template <class Element, size_t Count>
+bool store_by_habit(Habit& habit, const Op& op, Warp& warp) {
+  constexpr size_t kSize = sizeof(Element) * Count;
+  int64_t shift = 0;
+  if (!habit.begin<kSize>(op, warp, 0, shift)) return false;
+  if constexpr (Count == 1) {
+    write_warp<kSize, sizeof(Stored<Element>)>(habit.data(shift), warp.lanes<std::byte>(op.slots[1]),
+                                               habit.offsets());
+  } else {
+    alignas(32) PerLane<std::array<Element, Count>> stored;
+    collect(op, warp, stored);
+    write_warp<kSize, kSize>(habit.data(shift), reinterpret_cast<const std::byte*>(&stored), habit.offsets());
+  }
+  habit.finish();
+  return true;
+}
+
+template <auto ByHabit, Handler Otherwise>
+const Op* move_by_habit(const Op* op, Warp& warp) {
+  Habit* habit = warp.block().habits().of(*op);
+  return habit != nullptr && ByHabit(*habit, *op, warp) ? warp.proceed(op + 1) : Otherwise(op, warp);
+}
+
+template <class Element, size_t Count, auto Move, auto ByHabit>
+[[gnu::noinline]] const Op* move_quickly(const Op* op, Warp& warp) {
+  return with_wide_vectors<move_by_habit<ByHabit, move_without_habit<Element, Count, Move>>, const Op*,
+                           const Op*, Warp&>(op, warp);
+}
+
+template <class Element, size_t Count, auto Move, auto ByHabit>
+Handler handler_for(AccessMode mode) {
+  if (!has_wide_vectors()) return move_and_proceed<Move>;
+  if (mode.is_strong() || mode.space == Space::local) return move_without_habit<Element, Count, Move>;
+  return with_wide_vectors<move_by_habit<ByHabit, move_without_habit<Element, Count, Move>>, const Op*,
+                           const Op*, Warp&>;
+}
+
+constexpr Handler kLoadWords = move_quickly<uint32_t, 1, load<uint32_t, 1>, load_by_habit<uint32_t, 1>>;
 
 // The quick way for words of a shared array that no observer is watching, as in the inner loop of a tiled
 // kernel. Every eight lanes must take a row, or else every eight one word.
@@ -150,7 +217,7 @@ const Op* load_tile_words(const Op* op, Warp& warp) {
   const Reach& reach = warp.block().reaches().of(*op);
   if (reach.op != op || !reach.region->is_unwatched || warp.active() != kAllLanes ||
       may_be_undefined(*op, warp))
-    return load_words(op, warp);
+    return kLoadWords(op, warp);
   const auto* addresses = warp.lanes<uint32_t>(op->slots[1]);
   const bool has_rows = addresses[1] != addresses[0];
   const Words steps = has_rows ? kFirstEight * 4 : Words{};
@@ -166,7 +233,7 @@ const Op* load_tile_words(const Op* op, Warp& warp) {
     highest = std::max(highest, offsets[eight]);
   }
   if (has_any_bit(strays) || all % 4 != 0 || uint64_t{highest} + steps[kEight - 1] > reach.last)
-    return load_words(op, warp);
+    return kLoadWords(op, warp);
   const std::byte* data = reach.region->data + reach.base;
   auto* results = warp.results<Words>(op->slots[0]);
 #pragma GCC unroll 4
@@ -177,10 +244,19 @@ const Op* load_tile_words(const Op* op, Warp& warp) {
   return warp.proceed(op + 1);
 }
 
-Handler load_handler(const std::vector<Value>& elements) {
-  return by_element<true>(elements[0].type, [&]<class T>(T) -> Handler {
-    if (elements.size() == 1) return handler_for<T, 1, load<T, 1>>();
-    return elements.size() == 2 ? handler_for<T, 2, load<T, 2>>() : handler_for<T, 4, load<T, 4>>();
+// Calls `choose` with a value of the elements' type, and their count as a constant.
+template <bool MindsSign, class Choose>
+Handler by_elements(const std::vector<Value>& elements, Choose choose) {
+  return by_element<MindsSign>(elements[0].type, [&]<class T>(T element) -> Handler {
+    if (elements.size() == 1) return choose(element, std::integral_constant<size_t, 1>());
+    return elements.size() == 2 ? choose(element, std::integral_constant<size_t, 2>())
+                                : choose(element, std::integral_constant<size_t, 4>());
+  });
+}
+
+Handler load_handler(const std::vector<Value>& elements, AccessMode mode) {
+  return by_elements<true>(elements, [&]<class T>(T, auto count) {
+    return handler_for<T, count, load<T, count>, load_by_habit<T, count>>(mode);
   });
 }
 
@@ -241,7 +317,7 @@ void lower_load(Lowering& l) {
   if (mode.is_read_only) l.kernel().abilities().has_read_only_loads = true;
   if (!has_condition) return emit_load(l, elements, address, mode);
   mode.has_condition_of_use = true;
-  l.emit(load_handler(elements), elements, {address.base, l.input(l.operand_count() - 1, Type::pred)},
+  l.emit(load_handler(elements, mode), elements, {address.base, l.input(l.operand_count() - 1, Type::pred)},
          {Flow::own})
       .with_mode(mode)
       .immediate = address.displacement;
@@ -331,14 +407,13 @@ std::vector<Value> elements_to_store(Lowering& l, size_t operand, Type type) {
 void emit_load(Lowering& l, const std::vector<Value>& elements, const Address& address, AccessMode mode) {
   const bool may_be_of_tile = has_wide_vectors() && mode.space == Space::shared && mode.is_narrow_address &&
                               !mode.is_strong() && mode.size == 4 && elements.size() == 1;
-  const Handler handler = may_be_of_tile ? vectorized<load_tile_words>() : load_handler(elements);
+  const Handler handler = may_be_of_tile ? vectorized<load_tile_words>() : load_handler(elements, mode);
   l.emit(handler, elements, {address.base}, {Flow::own}).with_mode(mode).immediate = address.displacement;
 }
 
 void emit_store(Lowering& l, const Address& address, const std::vector<Value>& elements, AccessMode mode) {
-  const Handler handler = by_element<false>(elements[0].type, [&]<class T>(T) -> Handler {
-    if (elements.size() == 1) return handler_for<T, 1, store<T, 1>>();
-    return elements.size() == 2 ? handler_for<T, 2, store<T, 2>>() : handler_for<T, 4, store<T, 4>>();
+  const Handler handler = by_elements<false>(elements, [&]<class T>(T, auto count) {
+    return handler_for<T, count, store<T, count>, store_by_habit<T, count>>(mode);
   });
   std::vector<Value> inputs{address.base};
   std::ranges::copy(elements, std::back_inserter(inputs));
