@@ -111,7 +111,7 @@ class Definedness {
     return (is_computed ? computed_origins_ : origins_).get(offset / kOriginRun);
   }
   // The mask has a bit for each byte from `offset` on. They must not cross a multiple of 32.
-  void set_origin(uint64_t offset, uint32_t mask, machine::Origin value) {
+  [[gnu::noinline]] void set_origin(uint64_t offset, uint32_t mask, machine::Origin value) {
     if constexpr (IsConcurrent) {
       const bool is_computed = (value & machine::kComputed) != 0;
       (is_computed ? computed_origins_ : origins_).put(offset / kOriginRun, value);

@@ -40,7 +40,7 @@ class Uninitialized final : public machine::Observer {
   class Watch;
 
   Shadow* shadow_of(const machine::Region& region) const;
-  void note_writer(Shadow& shadow, const machine::Access& store);
+  [[gnu::noinline]] void note_writer(Shadow& shadow, const machine::Access& store);
 
   Reporter& reporter_;
   UndefinedValues values_;

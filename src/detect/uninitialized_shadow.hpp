@@ -16,7 +16,7 @@ struct Uninitialized::Shadow : machine::Attachment {
   }
 
   // Call this before storing anything undefined.
-  void expect_undefined(const machine::Region& region) {
+  [[gnu::noinline]] void expect_undefined(const machine::Region& region) {
     if (is_variable) {
       std::call_once(has_bytes, [&] {
         bytes.reset(region.size);

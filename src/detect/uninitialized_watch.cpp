@@ -107,7 +107,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
            prefix_for(*access.object).is_all_of(*access.object, *shadow);
   }
 
-  [[gnu::noinline]] void examine_write(Access& access) {
+  [[gnu::noinline, gnu::flatten]] void examine_write(Access& access) {
     const Region& region = *access.region;
     const auto write = [&](auto& bytes, uint64_t start) {
       if (access.mode.action == Action::update && is_checked_ && !on_update(access, bytes, start)) return;
@@ -132,7 +132,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     if (spoils) shadow->note_spoiled();
   }
 
-  [[gnu::noinline]] void examine_read(Access& access) {
+  [[gnu::noinline, gnu::flatten]] void examine_read(Access& access) {
     const Region& region = *access.region;
     if (region.space == Space::local) {
       LocalDefinedness& local = locals_[region.frame->id];
@@ -215,7 +215,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   // The bits that the operand forces become defined, and the others stay as they were.
   template <class Bytes>
-  void update_bits(Access& access, Bytes& bytes, uint64_t start, BitUpdate update) {
+  [[gnu::noinline]] void update_bits(Access& access, Bytes& bytes, uint64_t start, BitUpdate update) {
     if (!builds_masks_) builds_masks_ = builds_masks(block_.launch().kernel());
     const Origin computed = *builds_masks_ ? 0 : machine::kComputed;
     for (const int lane : EachLane(access.lanes)) {
@@ -253,20 +253,20 @@ class Uninitialized::Watch final : public machine::BlockObserver {
 
   // Reports the lanes that store the result of a division by zero, and returns them. What they store then
   // counts as defined, so that one fault gives one finding.
-  Lanes report_quotients(const Access& access) {
+  [[gnu::noinline]] Lanes report_quotients(const Access& access) {
     const Lanes lanes = lanes_storing(access, kByZero);
     if (lanes != 0) report(access, lanes, "is stored");
     return lanes;
   }
 
   // The host reads such memory unseen, so a value has reached it once it is stored.
-  void report_unshadowed(const Access& access) {
+  [[gnu::noinline]] void report_unshadowed(const Access& access) {
     if (access.mode.action != Action::write) return;
     const Lanes lanes = lanes_storing(access, machine::kComputed) & ~report_quotients(access);
     if (lanes != 0) report(access, lanes, "is computed into a result in memory that the host can read");
   }
 
-  void report(const Access& access, Lanes lanes, std::string_view consequence) {
+  [[gnu::noinline]] void report(const Access& access, Lanes lanes, std::string_view consequence) {
     detector_.values_.report_use({access.warp, access.warp.frame(), access.op, lanes}, consequence,
                                  access.undefined.origins[machine::first_lane(lanes)]);
   }
@@ -290,7 +290,7 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     });
   }
 
-  Origin stored_origin(const Access& access, int lane, Origin origin) {
+  [[gnu::noinline]] Origin stored_origin(const Access& access, int lane, Origin origin) {
     if (access.region->space != Space::global || (origin & machine::kComputed) == 0) return origin;
     return remembered(access, hash_of(origin, access.warp.index()), [&] {
       return detector_.values_.parked({access.warp, access.warp.frame(), access.op, machine::lane_bit(lane)},

@@ -72,8 +72,9 @@ struct Site {
   const ptx::Instruction* instruction = nullptr;
   std::vector<Value> operands;  // Outputs, then inputs.
   uint32_t output_count = 0;
-  uint32_t index = 0;         // Numbers the sites of a kernel from 0, without gaps.
-  uint64_t slot_summary = 0;  // Of the operands that are no constants.
+  uint32_t index = 0;           // Numbers the sites of a kernel from 0, without gaps.
+  uint64_t slot_summary = 0;    // Of the operands that are no constants.
+  uint32_t life_of_result = 0;  // No op that lies further on than this many reads the first output.
   Flow flow;
   bool jumps = false;  // The op may jump, by a distance of `immediate` ops.
   std::string refusal;

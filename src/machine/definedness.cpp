@@ -100,32 +100,6 @@ bool only_copies(const Warp& warp, const Site& site, size_t input, int lane) {
   return is_literal(site, other.slot) || (ones & undefined_bits(warp, site.inputs()[input], lane)) == 0;
 }
 
-// The quick way for the commonest rule, under which an undefined input spoils the whole of one result.
-bool spoil_result(const Site& site, const Warp& warp) {
-  if (site.flow.rule != Flow::compute || site.output_count != 1 || isa::is_float_pair(site.operands[0].type))
-    return false;
-  RegisterShadow& shadow = warp.frame().shadow;
-  Lanes spoiled = 0;
-  PerLane<Origin> origins;
-  for (const Value& input : site.inputs()) {
-    const UndefinedBits* undefined = shadow.find(input.slot, warp.active());
-    if (undefined == nullptr) continue;
-    const uint64_t mask = bits_in(input.type);
-    for (const int lane : EachLane(undefined->lanes & warp.active() & ~spoiled)) {
-      origins[lane] = undefined->origins[lane] | kComputed;
-      if ((undefined->bits[lane] & mask) != 0) spoiled |= lane_bit(lane);
-    }
-  }
-  shadow.define(site.operands[0].slot, warp.active() & ~spoiled);
-  if (spoiled == 0) return true;
-  UndefinedBits& result = shadow.undefine(site.operands[0].slot, spoiled);
-  for (const int lane : EachLane(spoiled)) {
-    result.bits[lane] = UINT64_MAX;
-    result.origins[lane] = origins[lane];
-  }
-  return true;
-}
-
 [[gnu::noinline]] void propagate_by_rule(const Op& op, Warp& warp) {
   UndefinedBits result;
   const Site& site = *op.site;
@@ -154,8 +128,16 @@ bool spoil_result(const Site& site, const Warp& warp) {
 
 }  // namespace
 
+bool spoils_whole_result(const Site& site) {
+  return site.flow.rule == Flow::compute && site.output_count == 1 &&
+         !isa::is_float_pair(site.operands[0].type);
+}
+
 void propagate_definedness(const Op& op, Warp& warp) {
-  if (!spoil_result(*op.site, warp)) propagate_by_rule(op, warp);
+  if (!spoils_whole_result(*op.site)) return propagate_by_rule(op, warp);
+  Spoiling spoiling;
+  spoiling.find(op.site->inputs(), warp);
+  spoiling.apply_to(op.slots[0], warp);
 }
 
 Lanes require_defined(const Op& op, Warp& warp, const Value& value, Use use) {

@@ -8,8 +8,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waking other threads costs more than a shorter launch does.
+// Waking other threads costs more than a shorter launch does. They are woken sooner if the first blocks show
+// that the launch will be long.
 constexpr auto kTimeAlone = 100us;
+constexpr auto kLongLaunch = 5ms;
 // After an assertion or a trap the other threads go on for this long, so that all that fail are counted.
 constexpr auto kTimeAfterFailure = 1s;
 // A seed permutes blocks only within groups this small, since kernels may wait for lower-numbered blocks.
@@ -68,10 +70,6 @@ Launch::Progress Scheduler::advance(Launch::Clock::time_point pause_at) {
   pause_at_ = std::max(pause_at, started_at_ + least_slice_);
   must_stop_ = is_stalled_ = has_recruited_ = false;
   changes_at_start_ = ++changes_;
-  for (const auto& worker : workers_) {
-    for (const auto& block : worker->resident) block->forget_objects();
-    for (const auto& block : worker->spare) block->forget_objects();
-  }
   if (workers_.size() > 1) recruit();
   work(*workers_[0]);
   if (has_recruited_) launch_.machine().pool.wait();
@@ -102,6 +100,8 @@ void Scheduler::recruit() {
 void Scheduler::work(Worker& worker) {
   try {
     const DefaultFloatEnvironment environment;
+    for (const auto& block : worker.resident) block->forget_objects();
+    for (const auto& block : worker.spare) block->forget_objects();
     run_rounds(worker);
     worker.pending.flush();
   } catch (...) {
@@ -143,7 +143,10 @@ void Scheduler::run_rounds(Worker& worker) {
 void Scheduler::mind_the_clock() {
   const auto now = Launch::Clock::now();
   if (now >= pause_at_) must_stop_ = true;
-  if (!has_recruited_ && now - started_at_ > kTimeAlone) recruit();
+  const std::chrono::duration<double> so_far = now - started_at_;
+  if (!has_recruited_ &&
+      (so_far > kTimeAlone || so_far * batches_.left() > kLongLaunch * batches_.handed_out()))
+    recruit();
   if (launch_.failure() == Failure::none) return;
   failed_at_ = failed_at_.value_or(now);
   if (now - *failed_at_ > kTimeAfterFailure) must_stop_ = is_abandoned_ = true;

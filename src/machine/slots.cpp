@@ -125,6 +125,11 @@ void assign_slots(Code& code, const std::vector<Width>& registers) {
   };
   std::ranges::for_each(code.entry_slots, assign);
   for (auto& [number, value] : code.kept_registers) assign(value.slot);
+  for (uint32_t index = 0; index < code.sites.size(); ++index) {
+    Site& site = code.sites[index];
+    assert(code.ops[index].site == &site);
+    if (site.output_count != 0) site.life_of_result = live[site.operands[0].slot / 2].last - index;
+  }
   for (Site& site : code.sites) {
     for (Value& operand : site.operands) {
       assign(operand.slot);

@@ -10,30 +10,123 @@ using std::to_string;
 // Each capital letter stands for a register: the first for a new one, and the others for recent ones. H, R
 // and D have 16, 32 and 64 bits, and P is a predicate. E is a double that is never a NaN with a payload,
 // since the processor may take that from either of two inputs.
-constexpr auto kInstructions = std::to_array<std::string_view>(
-    {"add.s32 R, R, R",     "sub.u32 R, R, 7",       "add.s16 H, H, H",       "sub.u16 H, H, H",
-     "add.s64 D, D, D",     "sub.s64 D, D, D",       "neg.s32 R, R",          "abs.s32 R, R",
-     "min.s32 R, R, R",     "min.u32 R, R, R",       "max.s32 R, R, R",       "max.u32 R, R, R",
-     "mul.lo.s32 R, R, R",  "mad.lo.s32 R, R, R, R", "mad.lo.u16 H, H, H, H", "mul.hi.s32 R, R, R",
-     "mul.hi.u32 R, R, R",  "mul.wide.s32 D, R, R",  "mul.wide.u32 D, R, R",  "and.b32 R, R, 63",
-     "or.b32 R, R, R",      "xor.b64 D, D, D",       "and.b16 H, H, H",       "not.b64 D, D",
-     "shl.b32 R, R, R",     "shl.b16 H, H, 3",       "shr.u32 R, R, R",       "shr.s32 R, R, R",
-     "shl.b64 D, D, R",     "shr.u64 D, D, R",       "and.pred P, P, P",      "or.pred P, P, P",
-     "xor.pred P, P, P",    "not.pred P, P",         "selp.b32 R, R, R, P",   "selp.b64 D, D, D, P",
-     "selp.b16 H, H, H, P", "setp.eq.s32 P, R, R",   "setp.lt.s32 P, R, R",   "setp.ge.u32 P, R, R",
-     "setp.ne.b64 P, D, D", "setp.le.s64 P, D, D",   "setp.hi.u64 P, D, D",   "setp.lt.s16 P, H, H",
-     "setp.eq.f32 P, R, R", "setp.ne.f32 P, R, R",   "setp.gt.f32 P, R, R",   "setp.geu.f32 P, R, R",
-     "setp.le.f32 P, R, R", "setp.nan.f32 P, R, R",  "setp.ltu.f64 P, E, D",  "add.rn.f32 R, R, R",
-     "sub.rn.f32 R, R, R",  "mul.rn.f32 R, R, R",    "div.rn.f32 R, R, R",    "fma.rn.f32 R, R, R, R",
-     "sqrt.rn.f32 R, R",    "neg.f32 R, R",          "abs.f32 R, R",          "min.f32 R, R, R",
-     "max.f32 R, R, R",     "copysign.f32 R, R, R",  "add.rn.f64 E, E, E",    "sub.rn.f64 E, E, E",
-     "mul.rn.f64 E, E, E",  "div.rn.f64 E, E, E",    "fma.rn.f64 E, E, E, E", "sqrt.rn.f64 E, E",
-     "cvt.s64.s32 D, R",    "cvt.u64.u32 D, R",      "cvt.u32.u64 R, D",      "cvt.u32.u16 R, H",
-     "cvt.u16.u32 H, R",    "cvt.u64.u16 D, H",      "cvt.rn.f32.s32 R, R",   "cvt.rn.f64.s32 E, R",
-     "cvt.f64.f32 D, R",    "cvt.sat.f32.f32 R, R",  "cvt.f32.bf16 R, H",     "cvt.f32.f16 R, H",
-     "cvt.rn.f16.f32 H, R", "mov.b32 R, R",          "mov.b64 D, E",          "mov.b32 R, {H, H}",
-     "mov.b64 D, {R, R}",   "mov.b32 {_, H}, R",     "mov.b32 {H, _}, R",     "mov.b64 {R, _}, D",
-     "mov.b64 {_, R}, E",   "popc.b32 R, R"});
+constexpr auto kInstructions = std::to_array<std::string_view>({"add.s32 R, R, R",
+                                                                "sub.u32 R, R, 7",
+                                                                "add.s16 H, H, H",
+                                                                "sub.u16 H, H, H",
+                                                                "add.s64 D, D, D",
+                                                                "sub.s64 D, D, D",
+                                                                "neg.s32 R, R",
+                                                                "abs.s32 R, R",
+                                                                "min.s32 R, R, R",
+                                                                "min.u32 R, R, R",
+                                                                "max.s32 R, R, R",
+                                                                "max.u32 R, R, R",
+                                                                "mul.lo.s32 R, R, R",
+                                                                "mad.lo.s32 R, R, R, R",
+                                                                "mad.lo.u16 H, H, H, H",
+                                                                "mul.hi.s32 R, R, R",
+                                                                "mul.hi.u32 R, R, R",
+                                                                "mul.wide.s32 D, R, R",
+                                                                "mul.wide.u32 D, R, R",
+                                                                "and.b32 R, R, 63",
+                                                                "or.b32 R, R, R",
+                                                                "xor.b64 D, D, D",
+                                                                "and.b16 H, H, H",
+                                                                "not.b64 D, D",
+                                                                "shl.b32 R, R, R",
+                                                                "shl.b16 H, H, 3",
+                                                                "shr.u32 R, R, R",
+                                                                "shr.s32 R, R, R",
+                                                                "shl.b64 D, D, R",
+                                                                "shr.u64 D, D, R",
+                                                                "and.pred P, P, P",
+                                                                "or.pred P, P, P",
+                                                                "xor.pred P, P, P",
+                                                                "not.pred P, P",
+                                                                "selp.b32 R, R, R, P",
+                                                                "selp.b64 D, D, D, P",
+                                                                "selp.b16 H, H, H, P",
+                                                                "setp.eq.s32 P, R, R",
+                                                                "setp.lt.s32 P, R, R",
+                                                                "setp.ge.u32 P, R, R",
+                                                                "setp.ne.b64 P, D, D",
+                                                                "setp.le.s64 P, D, D",
+                                                                "setp.hi.u64 P, D, D",
+                                                                "setp.lt.s16 P, H, H",
+                                                                "setp.eq.f32 P, R, R",
+                                                                "setp.ne.f32 P, R, R",
+                                                                "setp.gt.f32 P, R, R",
+                                                                "setp.geu.f32 P, R, R",
+                                                                "setp.le.f32 P, R, R",
+                                                                "setp.nan.f32 P, R, R",
+                                                                "setp.ltu.f64 P, E, D",
+                                                                "add.rn.f32 R, R, R",
+                                                                "sub.rn.f32 R, R, R",
+                                                                "mul.rn.f32 R, R, R",
+                                                                "div.rn.f32 R, R, R",
+                                                                "fma.rn.f32 R, R, R, R",
+                                                                "sqrt.rn.f32 R, R",
+                                                                "neg.f32 R, R",
+                                                                "abs.f32 R, R",
+                                                                "min.f32 R, R, R",
+                                                                "max.f32 R, R, R",
+                                                                "copysign.f32 R, R, R",
+                                                                "add.rn.f64 E, E, E",
+                                                                "sub.rn.f64 E, E, E",
+                                                                "mul.rn.f64 E, E, E",
+                                                                "div.rn.f64 E, E, E",
+                                                                "fma.rn.f64 E, E, E, E",
+                                                                "sqrt.rn.f64 E, E",
+                                                                "cvt.s64.s32 D, R",
+                                                                "cvt.u64.u32 D, R",
+                                                                "cvt.u32.u64 R, D",
+                                                                "cvt.u32.u16 R, H",
+                                                                "cvt.u16.u32 H, R",
+                                                                "cvt.u64.u16 D, H",
+                                                                "cvt.rn.f32.s32 R, R",
+                                                                "cvt.rn.f64.s32 E, R",
+                                                                "cvt.f64.f32 D, R",
+                                                                "cvt.sat.f32.f32 R, R",
+                                                                "cvt.f32.bf16 R, H",
+                                                                "cvt.f32.f16 R, H",
+                                                                "cvt.rn.f16.f32 H, R",
+                                                                "mov.b32 R, R",
+                                                                "mov.b64 D, E",
+                                                                "mov.b32 R, {H, H}",
+                                                                "mov.b64 D, {R, R}",
+                                                                "mov.b32 {_, H}, R",
+                                                                "mov.b32 {H, _}, R",
+                                                                "mov.b64 {R, _}, D",
+                                                                "mov.b64 {_, R}, E",
+                                                                "popc.b32 R, R",
+                                                                "clz.b32 R, R",
+                                                                "mad.wide.s32 D, R, R, D",
+                                                                "mad.wide.u32 D, R, R, D",
+                                                                "mul.wide.u16 R, H, H",
+                                                                "shr.u16 H, H, R",
+                                                                "shf.l.wrap.b32 R, R, R, R",
+                                                                "shf.r.wrap.b32 R, R, R, R",
+                                                                "div.full.f32 R, R, R",
+                                                                "rcp.rn.f32 R, R",
+                                                                "cvt.u32.u8 R, H",
+                                                                "cvt.u16.u8 H, H",
+                                                                "cvt.u16.u8 R, R",
+                                                                "cvt.u64.u8 D, R",
+                                                                "cvt.s32.s16 R, H",
+                                                                "cvt.s32.s8 R, R",
+                                                                "cvt.rzi.s32.f32 R, R",
+                                                                "mul.lo.s64 D, D, D",
+                                                                "mad.lo.u64 D, D, D, D",
+                                                                "min.s64 D, D, D",
+                                                                "min.u64 D, D, D",
+                                                                "max.s64 D, D, D",
+                                                                "max.u64 D, D, D",
+                                                                "shr.s64 D, D, R",
+                                                                "cvt.rn.f32.u32 R, R",
+                                                                "fma.rm.f32 R, R, R, R",
+                                                                "fma.rz.f32 R, R, R, R",
+                                                                "brev.b32 R, R"});
 
 constexpr uint32_t kThreads = 112;  // The last warp is not whole.
 constexpr uint32_t kLength = 40;
@@ -81,8 +174,8 @@ class Chain {
       } else if (made == 0) {
         line += name_of(made = letter, counts_[letter]);
       } else {
-        line += name_of(
-            letter, counts_[letter] - 1 - dice_.below(std::min(counts_[letter], dice_.among({1U, 2U, 8U}))));
+        line += name_of(letter, counts_[letter] - 1 -
+                                    dice_.below(std::min(counts_[letter], dice_.among({1U, 2U, 8U, 30U}))));
       }
     }
     ++counts_[made];
@@ -134,8 +227,13 @@ std::vector<uint32_t> results_of(uint32_t seed, bool is_native) {
 
 TEST(NativeProperty, ChainsGiveWhatTheirHandlersGive) {
   if (!machine::has_wide_vectors()) GTEST_SKIP() << "this processor gets no native code";
-  for (uint32_t seed = 0; seed < with_effort(800); ++seed)
-    ASSERT_EQ(results_of(seed, true), results_of(seed, false)) << Chain(seed, 0).text();
+  const bool has_avx512 = machine::has_widest_vectors();
+  for (uint32_t seed = 0; seed < with_effort(1200); ++seed) {
+    machine::may_use_widest_vectors() = has_avx512 && seed % 2 == 0;
+    const std::vector<uint32_t> native = results_of(seed, true);
+    machine::may_use_widest_vectors() = has_avx512;
+    ASSERT_EQ(native, results_of(seed, false)) << "seed " << seed << '\n' << Chain(seed, 0).text();
+  }
 }
 
 }  // namespace

@@ -45,17 +45,23 @@ class AccessCheck {
         conflicts_(conflicts),
         start_(shadow.start + offsets.base),
         // An observing access has a tag of its own, since it must mark writes that others of its kind leave
-        // alone.
-        settled_tag_(ShadowLine::tag_of(shadow.planes.generation(), access.record.kind(), access.observes)) {}
+        // alone. So has a volatile store, which looks for the writes that others of its kind ignore.
+        settled_tag_(access.is_volatile_store ? ShadowLine::kNeverSettled
+                                              : ShadowLine::tag_of(shadow.planes.generation(),
+                                                                   access.record.kind(), access.observes)) {}
 
   void run() {
-    if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record) || access_.is_volatile_store) {
+    if (!rules_.takes_shortcuts || !QuickCheck::suits(access_.record)) {
       check_lanes<false>(access_.lanes);
     } else if (access_.pattern == Pattern::contiguous && takes_all_bytes()) {
       if (!check_run(0, kWarpSize)) check_lanes<true>(access_.lanes);
     } else if (!is_all_settled()) {
-      const Lanes rest = lanes_that_matter() & ~check_runs();
-      check_lanes<true>(can_sketch_lanes() ? sketch_lanes(rest) : rest);
+      Lanes rest = lanes_that_matter() & ~check_runs();
+      if (can_sketch_lanes()) rest = sketch_lanes(rest);
+      // QuickCheck knows nothing of what a lane has acquired.
+      const bool needs_clocks = access_.record.strength() == Strength::weak && !has_few_peers() &&
+                                order_.seem_to_have_acquired(access_.warp, rest);
+      needs_clocks ? check_lanes<false>(rest) : check_lanes<true>(rest);
     }
     leave();
   }
@@ -67,8 +73,7 @@ class AccessCheck {
   uint64_t position_of(int lane) const { return start_ + offsets_.from_base[lane]; }
   uint64_t address_of(uint64_t index) const { return shadow_.address + index * kLineSize; }
   QuickCheck quick_check() const {
-    return {order_,          shadow_.packing,  access_.warp,          access_.record,
-            has_few_peers(), access_.observes, shadow_.unordered_bits};
+    return {order_, shadow_.packing, access_, has_few_peers(), shadow_.unordered_bits};
   }
 
   // Lanes that share one place, or roam over a small table, soon find all of it settled.
@@ -126,7 +131,7 @@ class AccessCheck {
       const int first = machine::first_lane(rest) - 1;
       const int count = 1 + std::countr_one(rest >> (first + 1));
       rest &= ~bits_between(first, count);
-      if (count >= 4 && check_run(first, count)) done |= bits_between(first, count);
+      if (check_run(first, count)) done |= bits_between(first, count);
     }
     return done;
   }
@@ -184,6 +189,12 @@ class AccessCheck {
     assert(line.planes->next != nullptr && "a line may always have two planes");
     if (line.planes->next->next != nullptr) return false;
     Record* __restrict seconds = &line.planes->next->records[first];
+    if (access_.observes && !access_.record.is_write()) {
+      are_done = UINT64_MAX;
+      for (uint64_t word = 0; word < count; ++word)
+        are_done &= QuickCheck::observe(firsts[word], seconds[word], record_at(word));
+      if (are_done != 0) return true;
+    }
     QuickCheck::Mask are_settled = are_done = UINT64_MAX;
     for (uint64_t word = 0; word < count; ++word) {
       const QuickCheck::Outcome outcome = quick(firsts[word], seconds[word], record_at(word));

@@ -80,13 +80,18 @@ void set_in_trie(ClockLink& trie, uint64_t key, uint32_t time) {
 
 }  // namespace
 
-ClockLink new_clock_node() { return ClockLink::adopting(new (RecyclingPool<ClockNode>::take()) ClockNode); }
+ClockLink new_clock_node() {
+  ClockNode* node = RecyclingPool<ClockNode>::take();
+  node->references.store(1, std::memory_order_relaxed);
+  node->fork = 0;
+  node->children = {};
+  return ClockLink::adopting(node);
+}
 
+// A node keeps its children until it is used again. That spares the end of a launch a walk of all its clocks.
 template <>
 void ClockLink::destroy(Counted* object) {
-  auto* node = static_cast<ClockNode*>(object);
-  node->~ClockNode();
-  RecyclingPool<ClockNode>::give_back(node);
+  RecyclingPool<ClockNode>::give_back(static_cast<ClockNode*>(object));
 }
 
 uint32_t time_in_trie(const ClockNode* trie, uint64_t key) {

@@ -12,7 +12,7 @@ struct Counted {
   // which would take most of its time.
   static inline std::atomic<bool> may_be_shared = false;
 
-  uint32_t add_references(int32_t count) {
+  [[gnu::always_inline]] uint32_t add_references(int32_t count) {
     if (may_be_shared.load(std::memory_order_relaxed)) return references.fetch_add(count) + count;
     const uint32_t sum = references.load(std::memory_order_relaxed) + count;
     references.store(sum, std::memory_order_relaxed);
@@ -35,7 +35,7 @@ class CountedLink {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~CountedLink() {
+  [[gnu::always_inline]] ~CountedLink() {
     if (object_ != nullptr && object_->add_references(-1) == 0) destroy(object_);
   }
 
@@ -60,7 +60,7 @@ class CountedLink {
   }
 
  private:
-  static void destroy(Counted* object);
+  [[gnu::noinline]] static void destroy(Counted* object);
 
   Counted* object_ = nullptr;
 };

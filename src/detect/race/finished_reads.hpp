@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "detect/race/spin_lock.hpp"
 #include "detect/race/vector_clock.hpp"
@@ -18,36 +17,40 @@ class FinishedReads {
  public:
   void on_store(const machine::Access& store, const VectorClock& known) {
     if (known.empty()) return;
-    has_any_ = true;
-    for (const int lane : machine::EachLane(store.lanes)) {
-      const uint64_t flag = flag_of(store, lane);
-      Part& part = part_of(flag);
-      const std::lock_guard lock(part.lock);
-      part.by_flag[flag].join(known);
-    }
+    if (!has_any_) has_any_ = true;
+    for_each_flag(store, store.lanes, [&](Table& table, uint64_t flag) { table[flag].join(known); });
   }
 
   void on_load(const machine::Access& load, VectorClock& known) {
     if (!has_any_) return;
-    for (const int lane : machine::EachLane(load.lanes)) {
-      const uint64_t flag = flag_of(load, lane);
-      Part& part = part_of(flag);
-      const std::lock_guard lock(part.lock);
-      if (const VectorClock* found = part.by_flag.find(flag)) known.join(*found);
-      if (load.pattern == machine::Access::Pattern::uniform) break;
-    }
+    const bool is_uniform = load.pattern == machine::Access::Pattern::uniform;
+    for_each_flag(load, is_uniform ? load.lanes & (0 - load.lanes) : load.lanes,
+                  [&](Table& table, uint64_t flag) {
+                    if (const VectorClock* found = table.find(flag)) known.join(*found);
+                  });
   }
 
  private:
+  using Table = WordTable<VectorClock>;
+
   // Workers that use different flags seldom wait for each other.
   struct alignas(machine::kCacheLine) Part {
     SpinLock lock;
-    WordTable<VectorClock> by_flag;
+    Table by_flag;
   };
 
-  Part& part_of(uint64_t flag) { return parts_[flag / 32 % parts_.size()]; }
-  static uint64_t flag_of(const machine::Access& access, int lane) {
-    return (access.region->address + access.offsets[lane]) / 4;
+  template <class Visit>
+  void for_each_flag(const machine::Access& access, machine::Lanes lanes, Visit visit) {
+    Part* locked = nullptr;
+    for (const int lane : machine::EachLane(lanes)) {
+      const uint64_t flag = (access.region->address + access.offsets[lane]) / 4;
+      if (Part& part = parts_[flag / 32 % parts_.size()]; &part != locked) {
+        if (locked != nullptr) locked->lock.unlock();
+        (locked = &part)->lock.lock();
+      }
+      visit(locked->by_flag, flag);
+    }
+    if (locked != nullptr) locked->lock.unlock();
   }
 
   std::atomic<bool> has_any_ = false;

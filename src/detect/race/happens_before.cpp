@@ -51,6 +51,14 @@ void HappensBefore::Clocks::join(const Clocks& other) {
   }
 }
 
+void HappensBefore::Clocks::clear() {
+  known.clear();
+  for (size_t scope = 0; scope < kLevelCount; ++scope) {
+    releasable[scope].clear();
+    acquirable[scope].clear();
+  }
+}
+
 void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_size) {
   assert(warp_count <= 32);
   block_ = block;
@@ -96,9 +104,9 @@ HappensBefore::Clocks& HappensBefore::clocks_of(WarpState& warp, uint32_t lane) 
   return lanes_of(warp).clocks[lane];
 }
 
-void HappensBefore::forget_lanes(WarpState& warp) {
+[[gnu::flatten]] void HappensBefore::forget_lanes(WarpState& warp) {
   for (const int lane : EachLane(std::exchange(warp.lanes_with_clocks, 0))) {
-    warp.lanes->clocks[lane] = {};
+    warp.lanes->clocks[lane].clear();
     warp.lanes->fenced_at[lane] = {};
   }
 }
@@ -164,7 +172,7 @@ bool HappensBefore::follows_poll(uint64_t word_address, uint32_t warp, uint32_t 
   return false;
 }
 
-VectorClock HappensBefore::known_to_warp(uint32_t warp) const {
+[[gnu::noinline]] VectorClock HappensBefore::known_to_warp(uint32_t warp) const {
   VectorClock clock = common_.known;
   clock.join(warps_[warp].common.known);
   clock.raise(key_of(warp, kWholeBlock), floor_);
@@ -176,6 +184,11 @@ VectorClock HappensBefore::known_to_warp(uint32_t warp) const {
 void HappensBefore::add_known_to_lane(VectorClock& clock, uint32_t warp, uint32_t lane) const {
   const WarpState& own = warps_[warp];
   if (has_lane(own.lanes_with_clocks, static_cast<int>(lane))) clock.join(own.lanes->clocks[lane].known);
+  add_partial_syncs(clock, warp, lane);
+}
+
+void HappensBefore::add_partial_syncs(VectorClock& clock, uint32_t warp, uint32_t lane) const {
+  const WarpState& own = warps_[warp];
   for (uint32_t other = 0; own.has_partial_syncs && other < machine::kWarpSize; ++other) {
     clock.raise(key_of(warp, other), own.lanes->synced_until[lane][other]);
   }
@@ -260,7 +273,7 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
   for (const int warp : EachLane(warps)) warps_[warp].common.join(arrivals);
 }
 
-void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
+[[gnu::flatten]] void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
   const uint32_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
   const uint32_t released_levels = fence.releases ? levels_in(fence.scope) : 0;
   has_clocks_ = true;
@@ -278,8 +291,9 @@ void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
     clocks.known.join(acquired);
     for (const int level : EachLane(acquired_levels))
       clocks.known.join(std::exchange(clocks.acquirable[level], {}));
-    VectorClock releasable = base;
-    add_known_to_lane(releasable, warp, lane);
+    VectorClock releasable = clocks.known;
+    add_partial_syncs(releasable, warp, lane);
+    releasable.join(base);
     for (const int level : EachLane(released_levels)) {
       clocks.releasable[level] = releasable;
       own.lanes->fenced_at[lane][level] = own.time;

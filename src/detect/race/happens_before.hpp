@@ -108,6 +108,12 @@ class HappensBefore {
   bool precedes_next_fence(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
   // Whether the lane is ordered after anything by more than barriers of its whole block or warp.
   bool has_acquired(uint32_t warp, uint32_t lane) const;
+  // A quick guess at whether the lanes have each acquired something of their own, as from a lock.
+  bool seem_to_have_acquired(uint32_t warp, Lanes lanes) const {
+    const WarpState& own = warps_[warp];
+    return lanes != 0 && (lanes & ~own.lanes_with_clocks) == 0 &&
+           !own.lanes->clocks[machine::first_lane(lanes)].known.empty();
+  }
   // Whether a strong read of the word happens before the lane. `must_wait` leaves out those whose value
   // nobody can have been waiting on.
   bool follows_poll(uint64_t word_address, uint32_t warp, uint32_t lane, bool must_wait) const;
@@ -148,6 +154,7 @@ class HappensBefore {
     std::array<VectorClock, kLevelCount> acquirable;  // What earlier strong reads let a fence acquire.
 
     void join(const Clocks& other);
+    void clear();
   };
 
   struct LaneStates {
@@ -187,6 +194,7 @@ class HappensBefore {
   bool is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const;
   VectorClock known_to_warp(uint32_t warp) const;
   void add_known_to_lane(VectorClock& clock, uint32_t warp, uint32_t lane) const;
+  void add_partial_syncs(VectorClock& clock, uint32_t warp, uint32_t lane) const;
   Clocks joined_clocks(uint32_t warp, Lanes lanes) const;
 
   uint64_t block_ = 0;

@@ -13,6 +13,7 @@ InputShare& Inputs::add_share(const machine::Region& region) {
   lock = std::unique_lock(input.mutex);
   InputShare& share = input.shares.emplace_back(input);
   share.is_open = input.is_open.load();
+  if (!share.is_open) share.lock.revoke();
   return share;
 }
 
@@ -34,27 +35,31 @@ bool InputReads::log_or_close(InputShare& share, const machine::Access& access, 
   const uint64_t start = access.region->address - access.object->address;
   shadow.start -= start;
   if (checked.record.is_write() || checked.record.strength() != Strength::weak) {
-    close(share.input, shadow);
+    close_all(share, shadow);
     return false;
   }
   if (!share.is_open.load(std::memory_order_acquire)) return false;
-  std::unique_lock lock(share.lock, std::defer_lock);
-  if (rules_.takes_locks) lock.lock();
-  if (!share.is_open.load(std::memory_order_relaxed)) return false;
-  while (share.log.append(checked, floors, access.offsets, start) == nullptr) {
-    if (!inputs_.claim_slab()) {
-      close(share, shadow);
-      return false;
+  if (std::unique_lock lock(share.lock, std::try_to_lock); lock) {
+    for (;; share.log.add_slab(source_)) {
+      if (share.log.append(checked, floors, access.offsets, start) != nullptr) return true;
+      if (!inputs_.claim_slab()) break;
     }
-    share.log.add_slab(source_);
   }
-  return true;
+  // This also waits for another worker that is replaying the log.
+  const std::lock_guard lock(share.input.mutex);
+  share.lock.revoke();
+  close(share, shadow);
+  return false;
 }
 
-void InputReads::close(Input& input, const Shadow& shadow) {
+void InputReads::close_all(InputShare& own, const Shadow& shadow) {
+  Input& input = own.input;
   const std::lock_guard lock(input.mutex);
+  if (!input.is_open) return;
+  for (InputShare& share : input.shares) share.lock.revoke();
+  if (rules_.takes_locks && input.shares.size() > 1) BiasedLock::fence_owners();
   for (InputShare& share : input.shares) {
-    const std::lock_guard own_lock(share.lock);
+    share.lock.wait_for_owner();
     close(share, shadow);
   }
   input.is_open = false;

@@ -8,6 +8,7 @@
 
 #include <list>
 
+#include "detect/race/biased_lock.hpp"
 #include "detect/race/read_log.hpp"
 
 namespace warpcheck::detect {
@@ -19,8 +20,8 @@ struct alignas(machine::kCacheLine) InputShare {
   explicit InputShare(Input& whole) : input(whole) {}
 
   Input& input;
-  SpinLock lock;
-  std::atomic<bool> is_open = true;
+  BiasedLock lock;                   // It is revoked before the log is replayed.
+  std::atomic<bool> is_open = true;  // It is cleared afterwards.
   ReadLog log;
 };
 
@@ -72,11 +73,10 @@ class InputReads {
   // The quick way for a plain read. Returns false if it has to go to `postpone`.
   [[gnu::always_inline]] bool log(InputShare& share, const machine::Access& read, const WarpAccess& checked,
                                   HappensBefore::Floors floors) {
-    if (rules_.takes_locks) share.lock.lock();
-    const bool is_logged = share.is_open.load(std::memory_order_relaxed) &&
-                           share.log.append(checked, floors, read.offsets,
+    if (!share.lock.try_lock()) return false;
+    const bool is_logged = share.log.append(checked, floors, read.offsets,
                                             read.region->address - read.object->address) != nullptr;
-    if (rules_.takes_locks) share.lock.unlock();
+    share.lock.unlock();
     return is_logged;
   }
 
@@ -97,7 +97,7 @@ class InputReads {
   InputShare& find_share(const machine::Region& object);
   bool log_or_close(InputShare& share, const machine::Access& access, const WarpAccess& checked,
                     HappensBefore::Floors floors, Shadow shadow);
-  void close(Input& input, const Shadow& shadow);
+  void close_all(InputShare& own, const Shadow& shadow);
   void close(InputShare& share, const Shadow& shadow);
 
   Inputs& inputs_;

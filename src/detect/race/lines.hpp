@@ -36,6 +36,7 @@ struct ShadowLine {
   static uint32_t tag_of(uint32_t generation, uint32_t kind, bool observes) {
     return generation << 4 | kind << 1 | (observes ? 1 : 0);
   }
+  static constexpr uint32_t kNeverSettled = 0;  // No generation is 0.
   bool is_settled(uint32_t tag, uint32_t words) const {
     const uint64_t state = settled.load(std::memory_order_relaxed);
     return state >> 32 == tag && (state & words) == words;

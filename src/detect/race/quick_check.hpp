@@ -2,7 +2,7 @@
 // records. It has no branches, so that the compiler can check a line's words together in vector registers.
 #pragma once
 
-#include "detect/race/record.hpp"
+#include "detect/race/access_check.hpp"
 
 namespace warpcheck::detect {
 
@@ -21,22 +21,34 @@ class QuickCheck {
   }
 
   // `unordered_bits` are those in which the records of two threads differ if nothing can order them.
-  QuickCheck(const HappensBefore& order, const EpochPacking& packing, uint32_t warp, Record access,
-             bool has_few_peers, bool observes, uint64_t unordered_bits)
+  QuickCheck(const HappensBefore& order, const EpochPacking& packing, const WarpAccess& access,
+             bool has_few_peers, uint64_t unordered_bits)
       : block_bits_(packing.block_mask()),
         warp_bits_(packing.warp_mask()),
         unordered_bits_(unordered_bits),
-        block_floor_(packing.last_before(order.floors_of(warp).block)),
-        warp_floor_(packing.last_before(order.floors_of(warp).warp)),
-        writes_(mask_of(access.is_write())),
-        commutes_(mask_of(!access.is_write() || access.strength() == Strength::device)),
-        observes_(mask_of(observes)),
+        block_floor_(packing.last_before(order.floors_of(access.warp).block)),
+        warp_floor_(packing.last_before(order.floors_of(access.warp).warp)),
+        writes_(mask_of(access.record.is_write())),
+        commutes_(mask_of(!access.record.is_write() ||
+                          (access.record.strength() == Strength::device && !access.is_volatile_store))),
+        observes_(mask_of(access.observes)),
         has_few_peers_(mask_of(has_few_peers)) {}
 
   Outcome operator()(Record& only, Record access) const {
     const Mask is_done = relation_of(only.bits(), access.bits()).is_replaceable;
     only = choose(is_done, access, only);
     return {is_done, 0};
+  }
+
+  // For a strong read. It is done if the word's only record is a strong write, which it then has seen.
+  static Mask observe(Record& first, Record& second, Record read) {
+    constexpr uint64_t kSpreadBits = uint64_t{Record::observed} << 7;
+    const Mask is_done = is_zero((first.bits() ^ read.bits() ^ Record::kWriteBit) &
+                                 ((Record::kShapeBits | Record::kWriteBit) & ~kSpreadBits)) &
+                         is_zero(second.bits() & Record::kByteBits);
+    first = Record(first.bits() | (is_done & kSpreadBits));
+    second = choose(is_done, read, second);
+    return is_done;
   }
 
   Outcome operator()(Record& first, Record& second, Record access) const {

@@ -58,15 +58,13 @@ class LoggedHabit final : public RaceHabit {
               InputShare& share)
       : RaceHabit(context, checked),
         share_(share),
-        takes_locks_(context.block.launch().has_rivals()),
         offsets_(habit.offsets()),
         start_(first.region->address - first.object->address) {}
 
   bool admits(uint32_t warp, int64_t shift) override {
-    if (must_show_global_accesses()) return false;
-    if (takes_locks_) share_.lock.lock();
-    const bool is_logged = share_.is_open.load(std::memory_order_relaxed) && log(warp, shift);
-    if (takes_locks_) share_.lock.unlock();
+    if (must_show_global_accesses() || !share_.lock.try_lock()) return false;
+    const bool is_logged = log(warp, shift);
+    share_.lock.unlock();
     return is_logged;
   }
 
@@ -91,7 +89,6 @@ class LoggedHabit final : public RaceHabit {
   }
 
   InputShare& share_;
-  const bool takes_locks_;
   LoggedAccess* series_ = nullptr;
   uint64_t era_ = 0;
   int64_t first_shift_ = 0;

@@ -1,27 +1,30 @@
-// Room for objects of one type that come and go in bursts. Each thread keeps the places that it freed last,
-// and trades the rest with other threads in batches. The memory is never given back.
+// Objects of one type that come and go in bursts. They are used again and never destroyed. Each thread keeps
+// those that it gave back last, and trades the rest with other threads in batches.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <mutex>
+#include <span>
 #include <vector>
+
+#include "machine/zeroed_buffer.hpp"
 
 namespace warpcheck::detect {
 
 template <class T>
 class RecyclingPool {
  public:
-  static void* take() {
+  static T* take() {
     Spares& own = spares;
     if (own.count == 0) refill(own);
-    return own.places[--own.count];
+    return own.objects[--own.count];
   }
 
-  static void give_back(void* place) {
+  static void give_back(T* object) {
     Spares& own = spares;
-    own.places[own.count++] = place;
-    if (own.count == own.places.size() || !own.is_open) shed(own);
+    own.objects[own.count++] = object;
+    if (own.count == own.objects.size() || !own.is_open) shed(own);
   }
 
  private:
@@ -29,14 +32,27 @@ class RecyclingPool {
 
   // It has no destructor, since objects may still be freed after those of the thread have run.
   struct Spares {
-    std::array<void*, 2 * kBatch> places;
+    std::array<T*, 2 * kBatch> objects;
     size_t count;
     bool is_open;
   };
 
   struct Depot {
+    T* room_for_batch() {
+      constexpr size_t kBytes = kBatch * sizeof(T);
+      constexpr size_t kBatchesInSmallChunks = 8;
+      constexpr size_t kLargeChunk = 2 << 20;
+      if (unused.size() < kBytes) {
+        const size_t size = chunks.size() < kBatchesInSmallChunks ? kBytes : kLargeChunk;
+        unused = {chunks.emplace_back(size, machine::ZeroedBuffer::Use::dense).data(), size};
+      }
+      return reinterpret_cast<T*>(std::exchange(unused, unused.subspan(kBytes)).data());
+    }
+
     std::mutex mutex;
-    std::vector<void*> places;
+    std::vector<T*> objects;
+    std::vector<machine::ZeroedBuffer> chunks;
+    std::span<std::byte> unused;  // Of the last chunk.
   };
 
   struct Opening {
@@ -58,18 +74,18 @@ class RecyclingPool {
   [[gnu::noinline]] static void refill(Spares& own) {
     open();
     std::unique_lock lock(depot().mutex);
-    for (auto& places = depot().places; !places.empty() && own.count < kBatch; places.pop_back())
-      own.places[own.count++] = places.back();
+    for (auto& objects = depot().objects; !objects.empty() && own.count < kBatch; objects.pop_back())
+      own.objects[own.count++] = objects.back();
     if (own.count != 0) return;
+    T* fresh = depot().room_for_batch();
     lock.unlock();
-    T* fresh = std::allocator<T>().allocate(kBatch);
-    for (; own.count < kBatch; ++own.count) own.places[own.count] = fresh + (kBatch - 1 - own.count);
+    for (; own.count < kBatch; ++own.count) own.objects[own.count] = new (fresh + (kBatch - 1 - own.count)) T;
   }
 
   [[gnu::noinline]] static void shed(Spares& own) {
     open();
     const std::lock_guard lock(depot().mutex);
-    while (own.count > (own.is_open ? kBatch : 0)) depot().places.push_back(own.places[--own.count]);
+    while (own.count > (own.is_open ? kBatch : 0)) depot().objects.push_back(own.objects[--own.count]);
   }
 
   static inline thread_local Spares spares{};

@@ -55,7 +55,7 @@ void SyncTracker::note_global_read(const machine::Access& access) {
   note_global_acquire();
 }
 
-void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& owner) {
+[[gnu::flatten]] void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& owner) {
   using machine::Ordering;
   const machine::AccessMode& mode = access.mode;
   assert(mode.is_strong());

@@ -25,7 +25,7 @@ void add_amendments(ClockLink& trie, const ClockLink& clock) {
 }
 
 // Many threads may each have amended one clock, so the trie of that is kept too.
-const ClockLink& trie_of(const ClockLink& clock, bool keeps_that_of_parent = true) {
+[[gnu::noinline]] const ClockLink& trie_of(const ClockLink& clock, bool keeps_that_of_parent = true) {
   if (!clock->is_amendment()) return clock;
   ClockLink& kept = kept_trie_of(*clock);
   if (kept.is_set()) return kept;

@@ -21,6 +21,9 @@ class VectorClock {
   // Whether the entry of any of the keys is later than the time.
   bool is_past(const Keys& keys, uint32_t time) const;
 
+  void clear() {
+    if (root_) root_ = {};
+  }
   void raise(uint64_t key, uint32_t time) {
     if (time != 0) amend(key, time);
   }
@@ -31,8 +34,8 @@ class VectorClock {
   }
 
  private:
-  void amend(uint64_t key, uint32_t time);
-  void join_unlike(const VectorClock& other);
+  [[gnu::noinline]] void amend(uint64_t key, uint32_t time);
+  [[gnu::noinline]] void join_unlike(const VectorClock& other);
 
   ClockLink root_;
 };

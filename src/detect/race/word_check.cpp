@@ -32,8 +32,8 @@ bool WordCheck::replaces(Record access, Record earlier) const {
 
 // In PTX, a strong write happens before whatever follows a strong read that saw it, even with no fence. Any
 // strong access to the word is taken for that read, which is Exemption::observed_atomic_write.
-bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access,
-                             bool follows_strong) const {
+[[gnu::noinline]] bool WordCheck::was_observed(const ShadowLine& line, uint32_t word, const Record& write,
+                                               Record access, bool follows_strong) const {
   if (write.spread() != Record::observed) return false;
   if (follows_strong) return true;
   size_t readers = 0;
@@ -58,8 +58,9 @@ Record* WordCheck::peer_to_drop(std::span<Record* const> peers, Record access) c
 }
 
 // A spilled read is compared only with the first write to its bytes, which bounds the work.
-void WordCheck::check_spilled_reads(ShadowLine& line, uint32_t word, Record write, uint64_t word_offset,
-                                    std::vector<Conflict>& conflicts) const {
+[[gnu::noinline]] void WordCheck::check_spilled_reads(ShadowLine& line, uint32_t word, Record write,
+                                                      uint64_t word_offset,
+                                                      std::vector<Conflict>& conflicts) const {
   std::erase_if(planes_.spills().of(line.spills, word), [&](Record read) {
     const uint32_t overlap = read.bytes() & write.bytes();
     const uint32_t racing = overlap & ~ordered_bytes(read, overlap, write.lane());
@@ -93,8 +94,8 @@ void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
   *vacant = access;
 }
 
-void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access, uint64_t word_offset,
-                           std::vector<Conflict>& conflicts) const {
+[[gnu::flatten]] void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access,
+                                            uint64_t word_offset, std::vector<Conflict>& conflicts) const {
   assert(word < kWordsInLine && access.bytes() != 0 && line.generation == planes_.generation());
   std::array<Record*, kManyPeers> peers;
   size_t peer_count = 0;

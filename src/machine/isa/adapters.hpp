@@ -150,7 +150,9 @@ Operation sparse(Function /*function*/) {
 template <class Quick, class Plain>
 Operation quickly(Quick /*quick*/, Plain plain) {
   if (!has_wide_vectors()) return sparse(plain);
-  return {&with_wide_vectors<&TwoWays<Quick, Plain>::run, const Op*, const Op*, Warp&>,
+  constexpr Handler kRun = &TwoWays<Quick, Plain>::run;
+  return {has_widest_vectors() ? &with_widest_vectors<kRun, const Op*, const Op*, Warp&>
+                               : &with_wide_vectors<kRun, const Op*, const Op*, Warp&>,
           Adapter<Plain>::kArity};
 }
 

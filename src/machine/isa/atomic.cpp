@@ -64,14 +64,14 @@ bool leave_pending(const Access& access, std::span<const Value> operands) {
 }
 
 // Operands: the results, the address and the values. A compare-and-swap then has the values to store.
-template <class T, class Combine>
+template <class T, class Combine, bool IsVector = false>
 const Op* update(const Op* op, Warp& warp) {
   const std::span<const Value> operands = op->site->operands;
   const size_t registers = op->site->output_count;
   const std::span<const Value> firsts = operands.subspan(registers + 1, registers);
   const std::span<const Value> seconds = operands.last(registers);
   const auto mode = op->mode<AccessMode>();
-  const size_t count = mode.size / sizeof(T);
+  const size_t count = IsVector ? mode.size / sizeof(T) : 1;
   alignas(32) std::array<T, kWarpSize * 16 / sizeof(T)> olds;  // Each lane has `count`.
   Access access(warp, *op, mode, &olds, mode.size);
   const bool is_traced = may_be_undefined(*op, warp);
@@ -89,33 +89,35 @@ const Op* update(const Op* op, Warp& warp) {
       const auto second_of = reader_of<T>(warp, seconds, element);
       const auto update_lanes = [=, offsets = access.offsets.from_base.data(), own = &olds[element],
                                  lanes = access.lanes](auto contention) {
-        for (const int lane : EachLane(lanes)) {
+        for_each_lane(lanes, [&](int lane) {
           own[lane * count] = update_word<T>(data + offsets[lane], contention, [&](T old) -> T {
             return Combine()(old, first_of(lane), second_of(lane), is_global);
           });
-        }
+        });
       };
       is_contended ? update_lanes(std::true_type()) : update_lanes(std::false_type());
     }
     if (mode.is_result_used) access.note_poll();
   });
-  if (!mode.is_result_used) return op + 1;
+  if (!mode.is_result_used) return warp.proceed(op + 1);
   using Register = std::conditional_t<sizeof(T) == 16, uint64_t, T>;
   for (const int lane : EachLane(access.rejected)) std::memset(access.value(lane), 0, mode.size);
   for (size_t element = 0; element < registers; ++element) {
     auto* results = warp.lanes<Stored<Register>>(operands[element].slot);
-    for (const int lane : EachLane(warp.active()))
+    for_each_lane(warp.active(), [&](int lane) {
       results[lane] = reinterpret_cast<const Register*>(&olds[lane * count])[element];
+    });
   }
   if (access.undefined.lanes != 0 || is_traced) take_undefined(access, operands.first(registers), false);
   return op + 1;
 }
 
-template <class T, class Function>
+template <class T, bool IsVector = false, class Function>
 Handler binary(Function /*function*/) {
   return update<T, decltype([](T old, T value, T /*second*/, bool /*is_global*/) {
                   return Function()(old, value);
-                })>;
+                }),
+                IsVector>;
 }
 
 template <class T>
@@ -142,7 +144,7 @@ template <Type Element>
 Handler of_halves(const Lowering& l) {
   using Bits = std::conditional_t<is_float_pair(Element), uint32_t, uint16_t>;
   const auto with = []<class Function>(Function) {
-    return binary<Bits>([](uint32_t a, uint32_t b) {
+    return binary<Bits, true>([](uint32_t a, uint32_t b) {
       constexpr FloatFormat kFormat = format_of(Element);
       const auto at = [&](int shift) {
         return encode(kFormat, Function()(decode(kFormat, a >> shift), decode(kFormat, b >> shift))) << shift;
@@ -166,7 +168,7 @@ Handler handler_of(const Lowering& l) {
     case Type::bf16x2:
       return of_halves<Type::bf16x2>(l);
     case Type::f32:
-      return update<uint32_t, SingleSum>;
+      return l.has(".v2") || l.has(".v4") ? update<uint32_t, SingleSum, true> : update<uint32_t, SingleSum>;
     case Type::f64:
       return binary<uint64_t>([](uint64_t a, uint64_t b) {
         return std::bit_cast<uint64_t>(std::bit_cast<double>(a) + std::bit_cast<double>(b));

@@ -73,6 +73,18 @@ bool is_plain_exchange(const Op& op, const Warp& warp) {
   return !has_any_bit(~common);
 }
 
+// For each of eight lane numbers, that lane's word.
+[[gnu::always_inline]] inline Words picked_from_warp(const uint32_t* words, const Words& lanes) {
+#ifdef __clang__  // It has no shuffle by a vector.
+  return gathered([&](int lane) { return words[lanes[lane]]; });
+#else
+  const auto from_sixteen = [&](int first) __attribute__((always_inline)) {
+    return __builtin_shuffle(vector_at(words + first), vector_at(words + first + kEight), lanes);
+  };
+  return (lanes & 16) != 0 ? from_sixteen(16) : from_sixteen(0);
+#endif
+}
+
 template <Shuffle Kind>
 const Op* shuffle_or_meet(const Op* op, Warp& warp) {
   if (!is_plain_exchange(*op, warp)) return meet(op, warp);
@@ -88,9 +100,8 @@ const Op* shuffle_or_meet(const Op* op, Warp& warp) {
   }
   const auto* offered = warp.lanes<uint32_t>(op->slots[kOffered]);
   std::array<Words, kWarpSize / kEight> taken;
-  for (size_t eight = 0; eight < taken.size(); ++eight) {
-    taken[eight] = gathered([&](int lane) { return offered[sources[eight * kEight + lane]]; });
-  }
+  for (size_t eight = 0; eight < taken.size(); ++eight)
+    taken[eight] = picked_from_warp(offered, vector_at(sources + eight * kEight));
   for (size_t eight = 0; eight < taken.size(); ++eight)
     put_vector(warp.results<Words>(op->slots[kResult]) + eight, taken[eight]);
   warp.set_predicate(op->slots[kResultFlag], in_range);
@@ -150,7 +161,8 @@ template <Vote Kind>
 const Op* vote_or_meet(const Op* op, Warp& warp) {
   if (!is_plain_exchange(*op, warp)) return meet(op, warp);
   const Lanes ayes = warp.predicate(op->slots[kOffered]);
-  if (Kind == Vote::ballot) std::fill_n(warp.results<Lanes>(op->slots[kResult]), kWarpSize, ayes);
+  for (int eight = 0; Kind == Vote::ballot && eight < kWarpSize / kEight; ++eight)
+    put_vector(warp.results<Words>(op->slots[kResult]) + eight, repeated(ayes));
   warp.set_predicate(op->slots[kResultFlag], is_carried<Kind>(ayes, kAllLanes) ? kAllLanes : 0);
   return warp.proceed(op + 1);
 }

@@ -5,88 +5,121 @@
 #include <algorithm>
 
 #include "machine/isa/float_formats.hpp"
+#include "machine/vector_isa.hpp"
 
 namespace warpcheck::machine::native {
 namespace {
 
-constexpr size_t kMostBytesForOp = 2048;
-constexpr int kVectorSize = 32;
+constexpr size_t kMostBytesForOp = 3072;
+constexpr int kAvx2Size = 32;
+constexpr uint8_t kUnordered = 3;
 
-Width width_at(const Op& op, size_t operand) { return width_of(op.site->operands[operand].type); }
-int vectors_in(Width width) { return width == Width::wide ? 8 : 4; }
+// With AVX-512, the masks of the active lanes are in k2 to k7.
+Xbyak::Opmask mask_for(int vector, bool is_wide) { return Xbyak::Opmask(vector + (is_wide ? 4 : 2)); }
 
-// A wide result would overwrite a narrow input in the processor's registers before it had all been read.
-bool can_take_from_registers(const Op& op, size_t input) { return width_at(op, input) >= width_at(op, 0); }
-
-// What becomes of the first op's result.
-struct Uses {
-  bool is_needed_in_memory = true;
-  bool shows_nans = true;
-};
-
-Uses uses_of_first(std::span<const Step> run) {
+// Whether it matters which NaN the first step gives.
+bool shows_nans(Run run) {
   const Slot slot = run[0].op->slots[0];
-  bool is_in_registers = true;
-  bool shows_nans = false;
   for (const auto& [op, recipe] : run.subspan(1)) {
-    for (size_t input = 1; input < op->site->operands.size(); ++input) {
-      if (op->slots[input] != slot) continue;
-      if (!is_in_registers || !can_take_from_registers(*op, input)) return {};
-      shows_nans = shows_nans || !recipe->makes_nans;
-    }
-    if (op->slots[0] == slot) return {false, shows_nans};
-    is_in_registers = is_in_registers && width_at(*op, 0) == Width::predicate;
+    if (reads(*op, slot) && !recipe->makes_nans) return true;
+    if (op->slots[0] == slot) break;
   }
-  return {};
+  return outlives(run);
 }
 
 }  // namespace
 
-Assembler::Assembler(size_t op_count) : CodeGenerator(op_count * kMostBytesForOp, Xbyak::DontSetProtectRWE) {}
+Assembler::Assembler(size_t op_count)
+    : CodeGenerator(op_count * kMostBytesForOp, Xbyak::DontSetProtectRWE),
+      has_avx512(has_widest_vectors()),
+      one(numbered(has_avx512 ? 28 : 12)),
+      two(numbered(one.getIdx() + 1)),
+      vector_size_(has_avx512 ? 2 * kAvx2Size : kAvx2Size),
+      residents_(one.getIdx() / vectors_in(false), [this](const Resident& resident) { store(resident); }) {}
 
-Xbyak::Address Assembler::address_of(size_t operand, int offset) const {
-  const Slot slot = op_->slots[operand];
+Vector Assembler::part_of(const Resident& resident, int vector) const {
+  const int in_bank = vectors_in(false);
+  return numbered(resident.banks.at(vector / in_bank) * in_bank + vector % in_bank);
+}
+
+Xbyak::Address Assembler::address_of(Slot slot, int offset) const {
   return ptr[(is_constant(slot) ? rcx : rdx) + (size_t{slot} + offset)];
 }
 
-bool Assembler::is_in_registers(size_t input) const {
-  return last_result_ == op_->slots[input] && can_take_from_registers(*op_, input);
-}
-
 const Operand& Assembler::in(size_t input, int vector) {
-  if (is_in_registers(input)) return results_[vector];
-  return addresses_[input] = address_of(input, vector * kVectorSize);
+  if (const Resident* resident = residents_.find(op_->slots[input]))
+    return registers_[input] = part_of(*resident, vector);
+  return addresses_[input] = address_of(op_->slots[input], vector * vector_size_);
 }
 
-Ymm Assembler::held(size_t input, int vector) {
-  if (is_in_registers(input)) return results_[vector];
-  const Ymm copy(10 + static_cast<int>(input));
-  vmovups(copy, address_of(input, vector * kVectorSize));
-  return copy;
+Vector Assembler::held(size_t input, int vector) {
+  if (const Resident* resident = residents_.find(op_->slots[input])) return part_of(*resident, vector);
+  vmovups(spare_for(input), in(input, vector));
+  return spare_for(input);
 }
 
-void Assembler::expand(const Ymm& mask, const Xbyak::Address& lanes, bool is_wide) {
+const Operand& Assembler::narrow(size_t input) {
+  const Resident* resident = residents_.find(op_->slots[input]);
+  if (resident == nullptr)
+    return addresses_[input] = address_of(op_->slots[input], vector_ * vector_size_ / 2);
+  const Vector whole = part_of(*resident, vector_ / 2);
+  if (vector_ % 2 == 0) return registers_[input] = low_half(whole);
+  registers_[input] = low_half(spare_for(input));
+  has_avx512 ? vextracti64x4(registers_[input], Xbyak::Zmm(whole.getIdx()), 1)
+             : vextracti128(registers_[input], whole, 1);
+  return registers_[input];
+}
+
+void Assembler::take_words(size_t input, bool are_high) {
+  const Vector first = held(input, 2 * vector_);
+  if (has_avx512) {
+    vmovups(one, ptr[r8 + (offsetof(Table, evens_then_odds) + (are_high ? vector_size_ : 0))]);
+    vpermi2d(one, first, in(input, 2 * vector_ + 1));
+    return vmovaps(to(), one);
+  }
+  vshufps(one, first, in(input, 2 * vector_ + 1), are_high ? 0xDD : 0x88);
+  vpermq(to(), one, 0xD8);
+}
+
+Xbyak::Address Assembler::long_words(uint64_t bits) {
+  size_t index = 0;
+  while (index < repeated_count_ && table_.repeated[index][0] != bits) ++index;
+  if (index == repeated_count_) table_.repeated.at(repeated_count_++).fill(bits);
+  return ptr[r8 + (offsetof(Table, repeated) + index * sizeof table_.repeated[0])];
+}
+
+// For AVX2. It makes all ones in those lanes of one vector that are in a set.
+void Assembler::expand(const Vector& mask, const Xbyak::Address& lanes, int vector, bool is_wide) {
   const Xbyak::Address bits =
       ptr[r8 + ((is_wide ? offsetof(Table, wide_bits) : offsetof(Table, narrow_bits)) +
-                size_t{kVectorSize} * vector_)];
+                size_t{kAvx2Size} * vector)];
   vpbroadcastd(mask, lanes);
   vpand(mask, mask, bits);
   is_wide ? vpcmpeqq(mask, mask, bits) : vpcmpeqd(mask, mask, bits);
 }
 
-Xbyak::Address Assembler::words(uint32_t bits) {
-  size_t index = 0;
-  while (index < word_count_ && table_.words[index][0] != bits) ++index;
-  if (index == word_count_) table_.words.at(word_count_++).fill(bits);
-  return ptr[r8 + (offsetof(Table, words) + index * kVectorSize)];
+void Assembler::where_floats(const Vector& first, const Operand& second, uint8_t test) {
+  has_avx512 ? vcmpps(k1, first, second, test) : vcmpps(two, first, second, test);
 }
 
-Handler Assembler::write_run(std::span<const Step> run) {
+void Assembler::where_true(size_t predicate_input) {
+  if (!has_avx512) return expand(two, predicate(predicate_input), vector_, result_.is_wide);
+  const Xbyak::Address lanes =
+      address_of(op_->slots[predicate_input], vector_ * lanes_in_vector(result_.is_wide) / 8);
+  result_.is_wide ? kmovb(k1, lanes) : kmovw(k1, lanes);
+}
+
+void Assembler::select(const Vector& result, const Operand& yes, const Vector& no) {
+  if (!has_avx512) return vblendvps(result, no, yes, two);
+  result_.is_wide ? vblendmpd(result | k1, no, yes) : vblendmps(result | k1, no, yes);
+}
+
+Handler Assembler::write_run(Run run, std::span<const Op> before) {
   align(16);
   const auto entry = getCurr<Handler>();
   Xbyak::Label masked;
   Xbyak::Label traced;
-  TracedRun& traced_run = traced_runs_.emplace_back(std::span(run[0].op, run.size()));
+  TracedRun& traced_run = traced_runs_.emplace_back(run);
   // The warp allows no chain of ops while it has to look at each.
   cmp(qword[rsi + fields_.chain_end], 0);
   je(traced, T_NEAR);
@@ -94,19 +127,14 @@ Handler Assembler::write_run(std::span<const Step> run) {
   mov(rdx, ptr[rsi + fields_.registers]);
   mov(rcx, ptr[rsi + fields_.constants]);
   mov(r8, reinterpret_cast<uintptr_t>(&table_));
-  mov(r9d, ptr[rsi + fields_.active]);
   cmp(byte[rsi + fields_.owns_frame], 0);
   je(masked, T_NEAR);
-  write_steps(run, false);
+  is_masked_ = false;
+  write_steps(run, before);
   L(masked);
-  // The masks of the idle lanes lie below the stack pointer, where a function that calls nothing may keep
-  // them.
-  for (vector_ = 0; vector_ < vectors_in(Width::narrow); ++vector_) {
-    expand(one, ptr[rsi + fields_.active], false);
-    vpxor(one, one, words(UINT32_MAX));
-    vmovups(ptr[rsp - (4 - vector_) * size_t{kVectorSize}], one);
-  }
-  write_steps(run, true);
+  is_masked_ = true;
+  write_masks();
+  write_steps(run, before);
   L(traced);
   mov(rdx, reinterpret_cast<uintptr_t>(&traced_run));
   mov(rax, reinterpret_cast<uintptr_t>(&TracedRun::enter));
@@ -114,56 +142,104 @@ Handler Assembler::write_run(std::span<const Step> run) {
   return entry;
 }
 
-void Assembler::write_steps(std::span<const Step> run, bool is_masked) {
-  last_result_.reset();
-  for (size_t index = 0; index < run.size(); ++index) write_step(run.subspan(index), is_masked);
+// With AVX2, the masks of the active lanes lie below the stack pointer, where a function that calls nothing
+// may keep them.
+void Assembler::write_masks() {
+  mov(r9d, ptr[rsi + fields_.active]);
+  if (has_avx512) {
+    kmovd(k1, r9d);
+    for (const bool is_wide : {false, true}) {
+      for (int vector = 0; vector < vectors_in(is_wide); ++vector)
+        kshiftrd(mask_for(vector, is_wide), k1, vector * lanes_in_vector(is_wide));
+    }
+    return;
+  }
+  for (int vector = 0; vector < vectors_in(false); ++vector) {
+    expand(one, ptr[rsi + fields_.active], vector, false);
+    vmovups(ptr[rsp - (4 - vector) * size_t{kAvx2Size}], one);
+  }
+}
+
+void Assembler::write_steps(Run run, std::span<const Op> before) {
+  residents_.clear();
+  for (const Op& earlier : before) {
+    for (const Value& output : earlier.site->outputs()) {
+      if (has_avx512 && next_use_of(output.slot, run)) load_in_halves(output);
+    }
+  }
+  for (size_t index = 0; index < run.size(); ++index) write_step(run.subspan(index));
   leave(run.size());
 }
 
-void Assembler::write_step(std::span<const Step> rest, bool is_masked) {
+// A handler has just stored the value in vectors of AVX2, and a longer load would have to wait for those.
+void Assembler::load_in_halves(const Value& value) {
+  std::optional<Resident> resident =
+      residents_.in_vacant_banks(value.slot, width_of(value.type) == Width::wide);
+  if (!resident || value.type == ptx::Type::pred) return;
+  for (int vector = 0; vector < vectors_in(resident->is_wide); ++vector) {
+    const Xbyak::Zmm whole(part_of(*resident, vector).getIdx());
+    vmovups(low_half(whole), address_of(value.slot, vector * vector_size_));
+    vinserti64x4(whole, whole, address_of(value.slot, vector * vector_size_ + kAvx2Size), 1);
+  }
+  resident->is_stored = true;
+  residents_.add(*resident);
+}
+
+void Assembler::write_step(Run rest) {
   op_ = rest[0].op;
   const Recipe& recipe = *rest[0].recipe;
-  const Width width = width_at(*op_, 0);
-  if (width == Width::predicate) {
+  if (op_->site->operands[0].type == ptx::Type::pred) {
     recipe.write(*this);
-    if (!is_masked) return mov(predicate(0), eax);
+    if (!is_masked_) return mov(predicate(0), eax);
     xor_(eax, predicate(0));
     and_(eax, r9d);
     return xor_(predicate(0), eax);
   }
-  const Uses uses = uses_of_first(rest);
-  for (vector_ = 0; vector_ < vectors_in(width); ++vector_) recipe.write(*this);
-  if (recipe.makes_nans && uses.shows_nans) replace_nans();
-  for (vector_ = 0; uses.is_needed_in_memory && vector_ < vectors_in(width); ++vector_) store(is_masked);
-  last_result_ = op_->slots[0];
+  result_ = residents_.make_room_for_result(rest);
+  for (vector_ = 0; vector_ < vectors_in(result_.is_wide); ++vector_) recipe.write(*this);
+  if (recipe.makes_nans && shows_nans(rest)) replace_nans();
+  result_.is_stored = outlives(rest);
+  if (result_.is_stored) store(result_);
+  residents_.add(result_);
 }
 
 // NaNs are rare, and a branch does not hold up the next op as a blend would.
 void Assembler::replace_nans() {
   Xbyak::Label done;
-  vcmpunordps(one, ymm0, ymm1);
-  vcmpunordps(two, ymm2, ymm3);
-  vorps(one, one, two);
-  vtestps(one, one);
+  where_floats(part_of(result_, 0), part_of(result_, 1), kUnordered);
+  if (has_avx512) {
+    kortestw(k1, k1);
+  } else {
+    vcmpps(one, part_of(result_, 2), part_of(result_, 3), kUnordered);
+    vorps(one, one, two);
+    vtestps(one, one);
+  }
   jz(done);
-  for (vector_ = 0; vector_ < vectors_in(Width::narrow); ++vector_) {
-    vcmpunordps(one, to(), to());
-    vblendvps(to(), to(), words(isa::kF32.nan()), one);
+  for (vector_ = 0; vector_ < vectors_in(false); ++vector_) {
+    where_floats(to(), to(), kUnordered);
+    select(to(), words(isa::kF32.nan()), to());
   }
   L(done);
 }
 
-void Assembler::store(bool is_masked) {
-  const Xbyak::Address place = address_of(0, vector_ * kVectorSize);
-  if (!is_masked) return vmovups(place, to());
-  constexpr size_t kMasks = 4 * size_t{kVectorSize};
-  if (width_at(*op_, 0) == Width::wide) {
-    vpmovsxdq(one, ptr[rsp - (kMasks - size_t{16} * vector_)]);
-  } else {
-    vmovups(one, ptr[rsp - (kMasks - size_t{kVectorSize} * vector_)]);
+void Assembler::store(const Resident& resident) {
+  for (int vector = 0; vector < vectors_in(resident.is_wide); ++vector) {
+    const Xbyak::Address place = address_of(resident.slot, vector * vector_size_);
+    const Vector part = part_of(resident, vector);
+    if (!is_masked_) {
+      vmovups(place, part);
+    } else if (has_avx512) {
+      const Xbyak::Address active = place | mask_for(vector, resident.is_wide);
+      resident.is_wide ? vmovupd(active, part) : vmovups(active, part);
+    } else {
+      const Xbyak::Address mask =
+          ptr[rsp - 4 * size_t(kWarpSize - vector * lanes_in_vector(resident.is_wide))];
+      resident.is_wide ? vpmovsxdq(two, mask) : vmovups(two, mask);
+      vmovups(one, place);
+      vblendvps(one, one, part, two);
+      vmovups(place, one);
+    }
   }
-  vblendvps(one, to(), place, one);
-  vmovups(place, one);
 }
 
 // As Warp::proceed does.
