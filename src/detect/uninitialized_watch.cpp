@@ -21,6 +21,14 @@ BitUpdate bit_update_of(const ptx::Instruction& instruction) {
   return instruction.mnemonic.find(".and.") != std::string::npos ? BitUpdate::clears : BitUpdate::none;
 }
 
+bool lies_before(const Access& access, uint64_t end) {
+  if (end < access.offsets.base + access.mode.size) return false;
+  const auto last = static_cast<uint32_t>(end - access.offsets.base - access.mode.size);
+  uint32_t strays = 0;
+  for (const uint32_t offset : access.offsets.from_base) strays |= offset > last ? 1 : 0;
+  return strays == 0;
+}
+
 // A kernel that both sets and clears bits can build a mask in fresh memory. One that does only one of the two
 // counts on what the other bits held before.
 bool builds_masks(const machine::Kernel& kernel) {
@@ -96,10 +104,15 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     return global_prefixes_[machine::mix(object.address, 0) >> 59];
   }
 
-  // Whether the whole object is. Most accesses end here.
+  // Whether the whole object is, or the start of a shared array that the lanes keep to. Most accesses end
+  // here.
   bool is_known_defined(const Access& access) {
     const Region& region = *access.region;
-    if (region.space == Space::shared) return defined_prefixes_[&region - first_array_] >= region.size;
+    if (region.space == Space::shared) {
+      const uint32_t prefix = defined_prefixes_[&region - first_array_];
+      return prefix >= region.size ||
+             (access.offsets[machine::first_lane(access.lanes)] < prefix && lies_before(access, prefix));
+    }
     if (region.space == Space::local) return locals_[region.frame->id].is_all_defined(region);
     const Shadow* shadow = detector_.shadow_of(region);
     if (shadow == nullptr || shadow->is_all_defined.load(std::memory_order_acquire)) return true;
@@ -121,6 +134,8 @@ class Uninitialized::Watch final : public machine::BlockObserver {
     }
     if (region.space == Space::shared) {
       if (spoils) defined_prefixes_[&region - first_array_] = 0;
+      if (!spoils && access.mode.action == Action::update)
+        extend_prefix(shared_, region, defined_prefixes_[&region - first_array_]);
       return write(shared_, region.position);
     }
     Shadow* shadow = detector_.shadow_of(region);

@@ -142,6 +142,7 @@ class Chain {
       add(first);
     while (lines_.size() < kLength) {
       if (dice_.below(12) == 0) add_divergent_part();
+      if (dice_.below(12) == 0) add_guarded_instruction();
       add_random();
     }
     for (int turn = 0; turn < 2; ++turn) {
@@ -186,12 +187,27 @@ class Chain {
   void add_divergent_part() {
     const std::map<char, uint32_t> before = counts_;
     const std::string label = "after" + to_string(lines_.size());
-    lines_.push_back("@" + name_of('P', counts_['P'] - 1) + " bra " + label + ';');
-    for (int count = 0; count < 5; ++count) add_random();
+    lines_.push_back(dice_.pick({"@", "@!"}) + name_of('P', counts_['P'] - 1) + " bra " + label + ';');
+    for (uint32_t count = dice_.among({0U, 1U, 5U}); count != 0; --count) add_random();
     for (const auto& [kind, type] : {std::pair('R', "b32 "), std::pair('D', "b64 "), std::pair('P', "pred ")})
-      lines_.push_back(std::string("not.") + type + name_of(kind, before.at(kind) - 1) + ", " +
-                       name_of(kind, counts_[kind] - 1) + ';');
+      if (dice_.below(4) != 0)
+        lines_.push_back(std::string("not.") + type + name_of(kind, before.at(kind) - 1) + ", " +
+                         name_of(kind, counts_[kind] - 1) + ';');
     lines_.push_back(label + ':');
+    counts_ = before;
+  }
+
+  // Some lanes replace the latest register of a kind.
+  void add_guarded_instruction() {
+    const std::map<char, uint32_t> before = counts_;
+    const std::string guard = dice_.pick({"@", "@!"}) + name_of('P', counts_['P'] - 1) + ' ';
+    add_random();
+    for (const auto& [kind, count] : before) {
+      const std::string made = name_of(kind, count);
+      if (counts_[kind] != count)
+        lines_.back().replace(lines_.back().find(made), made.size(), name_of(kind, count - 1));
+    }
+    lines_.back().insert(0, guard);
     counts_ = before;
   }
 

@@ -44,6 +44,8 @@ class AccessCheck {
         rules_(rules),
         conflicts_(conflicts),
         start_(shadow.start + offsets.base),
+        word_check_(order, shadow.packing, shadow.planes, access.warp, rules.most_peers, access.observes,
+                    access.is_volatile_store),
         // An observing access has a tag of its own, since it must mark writes that others of its kind leave
         // alone. So has a volatile store, which looks for the writes that others of its kind ignore.
         settled_tag_(access.is_volatile_store ? ShadowLine::kNeverSettled
@@ -56,12 +58,14 @@ class AccessCheck {
     } else if (access_.pattern == Pattern::contiguous && takes_all_bytes()) {
       if (!check_run(0, kWarpSize)) check_lanes<true>(access_.lanes);
     } else if (!is_all_settled()) {
-      Lanes rest = lanes_that_matter() & ~check_runs();
-      if (can_sketch_lanes()) rest = sketch_lanes(rest);
-      // QuickCheck knows nothing of what a lane has acquired.
-      const bool needs_clocks = access_.record.strength() == Strength::weak && !has_few_peers() &&
-                                order_.seem_to_have_acquired(access_.warp, rest);
-      needs_clocks ? check_lanes<false>(rest) : check_lanes<true>(rest);
+      const Lanes rest = lanes_that_matter() & ~check_runs();
+      // Sketches and QuickCheck know nothing of what a lane has acquired.
+      if (access_.record.strength() == Strength::weak && !has_few_peers() &&
+          order_.seem_to_have_acquired(access_.warp, rest) && has_planes(machine::first_lane(rest))) {
+        check_lanes<false>(rest);
+      } else {
+        check_lanes<true>(can_sketch_lanes() ? sketch_lanes(rest) : rest);
+      }
     }
     leave();
   }
@@ -72,6 +76,11 @@ class AccessCheck {
   bool can_sketch() const { return shadow_.has_sketches && access_.record.strength() == Strength::weak; }
   uint64_t position_of(int lane) const { return start_ + offsets_.from_base[lane]; }
   uint64_t address_of(uint64_t index) const { return shadow_.address + index * kLineSize; }
+  bool has_planes(int lane) {
+    ShadowLine& line = shadow_.lines[position_of(lane) / kLineSize];
+    enter(line);
+    return !shadow_.planes.is_stale(line) && !line.is_sketched;
+  }
   QuickCheck quick_check() const {
     return {order_, shadow_.packing, access_, has_few_peers(), shadow_.unordered_bits};
   }
@@ -257,7 +266,8 @@ class AccessCheck {
     Record& first = line.planes->records[word];
     Plane* second = line.planes->next;
     if (second == nullptr) {
-      if (first.bytes() != 0) return quick(first, record).is_done != 0;
+      if (first.bytes() != 0 && !quick.plainly_replaces(record, first))
+        return quick(first, record).is_done != 0;
       first = record;
       return true;
     }
@@ -287,11 +297,9 @@ class AccessCheck {
     return (read.bytes() & ~twice) == 0;
   }
 
-  [[gnu::noinline]] void check_in_full(ShadowLine& line, uint64_t word, Record record) {
+  void check_in_full(ShadowLine& line, uint64_t word, Record record) {
     line.unsettle(1U << word % kWordsInLine);
-    const WordCheck check(order_, shadow_.packing, shadow_.planes, access_.warp, rules_.most_peers,
-                          access_.observes, access_.is_volatile_store);
-    check(line, word % kWordsInLine, record, word * 4 - shadow_.start, conflicts_);
+    word_check_(line, word % kWordsInLine, record, word * 4 - shadow_.start, conflicts_);
   }
 
   // Makes the line the current one, and locks it if need be.
@@ -313,6 +321,7 @@ class AccessCheck {
   const CheckRules& rules_;
   std::vector<Conflict>& conflicts_;
   const uint64_t start_;
+  const WordCheck word_check_;
   const uint32_t settled_tag_;
   ShadowLine* locked_ = nullptr;
 };

@@ -31,8 +31,12 @@ class CountedLink {
     if (object_ != nullptr) object_->add_references(1);
   }
   CountedLink(CountedLink&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
-  CountedLink& operator=(CountedLink other) noexcept {
-    std::swap(object_, other.object_);
+  CountedLink& operator=(const CountedLink& other) {
+    if (this != &other && object_ != other.object_) *this = CountedLink(other);
+    return *this;
+  }
+  CountedLink& operator=(CountedLink&& other) noexcept {
+    const CountedLink old = adopting(std::exchange(object_, std::exchange(other.object_, nullptr)));
     return *this;
   }
   [[gnu::always_inline]] ~CountedLink() {
@@ -40,7 +44,7 @@ class CountedLink {
   }
 
   // Takes over the first reference of a new object.
-  static CountedLink adopting(T* object) {
+  static CountedLink adopting(Counted* object) {
     CountedLink link;
     link.object_ = object;
     return link;

@@ -59,10 +59,12 @@ void HappensBefore::Clocks::clear() {
   }
 }
 
-void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_size) {
+void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_size,
+                          bool has_narrow_scopes) {
   assert(warp_count <= 32);
   block_ = block;
   cluster_size_ = cluster_size;
+  useful_levels_ = has_narrow_scopes ? UINT32_MAX : 1U << kDevice;
   floor_ = 0;
   ++era_;
   polls_.clear();
@@ -275,7 +277,7 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
 
 [[gnu::flatten]] void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
   const uint32_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
-  const uint32_t released_levels = fence.releases ? levels_in(fence.scope) : 0;
+  const uint32_t released_levels = fence.releases ? levels_in(fence.scope) & useful_levels_ : 0;
   has_clocks_ = true;
   WarpState& own = warps_[warp];
   VectorClock acquired;
@@ -289,9 +291,9 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
   for (const int lane : EachLane(lanes)) {
     Clocks& clocks = clocks_of(own, lane);
     clocks.known.join(acquired);
-    for (const int level : EachLane(acquired_levels))
-      clocks.known.join(std::exchange(clocks.acquirable[level], {}));
-    VectorClock releasable = clocks.known;
+    for (const int level : EachLane(acquired_levels)) clocks.known.absorb(clocks.acquirable[level]);
+    if (released_levels == 0) continue;
+    VectorClock& releasable = clocks.releasable[machine::first_lane(released_levels)] = clocks.known;
     add_partial_syncs(releasable, warp, lane);
     releasable.join(base);
     for (const int level : EachLane(released_levels)) {
@@ -349,7 +351,7 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
   Clocks& clocks = clocks_of(warps_[warp], lane);
   assert(mode.is_strong() && mode.action != machine::Action::write);
   const bool acquires = mode.ordering == Ordering::acquire || mode.ordering == Ordering::acquire_release;
-  for (const int level : EachLane(levels_in(mode.scope))) {
+  for (const int level : EachLane(levels_in(mode.scope) & useful_levels_)) {
     VectorClock& clock = acquires ? clocks.known : clocks.acquirable[level];
     if (level == kDevice) {
       clock.join(released.to_device);
@@ -359,13 +361,16 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
   }
 }
 
-void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode,
-                             bool skips_blocks) {
+void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane,
+                             machine::AccessMode mode) {
   assert(mode.is_strong() && mode.action != machine::Action::read);
   // An update continues the release sequence, and so does a store by the thread that wrote last. Any other
   // strong store ends it.
   const uint64_t writer = key_of(warp, lane);
-  if (mode.action == machine::Action::write && released.last_writer != writer) released = {};
+  if (mode.action == machine::Action::write && released.last_writer != writer) {
+    released.to_device.clear();
+    if (!released.to_block.empty()) released.to_block = {};
+  }
   released.last_writer = writer;
 
   WarpState& own = warps_[warp];
@@ -377,7 +382,7 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
     add_known_to_lane(everything, warp, lane);
     time = tick(own);
   }
-  for (const int level : EachLane(skips_blocks ? 1U << kDevice : levels_in(mode.scope))) {
+  for (const int level : EachLane(levels_in(mode.scope) & useful_levels_)) {
     // The writer's own entry comes last. The rest often came from this very word, and is then quick to join.
     const auto add_to = [&](VectorClock& clock) {
       clock.join(everything);

@@ -55,6 +55,9 @@ struct ReleaseClocks {
   VectorClock to_device;
   BlockClocks to_block;  // A cluster has the complement of its number.
   uint64_t last_writer = 0;
+  // These two spare looking in the launch's HandOverFlags, where the word is then known to be.
+  bool is_polled = false;
+  bool is_released = false;
 };
 
 bool is_in_clock(const Epoch& epoch, const VectorClock& clock);
@@ -70,7 +73,9 @@ class HappensBefore {
     uint32_t warp = 0;
   };
 
-  void start(uint64_t block, uint32_t warp_count, uint32_t cluster_size = 1);
+  // Without narrow scopes, whatever acquires does so for the whole device, and nothing need be released to
+  // less.
+  void start(uint64_t block, uint32_t warp_count, uint32_t cluster_size, bool has_narrow_scopes);
   // Lets the threads that learn of anything from this block know that it has started.
   void announce_start();
 
@@ -139,8 +144,7 @@ class HappensBefore {
                           bool acquires);
   // These two are for strong accesses. An atomic update is a read and then a write.
   void on_read(const ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
-  void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode,
-                bool skips_blocks);
+  void on_write(ReleaseClocks& released, uint32_t warp, uint32_t lane, machine::AccessMode mode);
   bool has_anything_to_release() const { return has_clocks_; }
 
  private:
@@ -202,6 +206,7 @@ class HappensBefore {
   uint32_t cluster_size_ = 1;
   uint32_t floor_ = 0;
   bool has_clocks_ = false;
+  uint32_t useful_levels_ = 0;  // Those to which anything is released.
   Clocks common_;
   std::vector<WarpState> warps_;
   std::vector<Clocks> barriers_;  // What the threads that have arrived at each barrier bring to it.

@@ -24,6 +24,7 @@ class PostponedArray {
     untouched,
     repeating,   // The accesses so far are the start of a precedent.
     unwritten,   // Reads are only logged.
+    updated,     // There have been only atomic updates, which are only logged too.
     unscreened,  // The log may hold writes that the screen has not seen.
     screened,    // Accesses are logged, and have all passed the screen.
     checked,     // The log has been replayed, and accesses are checked as they come.
@@ -56,6 +57,13 @@ class PostponedArray {
     return false;
   }
 
+  // False if the log, with the access, would have only one kind of access, and that commutes.
+  bool needs_screen_for(const WarpAccess& access) {
+    if (!access.record.is_write()) return stage_ != Stage::unwritten;
+    if (!Screen::is_atomic(access)) return true;
+    if (stage_ == Stage::unwritten && used_ == 0) stage_ = Stage::updated;
+    return stage_ != Stage::updated;
+  }
   bool has_room() const { return used_ + LoggedAccess::kLargest <= log_.size(); }
   // Returns false if the budget is too small.
   bool grow(LogBudget& budget);

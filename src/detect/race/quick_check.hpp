@@ -34,6 +34,13 @@ class QuickCheck {
         observes_(mask_of(access.observes)),
         has_few_peers_(mask_of(has_few_peers)) {}
 
+  // A few of the cases in which a write replaces a record. For one word, branches find them sooner.
+  bool plainly_replaces(Record access, Record earlier) const {
+    const uint64_t difference = access.bits() ^ earlier.bits();
+    return writes_ != 0 && (difference & (Record::kShapeBits | Record::kWriteBit)) == 0 &&
+           (observes_ != 0 || (difference & (warp_bits_ | Record::kLaneBits)) == 0);
+  }
+
   Outcome operator()(Record& only, Record access) const {
     const Mask is_done = relation_of(only.bits(), access.bits()).is_replaceable;
     only = choose(is_done, access, only);

@@ -129,8 +129,7 @@ bool pass_access(const Pass& given, const WarpAccess& access, const machine::Off
 
 int32_t kinds_of(const WarpAccess& access) {
   if (!access.record.is_write()) return kReads;
-  return access.record.strength() >= Strength::block && !access.is_volatile_store ? kAtomics
-                                                                                  : kReads | kAtomics;
+  return Screen::is_atomic(access) ? kAtomics : kReads | kAtomics;
 }
 
 }  // namespace

@@ -9,6 +9,11 @@ namespace warpcheck::detect {
 
 class Screen {
  public:
+  // Whether a write commutes with the others of which this is true.
+  static bool is_atomic(const WarpAccess& write) {
+    return write.record.strength() >= Strength::block && !write.is_volatile_store;
+  }
+
   // Forgets all accesses.
   void restart();
   // An access must cover whole cells.

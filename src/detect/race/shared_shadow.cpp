@@ -7,7 +7,7 @@ bool SharedShadow::log_and_screen(PostponedArray& array, const machine::Region& 
                                   const HappensBefore& order) {
   using Stage = PostponedArray::Stage;
   if (array.stage() == Stage::checked) return false;
-  const bool needs_screen = array.stage() != Stage::unwritten || checked.record.is_write();
+  const bool needs_screen = array.needs_screen_for(checked);
   if ((array.has_room() || array.grow(budget_)) &&
       (!needs_screen || array.screen(region, checked, offsets, order, packing_))) {
     array.log(checked, order.floors_of(checked.warp), offsets);

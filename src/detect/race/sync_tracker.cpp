@@ -14,8 +14,12 @@ bool can_acquire(const machine::Access& access) {
 }  // namespace
 
 void SyncTracker::on_start() {
-  order_.start(block_.linear_index(), block_.launch().warps_per_block(),
-               block_.launch().config().cluster.count());
+  const machine::Abilities& abilities = block_.launch().kernel().abilities();
+  const uint32_t cluster_size = block_.launch().config().cluster.count();
+  // What ends with a completion, or involves a cluster, has a narrow scope without saying so.
+  order_.start(block_.linear_index(), block_.launch().warps_per_block(), cluster_size,
+               abilities.has_narrow_scopes || abilities.has_completions || abilities.has_cluster_barrier ||
+                   abilities.reaches_other_blocks || cluster_size > 1);
   if (block_.launch().shares_shared_memory()) order_.announce_start();
   products_.clear();
   cluster_arrivals_ = released_to_cluster_ = {};
@@ -42,12 +46,6 @@ void SyncTracker::note_global_acquire() {
 void SyncTracker::note_global_read(const machine::Access& access) {
   using machine::Ordering;
   has_read_global_flag_ = true;
-  for (const int lane : machine::EachLane(access.lanes)) {
-    const uint64_t address = access.region->address + access.offsets[lane];
-    for (uint32_t part = 0; part < access.mode.size; part += 4)
-      launch_.global_releases->part_at(address).flags.polled.insert((address + part) / 4);
-    if (access.pattern == machine::Access::Pattern::uniform) break;
-  }
   const bool acquires =
       access.mode.ordering == Ordering::acquire || access.mode.ordering == Ordering::acquire_release;
   if (!acquires || !hand_over_times().first_acquire.empty()) return;
@@ -57,7 +55,7 @@ void SyncTracker::note_global_read(const machine::Access& access) {
 
 [[gnu::flatten]] void SyncTracker::on_strong_access(const machine::Access& access, SyncTracker& owner) {
   using machine::Ordering;
-  const machine::AccessMode& mode = access.mode;
+  const machine::AccessMode mode = access.mode;
   assert(mode.is_strong());
   const bool is_shared = access.region->space == machine::Space::shared;
   if (!is_shared && mode.ordering >= Ordering::acquire && mode.scope < machine::Scope::device)
@@ -66,34 +64,35 @@ void SyncTracker::note_global_read(const machine::Access& access) {
   const bool releases = mode.ordering == Ordering::release || mode.ordering == Ordering::acquire_release;
   const bool may_release = writes && (releases || order_.has_anything_to_release());
   const bool reaches_other_launches = !is_shared && mode.scope >= machine::Scope::device;
-  if (reaches_other_launches && mode.action != machine::Action::write && mode.is_result_used)
-    note_global_read(access);
+  const bool polls = reaches_other_launches && mode.action != machine::Action::write && mode.is_result_used;
+  if (polls) note_global_read(access);
   if (is_shared && owner.shared_releases_.empty() && !may_release) return;
-  // If everything has the scope of the device, nothing can acquire what is released to a block alone.
-  const Launch& launch = block_.launch();
-  const bool skips_blocks = reaches_other_launches && !launch.kernel().abilities().has_narrow_scopes &&
-                            launch.config().cluster.count() == 1;
   bool has_released = false;
   const bool reads = can_acquire(access);
+  const uint32_t warp = access.warp.index();
   for (const int lane : machine::EachLane(access.lanes)) {
     const uint64_t address = access.region->address + access.offsets[lane];
-    ReleaseTable& table =
-        is_shared ? owner.shared_releases_ : launch_.global_releases->part_at(address).table;
+    GlobalReleases::Part* part = is_shared ? nullptr : &launch_.global_releases->part_at(address);
+    ReleaseTable& table = is_shared ? owner.shared_releases_ : part->table;
     // Exemption::mixed_size_atomics: a flag may be read as part of a wider word than it was written as.
-    for (uint32_t part = 0; part < mode.size; part += 4) {
-      const uint64_t word = (address + part) / 4;
-      ReleaseClocks* found = table.find(word);
-      const bool has_clocks = found != nullptr && !found->empty();
-      if (has_clocks && reads) order_.on_read(*found, access.warp.index(), lane, mode);
+    for (uint64_t word = address / 4; word <= (address + mode.size - 1) / 4; ++word) {
+      ReleaseClocks* released = table.find(word);
+      if (polls && (released == nullptr || !std::exchange(released->is_polled, true)))
+        part->flags.polled.insert(word);
+      const bool has_clocks = released != nullptr && !released->empty();
+      if (has_clocks && reads) order_.on_read(*released, warp, lane, mode);
       if (!writes || (!has_clocks && !may_release)) continue;
-      ReleaseClocks fresh;
-      ReleaseClocks& released = found != nullptr ? *found : fresh;
-      order_.on_write(released, access.warp.index(), lane, mode, skips_blocks);
-      if (reaches_other_launches && may_release && !released.to_device.empty()) {
-        has_released = true;
-        launch_.global_releases->part_at(address).flags.released.insert(word);
+      if (released == nullptr) {
+        ReleaseClocks fresh;
+        order_.on_write(fresh, warp, lane, mode);
+        if (fresh.empty()) continue;
+        released = &(table[word] = std::move(fresh));
+      } else {
+        order_.on_write(*released, warp, lane, mode);
       }
-      if (!fresh.empty()) table[word] = std::move(fresh);
+      if (!reaches_other_launches || !may_release || released->to_device.empty()) continue;
+      has_released = true;
+      if (!std::exchange(released->is_released, true)) part->flags.released.insert(word);
     }
   }
   if (has_released) copy_times(hand_over_times().last_release);

@@ -32,6 +32,15 @@ class VectorClock {
     if (root_) return join_unlike(other);
     root_ = other.root_;
   }
+  // Joins the other clock, and leaves that empty.
+  void absorb(VectorClock& other) {
+    if (!other.root_) return;
+    if (root_)
+      join(other);
+    else
+      std::swap(root_, other.root_);
+    other.clear();
+  }
 
  private:
   [[gnu::noinline]] void amend(uint64_t key, uint32_t time);

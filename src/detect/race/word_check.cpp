@@ -94,17 +94,30 @@ void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
   *vacant = access;
 }
 
-[[gnu::flatten]] void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access,
-                                            uint64_t word_offset, std::vector<Conflict>& conflicts) const {
+[[gnu::flatten, gnu::noinline]] void WordCheck::operator()(ShadowLine& line, uint32_t word, Record access,
+                                                           uint64_t word_offset,
+                                                           std::vector<Conflict>& conflicts) const {
   assert(word < kWordsInLine && access.bytes() != 0 && line.generation == planes_.generation());
   std::array<Record*, kManyPeers> peers;
   size_t peer_count = 0;
   // A strong record that happens before the access may be dropped below, before was_observed can see it.
   bool follows_strong = false;
+  // A word with many readers has mostly those of other blocks, which then need no closer look.
+  const bool ignores_far_reads = !access.is_write() && line.planes->next != nullptr &&
+                                 line.planes->next->next != nullptr &&
+                                 !order_.has_acquired(warp_, access.lane());
+  const auto note_if_peer = [&](Record& earlier) {
+    const bool is_peer = earlier.kind() == access.kind() && (access.bytes() & ~earlier.bytes()) == 0;
+    if (is_peer && peer_count < most_peers_) peers[peer_count++] = &earlier;
+  };
   for (Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
     Record& earlier = plane->records[word];
     const uint32_t overlap = earlier.bytes() & access.bytes();
     if (overlap == 0) continue;
+    if (ignores_far_reads && !earlier.is_write() && packing_.distance(earlier, access) == 2) {
+      note_if_peer(earlier);
+      continue;
+    }
     uint32_t ordered = ordered_bytes(earlier, overlap, access.lane());
     follows_strong = follows_strong || (ordered != 0 && earlier.strength() != Strength::weak);
     const bool is_atomic = are_atomic(earlier, access);
@@ -123,8 +136,7 @@ void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
                            word_offset, true});
     }
     if (ordered != 0 && replaces(access, earlier)) earlier.drop(ordered);
-    const bool is_peer = earlier.kind() == access.kind() && (access.bytes() & ~earlier.bytes()) == 0;
-    if (is_peer && peer_count < most_peers_) peers[peer_count++] = &earlier;
+    note_if_peer(earlier);
   }
   if (line.spills != 0 && access.is_write()) check_spilled_reads(line, word, access, word_offset, conflicts);
   if (peer_count == most_peers_) {

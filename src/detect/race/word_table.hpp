@@ -53,12 +53,9 @@ class WordTable {
     Values* values = nullptr;
   };
 
-  // Tables that shared one hash would fill each other in clusters.
-  uint64_t salt() const { return reinterpret_cast<uintptr_t>(this); }
-
   // Of the group's entry, or else of the vacant one that it would take.
   size_t index_of(uint64_t group) const {
-    size_t index = (group * 0xD6E8FEB86659FD93U ^ salt()) * 0x9E3779B97F4A7C15U >> shift_;
+    size_t index = group * factor_ >> shift_;
     while (entries_[index].group != group && entries_[index].values != nullptr)
       index = (index + 1) & (entries_.size() - 1);
     return index;
@@ -83,6 +80,8 @@ class WordTable {
     }
   }
 
+  // Tables that shared one hash would fill each other in clusters.
+  const uint64_t factor_ = (reinterpret_cast<uintptr_t>(this) + 1) * 0x9E3779B97F4A7C15U;
   size_t count_ = 0;
   int shift_ = 0;
   std::vector<Entry> entries_;  // At most half are in use.

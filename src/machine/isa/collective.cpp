@@ -45,21 +45,23 @@ void spoil_shuffled(const Op& op, Warp& warp, const Exchange& exchange, const Pe
   if (shadow.any()) warp.interrupt();
 }
 
+// `T` is an int, or a vector of them.
+template <class T>
 struct Source {
-  int lane;
-  bool is_in_range;
+  T lane;
+  decltype(T() < T()) is_in_range;
 };
 
-template <Shuffle Kind>
-Source source_for(int lane, uint32_t given_choice, uint32_t control) {
-  const auto choice = static_cast<int>(given_choice % kWarpSize);
-  const auto segment = static_cast<int>(control >> 8 & 31);
-  const int edge = (lane & segment) | static_cast<int>(control & 31 & ~segment);
-  const int wanted = Kind == Shuffle::up          ? lane - choice
-                     : Kind == Shuffle::down      ? lane + choice
-                     : Kind == Shuffle::butterfly ? lane ^ choice
-                                                  : (lane & segment) | (choice & ~segment);
-  const bool is_in_range = Kind == Shuffle::up ? wanted >= edge : wanted <= edge;
+template <Shuffle Kind, class T>
+[[gnu::always_inline]] inline Source<T> source_for(const T& lane, const T& given_choice, const T& control) {
+  const T choice = given_choice & 31;
+  const T segment = control >> 8 & 31;
+  const T edge = (lane & segment) | (control & 31 & ~segment);
+  const T wanted = Kind == Shuffle::up          ? lane - choice
+                   : Kind == Shuffle::down      ? lane + choice
+                   : Kind == Shuffle::butterfly ? lane ^ choice
+                                                : (lane & segment) | (choice & ~segment);
+  const auto is_in_range = Kind == Shuffle::up ? wanted >= edge : wanted <= edge;
   return {is_in_range ? wanted : lane, is_in_range};
 }
 
@@ -90,18 +92,20 @@ const Op* shuffle_or_meet(const Op* op, Warp& warp) {
   if (!is_plain_exchange(*op, warp)) return meet(op, warp);
   const auto* choices = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand]);
   const auto* controls = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand + 1]);
-  auto* sources = warp.scratch<int>();
-  Lanes in_range = 0;
-#pragma GCC ivdep
-  for (int lane = 0; lane < kWarpSize; ++lane) {
-    const Source source = source_for<Kind>(lane, choices[lane], controls[lane]);
-    sources[lane] = source.lane;
-    in_range |= source.is_in_range ? kLaneBits<Lanes>[lane] : 0;
-  }
   const auto* offered = warp.lanes<uint32_t>(op->slots[kOffered]);
+  using Integers = VectorOf<int, kEight>::Type;
   std::array<Words, kWarpSize / kEight> taken;
-  for (size_t eight = 0; eight < taken.size(); ++eight)
-    taken[eight] = picked_from_warp(offered, vector_at(sources + eight * kEight));
+  Words flags{};
+#pragma GCC unroll 4
+  for (int first = 0; first < kWarpSize; first += kEight) {
+    const Source<Integers> source =
+        source_for<Kind>(reinterpret_cast<Integers>(kFirstEight) + first,
+                         vector_at<Integers>(choices + first), vector_at<Integers>(controls + first));
+    taken[first / kEight] = picked_from_warp(offered, reinterpret_cast<Words>(source.lane));
+    flags |= reinterpret_cast<Words>(source.is_in_range) & vector_at(&kLaneBits<Lanes>[first]);
+  }
+  Lanes in_range = 0;
+  for (int lane = 0; lane < kEight; ++lane) in_range |= flags[lane];
   for (size_t eight = 0; eight < taken.size(); ++eight)
     put_vector(warp.results<Words>(op->slots[kResult]) + eight, taken[eight]);
   warp.set_predicate(op->slots[kResultFlag], in_range);
@@ -117,7 +121,8 @@ void shuffle(const Op& op, Warp& warp, const Exchange& exchange) {
   Lanes in_range = 0;
   Lanes strays = 0;
   for (const int lane : EachLane(warp.active())) {
-    const auto [source, is_in_range] = source_for<Kind>(lane, choices[lane], controls[lane]);
+    const auto [source, is_in_range] =
+        source_for<Kind, int>(lane, static_cast<int>(choices[lane]), static_cast<int>(controls[lane]));
     sources[lane] = source;
     const bool is_present = has_lane(exchange.members[lane], source);
     results[lane] = is_present ? exchange.values[source] : 0;
@@ -223,6 +228,12 @@ void elect(const Op& op, Warp& warp, const Exchange& exchange) {
   }
 }
 
+const Op* synchronize_whole_warp(const Op* op, Warp& warp) {
+  if (warp.active() != warp.alive()) return meet(op, warp);
+  warp.block().notify(&BlockObserver::on_lanes_synchronized, warp, warp.active());
+  return warp.proceed(op + 1);
+}
+
 // The instruction's first operand is its result, flag or both, and its last is the member mask.
 void emit_collective(Lowering& l, Finisher finisher, std::vector<Value> inputs, Handler handler = meet,
                      Quorum quorum = Quorum::masked) {
@@ -322,8 +333,8 @@ void add_collective_forms(Forms& forms) {
                           static_cast<Lanes>(l.operand(0).value) == kAllLanes;
     if (!is_whole) l.kernel().abilities().orders_some_lanes = true;
     emit_collective(
-        l, [](const Op&, Warp&, const Exchange&) {}, {l.constant(0, Type::b32)}, meet,
-        Quorum::masked_and_ordered);
+        l, [](const Op&, Warp&, const Exchange&) {}, {l.constant(0, Type::b32)},
+        is_whole && has_wide_vectors() ? synchronize_whole_warp : meet, Quorum::masked_and_ordered);
   });
   forms.add("activemask .b32", [](Lowering& l) { lower(l, {active_mask, 0}); });
 }

@@ -170,7 +170,7 @@ const Op* test(const Op* op, Warp& warp) {
 }
 
 Value emit_barrier_address(Lowering& l, size_t operand) {
-  l.kernel().abilities().orders_memory = true;
+  l.kernel().abilities().has_narrow_scopes = l.kernel().abilities().orders_memory = true;
   return emit_shared_address(l, operand, l.choice({".shared", ".shared::cta", ".shared::cluster"}) == 3);
 }
 

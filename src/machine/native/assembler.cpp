@@ -20,9 +20,9 @@ Xbyak::Opmask mask_for(int vector, bool is_wide) { return Xbyak::Opmask(vector +
 // Whether it matters which NaN the first step gives.
 bool shows_nans(Run run) {
   const Slot slot = run[0].op->slots[0];
-  for (const auto& [op, recipe] : run.subspan(1)) {
-    if (reads(*op, slot) && !recipe->makes_nans) return true;
-    if (op->slots[0] == slot) break;
+  for (const Step& later : run.subspan(1)) {
+    if (reads(*later.op, slot) && !later.recipe->makes_nans) return true;
+    if (later.op->slots[0] == slot) break;
   }
   return outlives(run);
 }
@@ -102,10 +102,9 @@ void Assembler::where_floats(const Vector& first, const Operand& second, uint8_t
   has_avx512 ? vcmpps(k1, first, second, test) : vcmpps(two, first, second, test);
 }
 
-void Assembler::where_true(size_t predicate_input) {
-  if (!has_avx512) return expand(two, predicate(predicate_input), vector_, result_.is_wide);
-  const Xbyak::Address lanes =
-      address_of(op_->slots[predicate_input], vector_ * lanes_in_vector(result_.is_wide) / 8);
+void Assembler::where_true(Slot predicate) {
+  if (!has_avx512) return expand(two, address_of(predicate, 0), vector_, result_.is_wide);
+  const Xbyak::Address lanes = address_of(predicate, vector_ * lanes_in_vector(result_.is_wide) / 8);
   result_.is_wide ? kmovb(k1, lanes) : kmovw(k1, lanes);
 }
 
@@ -167,7 +166,9 @@ void Assembler::write_steps(Run run, std::span<const Op> before) {
       if (has_avx512 && next_use_of(output.slot, run)) load_in_halves(output);
     }
   }
-  for (size_t index = 0; index < run.size(); ++index) write_step(run.subspan(index));
+  for (size_t index = 0; index < run.size(); ++index) {
+    if (run[index].recipe != nullptr) write_step(run.subspan(index));
+  }
   leave(run.size());
 }
 
@@ -190,17 +191,36 @@ void Assembler::write_step(Run rest) {
   const Recipe& recipe = *rest[0].recipe;
   if (op_->site->operands[0].type == ptx::Type::pred) {
     recipe.write(*this);
-    if (!is_masked_) return mov(predicate(0), eax);
-    xor_(eax, predicate(0));
-    and_(eax, r9d);
-    return xor_(predicate(0), eax);
+    return keep_predicate(rest[0].branch_around);
   }
   result_ = residents_.make_room_for_result(rest);
   for (vector_ = 0; vector_ < vectors_in(result_.is_wide); ++vector_) recipe.write(*this);
   if (recipe.makes_nans && shows_nans(rest)) replace_nans();
+  if (rest[0].branch_around != nullptr) restore_skipping_lanes(*rest[0].branch_around);
   result_.is_stored = outlives(rest);
   if (result_.is_stored) store(result_);
   residents_.add(result_);
+}
+
+// A branch is taken where its predicate differs from its mode.
+void Assembler::keep_predicate(const Op* branch_around) {
+  if (!is_masked_ && branch_around == nullptr) return mov(predicate(0), eax);
+  xor_(eax, predicate(0));
+  if (is_masked_) and_(eax, r9d);
+  if (branch_around != nullptr) {
+    mov(r10d, address_of(branch_around->slots[0], 0));
+    if (branch_around->mode<Lanes>() == 0) not_(r10d);
+    and_(eax, r10d);
+  }
+  xor_(predicate(0), eax);
+}
+
+void Assembler::restore_skipping_lanes(const Op& branch) {
+  for (vector_ = 0; vector_ < vectors_in(result_.is_wide); ++vector_) {
+    vmovups(one, address_of(result_.slot, vector_ * vector_size_));
+    where_true(branch.slots[0]);
+    branch.mode<Lanes>() == 0 ? select(to(), one, to()) : select(to(), to(), one);
+  }
 }
 
 // NaNs are rare, and a branch does not hold up the next op as a blend would.

@@ -48,7 +48,7 @@ class Assembler : public Xbyak::CodeGenerator {
   // These two set the condition for `select`, which may take the place of `two`. The first has one of
   // vcmpps's tests.
   void where_floats(const Vector& first, const Operand& second, uint8_t test);
-  void where_true(size_t predicate_input);
+  void where_true(Slot predicate);
   void select(const Vector& result, const Operand& yes, const Vector& no);
 
   const bool has_avx512;
@@ -66,6 +66,8 @@ class Assembler : public Xbyak::CodeGenerator {
   void write_steps(Run run, std::span<const Op> before);
   void write_step(Run rest);
   void load_in_halves(const Value& value);
+  void keep_predicate(const Op* branch_around);
+  void restore_skipping_lanes(const Op& branch);
   void replace_nans();
   void store(const Resident& resident);
   void leave(size_t op_count);

@@ -9,22 +9,47 @@ namespace {
 // The stores of this many ops may still be on their way to the cache.
 constexpr ptrdiff_t kRecentOps = 2;
 
-// Lanes wait for each other only where a jump lands, or after an op that has no recipe. So none ever waits in
-// the middle of a run.
-std::vector<std::vector<Step>> runs_in(const Code& code) {
-  std::vector<bool> is_target(code.ops.size());
+std::vector<uint32_t> jumps_to_each_op(const Code& code) {
+  std::vector<uint32_t> counts(code.ops.size());
   for (size_t index = 0; index < code.ops.size(); ++index) {
-    if (code.ops[index].site->jumps) is_target[index + code.ops[index].immediate] = true;
+    if (code.ops[index].site->jumps) ++counts[index + code.ops[index].immediate];
   }
+  return counts;
+}
+
+// The op alone, or a branch with the few ops that it skips. Empty if it can be no part of a run.
+std::vector<Step> steps_from(const Code& code, size_t index, const std::vector<uint32_t>& jumps_to) {
+  constexpr int64_t kMostSkipped = 3;
+  const Op& first = code.ops[index];
+  if (const Recipe* recipe = recipe_for(code, index)) return {{&first, recipe}};
+  if (!first.site->jumps || first.immediate < 2 || first.immediate > kMostSkipped + 1 ||
+      is_constant(first.slots[0]))
+    return {};
+  std::vector<Step> steps{{&first, nullptr}};
+  for (size_t skipped = index + 1; skipped < index + first.immediate; ++skipped) {
+    const Recipe* recipe = recipe_for(code, skipped);
+    if (recipe == nullptr || jumps_to[skipped] != 0 || code.ops[skipped].slots[0] == first.slots[0])
+      return {};
+    steps.push_back({&code.ops[skipped], recipe, &first});
+  }
+  return steps;
+}
+
+// Lanes wait for each other only where a jump lands, or after an op that has no recipe. If some wait in the
+// middle of a run, having taken its branch in the handler, others pass them by, and they meet further on.
+std::vector<std::vector<Step>> runs_in(const Code& code) {
+  std::vector<uint32_t> jumps_to = jumps_to_each_op(code);
   std::vector<std::vector<Step>> runs;
-  for (size_t index = 0; index < code.ops.size(); ++index) {
-    const Recipe* recipe = recipe_for(code, index);
-    if (recipe == nullptr) continue;
-    const Op* op = &code.ops[index];
-    if (runs.empty() || runs.back().back().op + 1 != op || is_target[index] ||
-        runs.back().size() == kLongestRun)
-      runs.emplace_back();
-    runs.back().push_back({op, recipe});
+  for (size_t index = 0; index < code.ops.size();) {
+    const std::vector<Step> steps = steps_from(code, index, jumps_to);
+    if (!steps.empty()) {
+      if (runs.empty() || runs.back().back().op + 1 != steps[0].op || jumps_to[index] != 0 ||
+          runs.back().size() + steps.size() > kLongestRun)
+        runs.emplace_back();
+      std::ranges::copy(steps, std::back_inserter(runs.back()));
+    }
+    index += std::max<size_t>(steps.size(), 1);
+    if (steps.size() > 1) --jumps_to[index];
   }
   return runs;
 }

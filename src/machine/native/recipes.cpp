@@ -161,7 +161,7 @@ void add_bits(Recipes& recipes) {
   recipes.add({"selp"},
               {".b16", ".u16", ".s16", ".b32", ".u32", ".s32", ".f32", ".b64", ".u64", ".s64", ".f64"},
               [](A& a) {
-                a.where_true(3);
+                a.where_true(a.op().slots[3]);
                 a.select(a.to(), a.in(1), a.held(2));
               });
 }

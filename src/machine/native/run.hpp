@@ -1,4 +1,5 @@
-// A run is a stretch of ops that all have recipes, and that no jump leads into.
+// A run is a stretch of ops that all have recipes, and that no jump leads into. It may also hold a branch
+// around a few of them. All lanes then run those, and the lanes that take the branch discard the results.
 #pragma once
 
 #include <functional>
@@ -24,7 +25,8 @@ const Recipe* recipe_for(const Code& code, size_t index);
 
 struct Step {
   const Op* op;
-  const Recipe* recipe;
+  const Recipe* recipe;  // Null for a branch.
+  const Op* branch_around = nullptr;
 };
 
 using Run = std::span<const Step>;
@@ -49,7 +51,8 @@ inline std::optional<size_t> next_use_of(Slot slot, Run run) {
 // Whether an op after the run may read the first step's result.
 inline bool outlives(Run run) {
   for (const Step& later : run.subspan(1)) {
-    if (later.op->slots[0] == run[0].op->slots[0]) return false;
+    // An op that some lanes skip takes their values from the frame.
+    if (later.op->slots[0] == run[0].op->slots[0]) return later.branch_around != nullptr;
   }
   return run[0].op->site->life_of_result >= run.size();
 }

@@ -25,7 +25,11 @@ void add_new(std::vector<Value>& values, std::span<const Value> more) {
 
 }  // namespace
 
-TracedRun::TracedRun(Run run) : ops_(run[0].op, run.size()), first_handler_(ops_[0].run) {
+TracedRun::TracedRun(Run run)
+    : ops_(run[0].op, run.size()),
+      first_handler_(ops_[0].run),
+      has_branches_(std::ranges::count(run, nullptr, &Step::recipe) != 0) {
+  if (has_branches_) return;
   summarise(run);
   uint64_t sensitive_slots = 0;
   for (size_t index = ops_.size() - 1; index != 0; --index) {
@@ -76,8 +80,13 @@ const Op* TracedRun::enter(const Op* op, Warp& warp, const TracedRun& run) {
   // A copy of the op is being run on masks of undefined bits.
   const bool is_copy = op != run.ops_.data();
   if (is_copy || warp.block().launch().watches_floats()) return run.first_handler_(op, warp);
-  if (run.follow_summary(warp)) return run.body(op, warp);
   const RegisterShadow& shadow = warp.frame().shadow;
+  if (run.has_branches_) {
+    const bool is_concerned =
+        std::ranges::any_of(run.ops_, [&](const Op& own) { return shadow.may_concern(*own.site); });
+    return (is_concerned ? run.first_handler_ : run.body)(op, warp);
+  }
+  if (run.follow_summary(warp)) return run.body(op, warp);
   if (std::ranges::any_of(run.sensitive_, [&](const Site* site) { return shadow.may_concern(*site); }))
     return run.first_handler_(op, warp);
   for (const Op& later : run.ops_.subspan(1)) {

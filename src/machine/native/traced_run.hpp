@@ -29,6 +29,7 @@ class TracedRun {
 
   std::span<const Op> ops_;
   Handler first_handler_;
+  bool has_branches_;  // Then none of the rest is used.
   // The later ops whose definedness depends on values, and those that may feed them.
   std::vector<const Site*> sensitive_;
   // The summary of the later ops, in terms of the registers as they are before those. It holds only if the
