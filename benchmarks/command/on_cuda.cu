@@ -1,16 +1,9 @@
 #include <map>
 
+#include "../upload.cuh"
 #include "problems.hpp"
 // Its macros come last.
 #include "kernels.h"
-
-template <class T>
-T* upload(const std::vector<T>& values) {
-  T* pointer = nullptr;
-  cudaMalloc(&pointer, values.size() * sizeof(T));
-  cudaMemcpy(pointer, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
-  return pointer;
-}
 
 struct Cuda {
   explicit Cuda(const Problem& given) : problem(given) {}

@@ -9,19 +9,12 @@
 
 #include "../library/kernels.cuh"
 #include "../library/problems.hpp"
+#include "../upload.cuh"
 #include "kernels.cuh"
 
 namespace {
 
 using plain = plain_arrays<false>;
-
-template <class T>
-T* upload(const std::vector<T>& values) {
-  T* pointer = nullptr;
-  cudaMalloc(&pointer, values.size() * sizeof(T));
-  cudaMemcpy(pointer, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
-  return pointer;
-}
 
 unsigned tiles(int size, int tile) { return (size + tile - 1) / tile; }
 

@@ -20,12 +20,12 @@ class Definedness {
   // Makes every byte undefined.
   void reset(uint64_t size) {
     using Use = machine::ZeroedBuffer::Use;
-    constexpr uint64_t kLargestFilled = 1 << 30;  // Programs seldom fill anything larger.
     const size_t bit_bytes = (size / 32 + 2) * sizeof(uint32_t);
     if (bit_bytes <= bits_.size()) {
       std::memset(bits_.data(), 0, bit_bytes);
     } else {
-      bits_ = machine::ZeroedBuffer(bit_bytes, size <= kLargestFilled ? Use::dense : Use::sparse);
+      bits_ = machine::ZeroedBuffer(bit_bytes,
+                                    size <= machine::ZeroedBuffer::kLargestDense ? Use::dense : Use::sparse);
     }
     origins_.reset(size / kOriginRun + 9);
     if constexpr (IsConcurrent) {

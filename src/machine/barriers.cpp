@@ -12,7 +12,8 @@ void Barriers::reset(uint32_t warp_count) {
   exited_count_ = 0;
 }
 
-void Barriers::arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, Lanes votes) {
+[[gnu::flatten]] void Barriers::arrive(Warp& warp, const Op* op, const BarrierArrival& arrival,
+                                       std::optional<Lanes> votes) {
   warp.block().notify(&BlockObserver::on_barrier_arrival, warp.place(*op), arrival);
   assert(arrival.id < kCount);
   Barrier& barrier = barriers_[arrival.id];
@@ -22,8 +23,10 @@ void Barriers::arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, L
   barrier.may_precede_writes |= !arrival.precedes_only_reads;
   barrier.gathering[warp.index()] |= warp.active();
   barrier.waiting |= arrival.waits ? 1U << warp.index() : 0;
-  barrier.votes.yes += std::popcount(votes & warp.active());
-  barrier.votes.all += std::popcount(warp.active());
+  if (votes) {
+    barrier.votes.yes += std::popcount(*votes & warp.active());
+    barrier.votes.all += std::popcount(warp.active());
+  }
   warp.park(op, Path::State::at_barrier);
   gather(warp, arrival.id);
   release_if_complete(warp.block(), arrival.id);

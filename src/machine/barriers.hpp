@@ -1,6 +1,8 @@
 // A block's sixteen barriers. As in hardware, a warp arrives once all of its live threads have arrived.
 #pragma once
 
+#include <optional>
+
 #include "machine/warp.hpp"
 
 namespace warpcheck::machine {
@@ -12,7 +14,7 @@ class Barriers {
   void reset(uint32_t warp_count);
   // Parks the warp's active lanes at the barrier. `votes` holds their predicates if the barrier is a
   // reduction.
-  void arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, Lanes votes);
+  void arrive(Warp& warp, const Op* op, const BarrierArrival& arrival, std::optional<Lanes> votes);
   void on_exit(Warp& warp);
 
  private:

@@ -6,12 +6,8 @@
 namespace warpcheck::machine {
 
 using Words [[gnu::vector_size(32)]] = uint32_t;
+using SignedWords [[gnu::vector_size(32)]] = int32_t;
 using LongWords [[gnu::vector_size(32)]] = uint64_t;
-
-template <class T, size_t Count>
-struct VectorOf {
-  using Type [[gnu::vector_size(sizeof(T) * Count)]] = T;
-};
 
 inline constexpr Words kFirstEight{0, 1, 2, 3, 4, 5, 6, 7};
 
@@ -31,13 +27,7 @@ template <class Vector>
 
 template <class Vector>
 [[gnu::always_inline]] inline bool has_any_bit(const Vector& vector) {
-  LongWords words;
-  if constexpr (sizeof vector == sizeof words) {
-    words = reinterpret_cast<LongWords>(vector);
-  } else {
-    const auto both = reinterpret_cast<VectorOf<uint64_t, kEight>::Type>(vector);
-    words = __builtin_shufflevector(both, both, 0, 1, 2, 3) | __builtin_shufflevector(both, both, 4, 5, 6, 7);
-  }
+  const auto words = reinterpret_cast<LongWords>(vector);
   const auto folded =
       __builtin_shufflevector(words, words, 0, 1) | __builtin_shufflevector(words, words, 2, 3);
   return (folded[0] | folded[1]) != 0;

@@ -9,8 +9,6 @@ namespace warpcheck::machine {
 namespace {
 
 constexpr size_t kSmallestMapping = size_t{256} << 10;
-// Programs seldom fill anything larger, and a huge page for each byte touched would exhaust the machine.
-constexpr size_t kLargestDense = size_t{1} << 30;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr std::align_val_t kAlignment{kCacheLine};
 

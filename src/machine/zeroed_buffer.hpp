@@ -13,6 +13,8 @@ class ZeroedBuffer {
  public:
   // Dense use gets huge pages, which are several times quicker to bring in.
   enum class Use : bool { sparse, dense };
+  // Programs seldom fill anything larger, and a huge page for each byte touched would exhaust the machine.
+  static constexpr size_t kLargestDense = size_t{1} << 30;
 
   ZeroedBuffer() = default;
   explicit ZeroedBuffer(size_t size, Use use = Use::sparse);  // Throws std::bad_alloc.

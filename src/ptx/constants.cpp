@@ -31,6 +31,7 @@ Constant parse_literal(Lexer& lexer) {
 }
 
 int precedence_of(std::string_view symbol) {
+  if (symbol.empty() || symbol[0] == ',') return 0;  // Long lists of numbers end here.
   if (symbol == "*" || symbol == "/" || symbol == "%") return 6;
   if (symbol == "+" || symbol == "-") return 5;
   if (symbol == "<<" || symbol == ">>") return 4;

@@ -64,21 +64,8 @@ class Module::Reader {
       fail_at(module_.text_, name, std::string(name) + " is defined twice");
   }
 
-  // The section .debug_str holds the names of inlined functions, each a label and then its characters.
   void operator()(const tree::Section& section) const {
-    if (section.name != ".debug_str") return;
-    std::string* name = nullptr;
-    tree::for_each_entry(module_.text_, section, [&](const tree::SectionEntry& entry) {
-      if (const auto* label = std::get_if<tree::Label>(&entry)) {
-        name = &module_.debug_strings_[label->name];
-        return;
-      }
-      for (const tree::Datum& datum : std::get<tree::Data>(entry).values) {
-        const auto character = static_cast<char>(datum.addend.bits);
-        if (character == 0) name = nullptr;
-        if (name != nullptr) *name += character;
-      }
-    });
+    if (section.name == ".debug_str") module_.debug_strings_.push_back(section.text);
   }
 
  private:
@@ -113,13 +100,35 @@ const Body& Module::body_of(const Function& function) {
   return bodies_.emplace(&function, std::move(body)).first->second;
 }
 
+// Each is a label and then its characters.
+const Module::Names& Module::inlined_names() const {
+  std::call_once(has_inlined_names_, [&] {
+    std::string* name = nullptr;
+    const auto take = [&](const tree::SectionEntry& entry) {
+      if (const auto* label = std::get_if<tree::Label>(&entry)) {
+        name = &(inlined_names_[label->name] = {});
+        return;
+      }
+      for (const tree::Datum& datum : std::get<tree::Data>(entry).values) {
+        const auto character = static_cast<char>(datum.addend.bits);
+        if (character == 0) name = nullptr;
+        if (name != nullptr) *name += character;
+      }
+    };
+    for (const std::string_view section : debug_strings_)
+      tree::for_each_entry(text_, {.text = section}, take);
+  });
+  return inlined_names_;
+}
+
 std::vector<SourceFrame> Module::source_of(const Function& function, const Body& body,
                                            uint32_t location) const {
   std::vector<SourceFrame> frames;
   do {
     const Location& place = body.locations[location];
     const auto* file = find_in(files_, place.file);
-    const auto* inlined = find_in(debug_strings_, place.function_label);
+    const auto* inlined =
+        place.function_label.empty() ? nullptr : find_in(inlined_names(), place.function_label);
     frames.push_back({.file = file != nullptr ? *file : "",
                       .line = file != nullptr ? static_cast<int>(place.line) : 0,
                       .symbol = inlined != nullptr ? *inlined : std::string(function.name)});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <unordered_map>
 
 #include "ptx/body.hpp"
@@ -42,6 +43,9 @@ class Module {
 
  private:
   class Reader;
+  using Names = std::unordered_map<std::string_view, std::string>;
+
+  const Names& inlined_names() const;
 
   std::string text_;
   int arch_ = 0;
@@ -53,7 +57,10 @@ class Module {
   std::unordered_map<std::string_view, std::string_view> aliases_;
   std::unordered_map<const Function*, Body> bodies_;
   std::unordered_map<uint32_t, std::string> files_;
-  std::unordered_map<std::string_view, std::string> debug_strings_;
+  // The sections .debug_str can be most of a module, and only reports need them.
+  std::vector<std::string_view> debug_strings_;
+  mutable std::once_flag has_inlined_names_;
+  mutable Names inlined_names_;
 };
 
 }  // namespace warpcheck::ptx

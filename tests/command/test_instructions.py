@@ -29,8 +29,9 @@ def probes(recorded, tmp_path_factory):
 # The run with every check on also shows that no instruction sets off a detector.
 @pytest.mark.parametrize("options, environment", [(["--suppressions", HERE / "instructions/known.toml"], {}),
                                                   (["--check", "memory"], {"WARPCHECK_NATIVE": "1"}),
+                                                  (["--check", "memory"], {"WARPCHECK_NATIVE": "1", "WARPCHECK_NO_AVX512": "1"}),
                                                   (["--check", "memory"], {"WARPCHECK_PORTABLE": "1"})],
-                         ids=["vectorised", "native", "portable"])
+                         ids=["vectorised", "native", "native-avx2", "portable"])
 def test_every_form_gives_what_the_gpu_gave(recorded, probes, options, environment):
     module, folder = probes
     ours = module.run(folder, [WARPCHECK, *options, build("instructions/runner.cu", "-arch=compute_90")], environment)

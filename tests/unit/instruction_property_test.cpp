@@ -91,7 +91,10 @@ void expect_same_results(Numbers numbers, const std::vector<std::string>& instru
     Dice dice(seed);
     const std::vector<uint32_t> inputs = random_words(dice, numbers);
     for (const std::string& instruction : instructions) {
+      const bool had_avx512 =
+          std::exchange(machine::may_use_widest_vectors(), machine::has_widest_vectors() && seed % 2 == 0);
       const std::vector<uint32_t> quick = results_of(instruction, inputs, true);
+      machine::may_use_widest_vectors() = had_avx512;
       const std::vector<uint32_t> plain = results_of(instruction, inputs, false);
       const auto [own, other] = std::ranges::mismatch(quick, plain);
       const size_t first = (own - quick.begin()) / kOutputs * kInputs;

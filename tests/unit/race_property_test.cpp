@@ -290,6 +290,21 @@ TEST(RaceProperty, APollerMayRereadTheFlagThatItSaw) {
   EXPECT_EQ(counts_for({by(0, kStoreFlag), by(64, kLoadFlag), reread, reread}), std::pair(0, 0));
 }
 
+// Lane 0 shares its word with lane 1, which starts a run of neighbours.
+TEST(RaceProperty, LanesThatStoreOneValueGetOnlyAWarning) {
+  for (const auto& [value, severity] :
+       {std::pair("%i", report::Severity::warning), std::pair("%t", report::Severity::error)}) {
+    Rig rig;
+    rig.data_races().options().excuses_unread_stores = false;
+    const std::string address = to_string(rig.allocate(256).address);
+    rig.run(kernel_of("", {"max.u32 %i, %t, 1; mad.wide.u32 %a, %i, 4, " + address +
+                           "; st.global.u32 [%a], " + value + ';'}),
+            1, machine::kWarpSize);
+    ASSERT_EQ(rig.findings.all.size(), 1);
+    EXPECT_EQ(rig.findings.all[0].severity, severity);
+  }
+}
+
 TEST(RaceProperty, AReductionAcquiresNothing) {
   EXPECT_EQ(
       counts_for({by(0, kWriteData), by(0, kRelease), by(64, kBumpFlag), by(64, kFence), by(64, kReadData)}),

@@ -58,14 +58,7 @@ class AccessCheck {
     } else if (access_.pattern == Pattern::contiguous && takes_all_bytes()) {
       if (!check_run(0, kWarpSize)) check_lanes<true>(access_.lanes);
     } else if (!is_all_settled()) {
-      const Lanes rest = lanes_that_matter() & ~check_runs();
-      // Sketches and QuickCheck know nothing of what a lane has acquired.
-      if (access_.record.strength() == Strength::weak && !has_few_peers() &&
-          order_.seem_to_have_acquired(access_.warp, rest) && has_planes(machine::first_lane(rest))) {
-        check_lanes<false>(rest);
-      } else {
-        check_lanes<true>(can_sketch_lanes() ? sketch_lanes(rest) : rest);
-      }
+      check_in_order(lanes_that_matter());
     }
     leave();
   }
@@ -133,16 +126,28 @@ class AccessCheck {
     return lanes & access_.lanes & access_.lanes << 1;
   }
 
-  // Checks runs of lanes with contiguous bytes, a line at a time. Returns the lanes that are done.
-  Lanes check_runs() {
-    Lanes done = 0;
-    for (Lanes rest = takes_all_bytes() ? followers() : 0; rest != 0;) {
-      const int first = machine::first_lane(rest) - 1;
+  // Runs of lanes with contiguous bytes are checked a line at a time. Of two lanes that share a word, the
+  // lower must come first, as it does when the access is carried out.
+  void check_in_order(Lanes lanes) {
+    for (Lanes rest = takes_all_bytes() ? followers() : 0;;) {
+      const int first = rest != 0 ? machine::first_lane(rest) - 1 : kWarpSize;
+      if (const Lanes lower = lanes & ((uint64_t{1} << first) - 1); lower != 0) {
+        check_singly(lower);
+        lanes &= ~lower;
+      }
+      if (rest == 0) return;
       const int count = 1 + std::countr_one(rest >> (first + 1));
       rest &= ~bits_between(first, count);
-      if (check_run(first, count)) done |= bits_between(first, count);
+      if (check_run(first, count)) lanes &= ~bits_between(first, count);
     }
-    return done;
+  }
+
+  void check_singly(Lanes lanes) {
+    // Sketches and QuickCheck know nothing of what a lane has acquired.
+    if (access_.record.strength() == Strength::weak && !has_few_peers() &&
+        order_.seem_to_have_acquired(access_.warp, lanes) && has_planes(machine::first_lane(lanes)))
+      return check_lanes<false>(check_hand_overs(lanes));
+    check_lanes<true>(can_sketch_lanes() ? sketch_lanes(lanes) : lanes);
   }
 
   // Returns false if some word needs a WordCheck. The whole run is then checked again, which does no harm.
@@ -239,6 +244,19 @@ class AccessCheck {
       left |= machine::lane_bit(lane);
     }
     return left;
+  }
+
+  // It stops at the first lane that is no such case, and returns the lanes that are left.
+  Lanes check_hand_overs(Lanes lanes) {
+    for (; lanes != 0 && access_.size <= 4; lanes &= lanes - 1) {
+      const int lane = machine::first_lane(lanes);
+      const uint64_t position = position_of(lane);
+      const Record record = access_.record.with(lane, access_.used_bytes << position % 4 & 15);
+      if (!has_planes(lane) || !word_check_.check_hand_over(shadow_.lines[position / kLineSize],
+                                                            position / 4 % kWordsInLine, record))
+        break;
+    }
+    return lanes;
   }
 
   template <bool IsQuick>

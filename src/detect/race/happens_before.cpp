@@ -38,9 +38,9 @@ bool is_in_clock(const machine::Completion& completion, const VectorClock& clock
   return completion.count <= clock.at(counter_key(completion.block, completion.counter));
 }
 
-uint32_t HappensBefore::levels_in(machine::Scope scope) const {
-  return 1U << kBlock | (scope >= machine::Scope::cluster ? 1U << cluster_level() : 0) |
-         (scope >= machine::Scope::device ? 1U << kDevice : 0);
+uint32_t HappensBefore::narrow_levels_in(machine::Scope scope) const {
+  if (!has_narrow_scopes_) return 0;
+  return 1U << kBlock | (scope >= machine::Scope::cluster ? 1U << cluster_level() : 0);
 }
 
 void HappensBefore::Clocks::join(const Clocks& other) {
@@ -64,7 +64,7 @@ void HappensBefore::start(uint64_t block, uint32_t warp_count, uint32_t cluster_
   assert(warp_count <= 32);
   block_ = block;
   cluster_size_ = cluster_size;
-  useful_levels_ = has_narrow_scopes ? UINT32_MAX : 1U << kDevice;
+  has_narrow_scopes_ = has_narrow_scopes;
   floor_ = 0;
   ++era_;
   polls_.clear();
@@ -124,7 +124,7 @@ bool HappensBefore::any_clocks_of(uint32_t warp, uint32_t lane, Test test) const
          (has_lane(own.lanes_with_clocks, static_cast<int>(lane)) && test(own.lanes->clocks[lane]));
 }
 
-bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
+[[gnu::flatten]] bool HappensBefore::is_in_clocks(const Epoch& epoch, uint32_t warp, uint32_t lane) const {
   return any_clocks_of(warp, lane, [&](const Clocks& clocks) { return is_in_clock(epoch, clocks.known); });
 }
 
@@ -276,8 +276,9 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
 }
 
 [[gnu::flatten]] void HappensBefore::on_fence(uint32_t warp, Lanes lanes, machine::Fence fence) {
-  const uint32_t acquired_levels = fence.acquires ? levels_in(fence.scope) : 0;
-  const uint32_t released_levels = fence.releases ? levels_in(fence.scope) & useful_levels_ : 0;
+  const uint32_t levels =
+      narrow_levels_in(fence.scope) | (fence.scope >= machine::Scope::device ? 1U << kDevice : 0);
+  const uint32_t acquired_levels = fence.acquires ? levels : 0;
   has_clocks_ = true;
   WarpState& own = warps_[warp];
   VectorClock acquired;
@@ -288,17 +289,28 @@ void HappensBefore::on_departure(uint32_t barrier, uint32_t warps) {
   VectorClock base = known_to_warp(warp);
   base.join(acquired);
   tick(own);
+  own.lanes_with_clocks |= lanes;
+  LaneStates& states = lanes_of(own);
+  if (!acquired.empty()) {
+    for (const int lane : EachLane(lanes)) states.clocks[lane].known.join(acquired);
+  }
+  for (const int level : EachLane(acquired_levels)) {
+    for (const int lane : EachLane(lanes))
+      states.clocks[lane].known.absorb(states.clocks[lane].acquirable[level]);
+  }
+  if (!fence.releases) return;
+  assert(levels != 0 && "a fence with a narrow scope counts as one");
+  const int first_level = machine::first_lane(levels);
   for (const int lane : EachLane(lanes)) {
-    Clocks& clocks = clocks_of(own, lane);
-    clocks.known.join(acquired);
-    for (const int level : EachLane(acquired_levels)) clocks.known.absorb(clocks.acquirable[level]);
-    if (released_levels == 0) continue;
-    VectorClock& releasable = clocks.releasable[machine::first_lane(released_levels)] = clocks.known;
-    add_partial_syncs(releasable, warp, lane);
+    VectorClock& releasable = states.clocks[lane].releasable[first_level] = states.clocks[lane].known;
+    if (own.has_partial_syncs) add_partial_syncs(releasable, warp, lane);
     releasable.join(base);
-    for (const int level : EachLane(released_levels)) {
-      clocks.releasable[level] = releasable;
-      own.lanes->fenced_at[lane][level] = own.time;
+    states.fenced_at[lane][first_level] = own.time;
+  }
+  for (const int level : EachLane(levels & (levels - 1))) {
+    for (const int lane : EachLane(lanes)) {
+      states.clocks[lane].releasable[level] = states.clocks[lane].releasable[first_level];
+      states.fenced_at[lane][level] = own.time;
     }
   }
 }
@@ -351,13 +363,12 @@ void HappensBefore::on_read(const ReleaseClocks& released, uint32_t warp, uint32
   Clocks& clocks = clocks_of(warps_[warp], lane);
   assert(mode.is_strong() && mode.action != machine::Action::write);
   const bool acquires = mode.ordering == Ordering::acquire || mode.ordering == Ordering::acquire_release;
-  for (const int level : EachLane(levels_in(mode.scope) & useful_levels_)) {
-    VectorClock& clock = acquires ? clocks.known : clocks.acquirable[level];
-    if (level == kDevice) {
-      clock.join(released.to_device);
-    } else if (const VectorClock* near = released.to_block.find(key_at(level))) {
-      clock.join(*near);
-    }
+  const auto take = [&](const VectorClock& clock, int level) {
+    (acquires ? clocks.known : clocks.acquirable[level]).join(clock);
+  };
+  if (mode.scope >= machine::Scope::device) take(released.to_device, kDevice);
+  for (const int level : EachLane(narrow_levels_in(mode.scope))) {
+    if (const VectorClock* near = released.to_block.find(key_at(level))) take(*near, level);
   }
 }
 
@@ -382,21 +393,18 @@ void HappensBefore::on_write(ReleaseClocks& released, uint32_t warp, uint32_t la
     add_known_to_lane(everything, warp, lane);
     time = tick(own);
   }
-  for (const int level : EachLane(levels_in(mode.scope) & useful_levels_)) {
-    // The writer's own entry comes last. The rest often came from this very word, and is then quick to join.
-    const auto add_to = [&](VectorClock& clock) {
-      clock.join(everything);
-      clock.join(common_.releasable[level]);
-      clock.join(own.common.releasable[level]);
-      if (has_own) clock.join(own.lanes->clocks[lane].releasable[level]);
-      clock.raise(writer, std::max(time, has_own ? own.lanes->fenced_at[lane][level] : 0));
-    };
-    if (level == kDevice) {
-      add_to(released.to_device);
-      continue;
-    }
+  // The writer's own entry comes last. The rest often came from this very word, and is then quick to join.
+  const auto add_to = [&](VectorClock& clock, int level) {
+    clock.join(everything);
+    clock.join(common_.releasable[level]);
+    clock.join(own.common.releasable[level]);
+    if (has_own) clock.join(own.lanes->clocks[lane].releasable[level]);
+    clock.raise(writer, std::max(time, has_own ? own.lanes->fenced_at[lane][level] : 0));
+  };
+  if (mode.scope >= machine::Scope::device) add_to(released.to_device, kDevice);
+  for (const int level : EachLane(narrow_levels_in(mode.scope))) {
     VectorClock clock;
-    add_to(clock);
+    add_to(clock, level);
     if (!clock.empty()) released.to_block.join(key_at(level), clock);
   }
 }

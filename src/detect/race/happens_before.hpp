@@ -186,8 +186,8 @@ class HappensBefore {
   static LaneStates& lanes_of(WarpState& warp);
   static Clocks& clocks_of(WarpState& warp, uint32_t lane);
   static void forget_lanes(WarpState& warp);
-  // A bit for each level that the scope includes.
-  uint32_t levels_in(machine::Scope scope) const;
+  // A bit for each level below the device's that the scope includes, and that is in use.
+  uint32_t narrow_levels_in(machine::Scope scope) const;
   Level cluster_level() const { return cluster_size_ > 1 ? kCluster : kBlock; }
   uint64_t key_at(size_t level) const { return level == kCluster ? ~(block_ / cluster_size_) : block_; }
   template <class Change>
@@ -206,7 +206,7 @@ class HappensBefore {
   uint32_t cluster_size_ = 1;
   uint32_t floor_ = 0;
   bool has_clocks_ = false;
-  uint32_t useful_levels_ = 0;  // Those to which anything is released.
+  bool has_narrow_scopes_ = false;
   Clocks common_;
   std::vector<WarpState> warps_;
   std::vector<Clocks> barriers_;  // What the threads that have arrived at each barrier bring to it.

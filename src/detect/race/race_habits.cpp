@@ -239,7 +239,8 @@ class SketchedHabit final : public CheckedHabit {
       return true;
     }
     if (!line.is_sketched) return line.is_settled(settled_tag_, words);
-    return line.sketch->add(span, words, shadow_.packing, context_.order.floors_of(warp));
+    return line.sketch->extend(span, words) ||
+           line.sketch->add(span, words, shadow_.packing, context_.order.floors_of(warp));
   }
 
   void lock(ShadowLine& line) {

@@ -77,6 +77,10 @@ class Record {
     assert(other.bytes() != 0 && (bytes() & other.bytes()) == 0);
     constexpr uint64_t kFree = 15 | uint64_t{3} << 7 | uint64_t{31} << kLaneShift;
     if (((bits_ ^ other.bits_) & ~kFree) != 0 || strength() != Strength::weak) return false;
+    if (((bits_ ^ other.bits_) & ~kByteBits) == 0) {
+      bits_ |= other.bytes();
+      return true;
+    }
     for (const Spread candidate : {one_lane, lane_a_byte, lane_a_half}) {
       const uint32_t base =
           (other.lane() - (candidate == one_lane ? 0 : std::countr_zero(other.bytes()) / candidate)) % 32;

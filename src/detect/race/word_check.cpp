@@ -2,12 +2,32 @@
 
 namespace warpcheck::detect {
 
-uint32_t WordCheck::ordered_bytes(Record earlier, uint32_t bytes, uint32_t lane) const {
+uint32_t WordCheck::ordered_bytes(Record earlier, uint32_t bytes, Record access) const {
+  const uint32_t lane = access.lane();
+  if (!earlier.is_spread() && earlier.lane() == lane && packing_.distance(earlier, access) == 0) return bytes;
   const auto is_ordered = [&](int byte) {
     return order_.precedes(packing_.epoch_of(earlier, byte), warp_, lane);
   };
   if (earlier.is_spread()) return machine::lanes_where(bytes, is_ordered);
   return is_ordered(0) ? bytes : 0;
+}
+
+[[gnu::flatten]] bool WordCheck::check_hand_over(ShadowLine& line, uint32_t word, Record access) const {
+  assert(access.strength() == Strength::weak);
+  Plane* last = line.planes->next;
+  if (last == nullptr || last->next != nullptr || line.spills != 0) return false;
+  Record& first = line.planes->records[word];
+  Record& second = last->records[word];
+  const auto is_handed_over = [&](Record earlier) {
+    return earlier.bytes() == 0 || (((earlier.bits() ^ access.bits()) & Record::kShapeBits) == 0 &&
+                                    ordered_bytes(earlier, earlier.bytes(), access) != 0);
+  };
+  if ((second.bytes() != 0 && second.is_write()) || !is_handed_over(first) || !is_handed_over(second))
+    return false;
+  const bool keeps_first = !access.is_write() && first.bytes() != 0 && first.is_write();
+  second = keeps_first ? access : Record(0);
+  if (!keeps_first) first = access;
+  return true;
 }
 
 // Whether each access is atomic in a scope that includes the other, which PTX calls morally strong. Their
@@ -40,7 +60,7 @@ bool WordCheck::replaces(Record access, Record earlier) const {
   for (const Plane* plane = line.planes; plane != nullptr; plane = plane->next) {
     const Record& other = plane->records[word];
     if (&other == &write || other.bytes() == 0 || other.strength() == Strength::weak) continue;
-    if (ordered_bytes(other, other.bytes(), access.lane()) != 0) return true;
+    if (ordered_bytes(other, other.bytes(), access) != 0) return true;
     ++readers;
   }
   // If the word's peers are at their limit, the read that saw the write may have been dropped.
@@ -63,7 +83,7 @@ Record* WordCheck::peer_to_drop(std::span<Record* const> peers, Record access) c
                                                       std::vector<Conflict>& conflicts) const {
   std::erase_if(planes_.spills().of(line.spills, word), [&](Record read) {
     const uint32_t overlap = read.bytes() & write.bytes();
-    const uint32_t racing = overlap & ~ordered_bytes(read, overlap, write.lane());
+    const uint32_t racing = overlap & ~ordered_bytes(read, overlap, write);
     if (racing != 0) {
       conflicts.push_back({read, packing_.epoch_of(read, std::countr_zero(racing)),
                            static_cast<int>(write.lane()), racing, word_offset});
@@ -118,7 +138,7 @@ void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
       note_if_peer(earlier);
       continue;
     }
-    uint32_t ordered = ordered_bytes(earlier, overlap, access.lane());
+    uint32_t ordered = ordered_bytes(earlier, overlap, access);
     follows_strong = follows_strong || (ordered != 0 && earlier.strength() != Strength::weak);
     const bool is_atomic = are_atomic(earlier, access);
     if (is_atomic && observes_ && earlier.is_write()) {

@@ -38,9 +38,12 @@ class WordCheck {
   // those.
   void operator()(ShadowLine& line, uint32_t word, Record access, uint64_t word_offset,
                   std::vector<Conflict>& conflicts) const;
+  // The quick way for a plain access under a lock. It is done if the word has at most a write and then a
+  // read, which are plain, have the access's bytes, and happen before it.
+  bool check_hand_over(ShadowLine& line, uint32_t word, Record access) const;
 
  private:
-  uint32_t ordered_bytes(Record earlier, uint32_t bytes, uint32_t lane) const;
+  uint32_t ordered_bytes(Record earlier, uint32_t bytes, Record access) const;
   bool are_atomic(Record earlier, Record access) const;
   bool replaces(Record access, Record earlier) const;
   bool was_observed(const ShadowLine& line, uint32_t word, const Record& write, Record access,

@@ -63,15 +63,32 @@ bool leave_pending(const Access& access, std::span<const Value> operands) {
   return false;
 }
 
+// Each lane has `count` elements, of which this updates one.
+template <class T, class Combine, bool IsContended>
+void update_lanes(const Access& access, std::span<const Value> firsts, std::span<const Value> seconds,
+                  size_t element, size_t count) {
+  const bool is_global = access.region->space == Space::global;
+  std::byte* const data = access.region->data + access.offsets.base + element * sizeof(T);
+  const uint32_t* const offsets = access.offsets.from_base.data();
+  const auto first_of = reader_of<T>(access.warp, firsts, element);
+  const auto second_of = reader_of<T>(access.warp, seconds, element);
+  T* const olds = reinterpret_cast<T*>(access.values) + element;
+  for (const int lane : EachLane(access.lanes)) {
+    olds[lane * count] = update_word<T>(data + offsets[lane], IsContended, [&](T old) -> T {
+      return Combine()(old, first_of(lane), second_of(lane), is_global);
+    });
+  }
+}
+
 // Operands: the results, the address and the values. A compare-and-swap then has the values to store.
-template <class T, class Combine, bool IsVector = false>
+template <class T, class Combine>
 const Op* update(const Op* op, Warp& warp) {
   const std::span<const Value> operands = op->site->operands;
   const size_t registers = op->site->output_count;
   const std::span<const Value> firsts = operands.subspan(registers + 1, registers);
   const std::span<const Value> seconds = operands.last(registers);
   const auto mode = op->mode<AccessMode>();
-  const size_t count = IsVector ? mode.size / sizeof(T) : 1;
+  const size_t count = mode.size / sizeof(T);
   alignas(32) std::array<T, kWarpSize * 16 / sizeof(T)> olds;  // Each lane has `count`.
   Access access(warp, *op, mode, &olds, mode.size);
   const bool is_traced = may_be_undefined(*op, warp);
@@ -80,22 +97,12 @@ const Op* update(const Op* op, Warp& warp) {
     require_defined(*op, warp, operands[index], Use::atomic);
   access.carry_out({warp.lanes<void>(operands[registers].slot), op->immediate, wild}, [&] {
     if (leave_pending<T, Combine>(access, firsts)) return;
-    const bool is_global = access.region->space == Space::global;
     const bool is_contended =
-        is_global && (warp.block().launch().has_rivals() || access.region->allocation->is_host_visible());
+        access.region->space == Space::global &&
+        (warp.block().launch().has_rivals() || access.region->allocation->is_host_visible());
     for (size_t element = 0; element < count; ++element) {
-      std::byte* const data = access.region->data + access.offsets.base + element * sizeof(T);
-      const auto first_of = reader_of<T>(warp, firsts, element);
-      const auto second_of = reader_of<T>(warp, seconds, element);
-      const auto update_lanes = [=, offsets = access.offsets.from_base.data(), own = &olds[element],
-                                 lanes = access.lanes](auto contention) {
-        for_each_lane(lanes, [&](int lane) {
-          own[lane * count] = update_word<T>(data + offsets[lane], contention, [&](T old) -> T {
-            return Combine()(old, first_of(lane), second_of(lane), is_global);
-          });
-        });
-      };
-      is_contended ? update_lanes(std::true_type()) : update_lanes(std::false_type());
+      const auto update_all = is_contended ? update_lanes<T, Combine, true> : update_lanes<T, Combine, false>;
+      update_all(access, firsts, seconds, element, count);
     }
     if (mode.is_result_used) access.note_poll();
   });
@@ -112,12 +119,11 @@ const Op* update(const Op* op, Warp& warp) {
   return op + 1;
 }
 
-template <class T, bool IsVector = false, class Function>
+template <class T, class Function>
 Handler binary(Function /*function*/) {
   return update<T, decltype([](T old, T value, T /*second*/, bool /*is_global*/) {
                   return Function()(old, value);
-                }),
-                IsVector>;
+                })>;
 }
 
 template <class T>
@@ -144,7 +150,7 @@ template <Type Element>
 Handler of_halves(const Lowering& l) {
   using Bits = std::conditional_t<is_float_pair(Element), uint32_t, uint16_t>;
   const auto with = []<class Function>(Function) {
-    return binary<Bits, true>([](uint32_t a, uint32_t b) {
+    return binary<Bits>([](uint32_t a, uint32_t b) {
       constexpr FloatFormat kFormat = format_of(Element);
       const auto at = [&](int shift) {
         return encode(kFormat, Function()(decode(kFormat, a >> shift), decode(kFormat, b >> shift))) << shift;
@@ -168,7 +174,7 @@ Handler handler_of(const Lowering& l) {
     case Type::bf16x2:
       return of_halves<Type::bf16x2>(l);
     case Type::f32:
-      return l.has(".v2") || l.has(".v4") ? update<uint32_t, SingleSum, true> : update<uint32_t, SingleSum>;
+      return update<uint32_t, SingleSum>;
     case Type::f64:
       return binary<uint64_t>([](uint64_t a, uint64_t b) {
         return std::bit_cast<uint64_t>(std::bit_cast<double>(a) + std::bit_cast<double>(b));

@@ -8,6 +8,7 @@ struct BarrierMode {
   bool is_aligned;
   bool waits;
   bool has_count;
+  bool has_votes;
 };
 
 // Operands: the barrier, the number of threads, and the vote. mark_reading_stretches may set the immediate.
@@ -19,8 +20,9 @@ const Op* arrive(const Op* op, Warp& warp) {
   if (id >= Barriers::kCount || threads % kWarpSize != 0 || (mode.has_count && !mode.waits && threads == 0)) {
     warp.fail(op, Failure::bad_barrier);
   } else {
-    warp.block().barriers().arrive(warp, op, {id, threads, mode.is_aligned, mode.waits, op->immediate != 0},
-                                   warp.predicate(op->slots[2]));
+    warp.block().barriers().arrive(
+        warp, op, {id, threads, mode.is_aligned, mode.waits, op->immediate != 0},
+        mode.has_votes ? std::optional(warp.predicate(op->slots[2])) : std::nullopt);
   }
   return op;
 }
@@ -47,7 +49,7 @@ void lower_barrier(Lowering& l) {
   if (has_count) l.kernel().abilities().orders_memory = true;
   l.emit(arrive, {}, inputs, {Flow::decide})
       .with_mode(BarrierMode{opcode_of(l.instruction()) == "bar" || l.has(".aligned"), !l.has(".arrive"),
-                             has_count});
+                             has_count, l.has(".red")});
   if (!l.has(".red")) return;
   l.emit(l.has(".popc")  ? count_votes
          : l.has(".and") ? decide_vote<true>

@@ -93,14 +93,13 @@ const Op* shuffle_or_meet(const Op* op, Warp& warp) {
   const auto* choices = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand]);
   const auto* controls = warp.lanes<uint32_t>(op->slots[kFirstOwnOperand + 1]);
   const auto* offered = warp.lanes<uint32_t>(op->slots[kOffered]);
-  using Integers = VectorOf<int, kEight>::Type;
   std::array<Words, kWarpSize / kEight> taken;
   Words flags{};
 #pragma GCC unroll 4
   for (int first = 0; first < kWarpSize; first += kEight) {
-    const Source<Integers> source =
-        source_for<Kind>(reinterpret_cast<Integers>(kFirstEight) + first,
-                         vector_at<Integers>(choices + first), vector_at<Integers>(controls + first));
+    const Source<SignedWords> source =
+        source_for<Kind>(reinterpret_cast<SignedWords>(kFirstEight) + first,
+                         vector_at<SignedWords>(choices + first), vector_at<SignedWords>(controls + first));
     taken[first / kEight] = picked_from_warp(offered, reinterpret_cast<Words>(source.lane));
     flags |= reinterpret_cast<Words>(source.is_in_range) & vector_at(&kLaneBits<Lanes>[first]);
   }

@@ -178,10 +178,8 @@ void multiply_in_batches(const Product& product, const float* a, const float* b,
         if (is_moderate) {
           const Factors of_a{a + term, &a_exponents[term]};
           const Factors of_b{b + starts[term] + left, &b_exponents[starts[term] + left]};
-          if (at_once == kStrip      ? add_moderate_products<1>(of_a, of_b, width, product.batch, sums)
-              : has_widest_vectors() ? with_widest_vectors<add_moderate_products<1, 2 * kStrip>, bool>(
-                                           of_a, of_b, width, product.batch, sums)
-                                     : add_moderate_products<2>(of_a, of_b, width, product.batch, sums))
+          if (at_once == kStrip ? add_moderate_products<1>(of_a, of_b, width, product.batch, sums)
+                                : add_moderate_products<2>(of_a, of_b, width, product.batch, sums))
             continue;
         }
         for (uint32_t column = 0; column < at_once; column += kStrip)
