@@ -138,10 +138,12 @@ class Definedness {
   }
 
   void copy(uint64_t offset, const Definedness& source, uint64_t source_offset, uint64_t size) {
+    const bool may_have_history = has_history() || source.has_history();
     for_each_word(offset, size, [&](uint64_t at, uint32_t mask) {
       const uint64_t from = source_offset + at - offset;
       const uint32_t defined = source.bits_from(from) << at % 32;
       change(at, mask, defined);
+      if (!may_have_history) return;
       if (!has_history_at(at) && !source.has_history_at(from) && !source.has_history_at(from + 31)) return;
       for (const int byte : machine::EachLane((~defined & mask) >> at % 32)) {
         set_origin(at + byte, 1, source.origin_at(from + byte));
@@ -167,6 +169,7 @@ class Definedness {
     return (word(offset).load(kRelaxed) | uint64_t{word(offset + 32).load(kRelaxed)} << 32) >> offset % 32;
   }
 
+  bool has_history() const { return origins_.exists() || computed_origins_.exists(); }
   // False if nothing undefined has been stored near the byte.
   bool has_history_at(uint64_t offset) const {
     return (origins_.get(offset / kOriginRun) | computed_origins_.get(offset / kOriginRun)) != 0;
@@ -174,6 +177,7 @@ class Definedness {
 
   uint64_t first_unlike(uint32_t usual, uint64_t offset, uint64_t end) const {
     while (offset < end) {
+      while (offset % 32 == 0 && end - offset > 32 && word(offset).load(kRelaxed) == usual) offset += 32;
       const uint32_t unlike = (word(offset).load(kRelaxed) ^ usual) >> offset % 32;
       if (unlike != 0) return offset + std::countr_zero(unlike);
       offset = (offset | 31) + 1;

@@ -10,7 +10,7 @@ namespace warpcheck::detect {
 class GlobalReadHabit final : public machine::HabitWatch {
  public:
   GlobalReadHabit(const machine::Access& first, const machine::Habit& habit,
-                  const Uninitialized::Shadow& shadow, DefinedPrefix prefix)
+                  const Uninitialized::Shadow& shadow, DefinedPrefix& prefix)
       : shadow_(shadow),
         prefix_(prefix),
         object_(*first.object),
@@ -29,7 +29,7 @@ class GlobalReadHabit final : public machine::HabitWatch {
   }
 
   const Uninitialized::Shadow& shadow_;
-  DefinedPrefix prefix_;
+  DefinedPrefix& prefix_;
   const machine::Region& object_;
   const machine::Region& region_;
   const TouchedBytes touched_;

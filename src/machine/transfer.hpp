@@ -82,6 +82,10 @@ struct EightLanes {
     if constexpr (Held == 4) {
       put_vector(to,
                  gathered([&](int lane) -> uint32_t { return vector_at<Unit>(address_of(first + lane)); }));
+    } else if constexpr (Size == 8) {
+      const auto at = [&](int lane) { return vector_at<uint64_t>(address_of(first + lane)); };
+      for (int lane = 0; lane < kEight; lane += 4)
+        put_vector(to + lane * Size, LongWords{at(lane), at(lane + 1), at(lane + 2), at(lane + 3)});
     } else {
       for (int lane = 0; lane < kEight; ++lane) std::memcpy(to + lane * Size, address_of(first + lane), Size);
     }

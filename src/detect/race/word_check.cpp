@@ -165,6 +165,10 @@ void WordCheck::keep(ShadowLine& line, uint32_t word, Record access) const {
     if (most_peers_ == kManyPeers && !access.is_write() && access.strength() == Strength::weak)
       planes_.spills().add(line.spills, word, *dropped);
     dropped->drop(access.bytes());
+    if (dropped->bytes() == 0 && access.bytes() == Record::kByteBits) {
+      *dropped = access;
+      return;
+    }
   }
   keep(line, word, access);
 }
