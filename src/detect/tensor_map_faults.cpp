@@ -68,6 +68,7 @@ class TensorMapFaults::Watch final : public machine::BlockObserver {
 
   void on_start() override { unreleased_.clear(); }
   bool watches_accesses() const override { return true; }
+  bool skips(machine::AccessEvent event) const override { return event != machine::AccessEvent::after_write; }
 
   void after_access(machine::Access& access) override {
     if (access.mode.action == machine::Action::read || access.mode.is_bulk ||

@@ -40,6 +40,8 @@ class HostFlagFinder::Watch final : public machine::BlockObserver {
   }
 
   bool watches_accesses() const override { return true; }
+  bool skips(machine::AccessEvent event) const override { return event >= machine::AccessEvent::after_read; }
+  bool needs_reads_of(const machine::Region& /*array*/) override { return false; }
   // A weak access is no flag, and the habit's first one has been noted.
   bool watch_habit(const machine::Access& /*first*/, machine::Habit& /*habit*/) override { return true; }
   void before_access(machine::Access& access) override {

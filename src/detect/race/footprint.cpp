@@ -59,9 +59,9 @@ void Footprint::add(const Touch& touch) {
   size_t& latest = latest_[hash_of(hash_of_pointer(touch.place), touch.is_write, touch.address >> 30) >> 60];
   if (latest < touches_.size()) {
     Touch& run = touches_[latest];
-    if (run.end == touch.address && run.bytes == touch.bytes && run.place == touch.place &&
-        run.is_write == touch.is_write && run.follows_acquire == touch.follows_acquire &&
-        run.precedes_release == touch.precedes_release) {
+    if (run.end == touch.address && run.bytes[0] == touch.bytes[0] && run.bytes[1] == touch.bytes[1] &&
+        run.place == touch.place && run.is_write == touch.is_write &&
+        run.follows_acquire == touch.follows_acquire && run.precedes_release == touch.precedes_release) {
       run.end = touch.end;
       return;
     }
