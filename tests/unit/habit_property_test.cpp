@@ -109,7 +109,9 @@ Result run_loop(uint32_t seed, bool takes_shortcuts, unsigned workers = 1) {
                      name == "%fresh" ? machine::MemoryKind::device : machine::MemoryKind::variable);
     for (uint32_t byte = 0; byte < array.size; ++byte)
       array.data[byte] = static_cast<std::byte>(byte * 37 >> 2);
-    variables += ".reg .b64 " + name + "; mov.u64 " + name + ", " + to_string(array.address) + ';';
+    variables.append(".reg .b64 " + name)
+        .append("; mov.u64 " + name)
+        .append(", " + to_string(array.address) + ';');
     arrays.push_back(&array);
   }
   rig.run(kernel_of(variables, Loop(seed).lines()), 3, 64);

@@ -103,5 +103,30 @@ TEST(Workers, AWriteMeetsAnEarlierReadByAnyWorker) {
   }
 }
 
+// The write closes the logs while the other workers are adding to them. Each word has one read and one write.
+TEST(Workers, NoReadIsLostWhenTheFirstWriteComes) {
+  constexpr uint32_t kBlocks = 512;
+  constexpr uint32_t kWords = kBlocks * kThreads;
+  for (uint32_t writer = 0; writer < with_effort(8); ++writer) {
+    Rig rig({.threads = 4});
+    const machine::Region& input = rig.allocate(uint64_t{kWords} * 4);
+    std::mutex mutex;
+    std::set<uint64_t> racing;
+    rig.data_races().options().on_racing_word = [&](const machine::Access& /*access*/, uint64_t offset) {
+      const std::lock_guard lock(mutex);
+      racing.insert(offset);
+    };
+    const uint32_t first_thread = (200 + writer % 100) * kThreads;
+    rig.run(kernel_of(
+                "", {word_of(input, "%g") + "ld.u32 %v, [%a];",
+                     "sub.u32 %i, %g, %t; setp.ne.u32 %p, %i, " + to_string(first_thread) + "; @%p bra END;",
+                     "mov.u32 %w, %t; NEXT: " + word_of(input, "%w") + "st.u32 [%a], 1;",
+                     "add.u32 %w, %w, " + to_string(kThreads) + "; setp.lt.u32 %p, %w, " + to_string(kWords) +
+                         "; @%p bra NEXT; END:"}),
+            kBlocks, kThreads);
+    EXPECT_EQ(racing.size(), kWords - kThreads) << writer;
+  }
+}
+
 }  // namespace
 }  // namespace warpcheck

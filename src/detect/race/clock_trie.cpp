@@ -124,9 +124,11 @@ ClockLink merged_tries(const ClockLink& first, const ClockLink& second) {
     ClockLink low = merged_side(0);
     ClockLink high = merged_side(1);
     const uint64_t digest = low->digest + high->digest;
-    merged = digest == second->digest  ? second
-             : digest == first->digest ? first
-                                       : new_fork(first->fork, std::move(low), std::move(high));
+    if (digest == first->digest || digest == second->digest) {
+      merged = digest == second->digest ? second : first;
+    } else {
+      merged = new_fork(first->fork, std::move(low), std::move(high));
+    }
   }
   dominance.add(merged->digest, first->digest);
   dominance.add(merged->digest, second->digest);

@@ -26,6 +26,7 @@ void add_amendments(ClockLink& trie, const ClockLink& clock) {
 
 // Many threads may each have amended one clock, so the trie of that is kept too.
 [[gnu::noinline]] const ClockLink& trie_of(const ClockLink& clock, bool keeps_that_of_parent = true) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either result lasts as long as the clock.
   if (!clock->is_amendment()) return clock;
   ClockLink& kept = kept_trie_of(*clock);
   if (kept.is_set()) return kept;

@@ -35,8 +35,9 @@ std::vector<Step> steps_from(const Code& code, size_t index, const std::vector<u
   return steps;
 }
 
-// Lanes wait for each other only where a jump lands, or after an op that has no recipe. If some wait in the
-// middle of a run, having taken its branch in the handler, others pass them by, and they meet further on.
+// Lanes wait for each other only where a jump lands, or after an op that has no recipe. Those that take a
+// run's own branch in its handler are rejoined before any other lanes run. So none ever waits in the middle
+// of a run that starts.
 std::vector<std::vector<Step>> runs_in(const Code& code) {
   std::vector<uint32_t> jumps_to = jumps_to_each_op(code);
   std::vector<std::vector<Step>> runs;
