@@ -44,9 +44,11 @@ void PostponedArray::part_from_precedent(uint32_t block_floor) {
 }
 
 void PostponedArray::keep_as_precedent(LogBudget& budget) {
-  if (used_ > budget.for_precedents) return;
-  std::vector<std::byte>& precedent = precedents_[key_];
-  budget.for_precedents -= used_ - std::min(used_, precedent.capacity());
+  constexpr size_t kBytesOfEntry = 128;  // What the table takes.
+  if (used_ + kBytesOfEntry > budget.for_precedents) return;
+  const auto [entry, is_new] = precedents_.try_emplace(key_);
+  std::vector<std::byte>& precedent = entry->second;
+  budget.for_precedents -= used_ - std::min(used_, precedent.capacity()) + (is_new ? kBytesOfEntry : 0);
   precedent.assign(log_.data(), log_.data() + used_);
 }
 

@@ -15,7 +15,7 @@ namespace warpcheck::detect {
 // The bytes that the arrays of one block may still take.
 struct LogBudget {
   size_t for_logs = 4 << 20;
-  size_t for_precedents = 1 << 20;
+  size_t for_precedents = 256 << 10;
 };
 
 class PostponedArray {
