@@ -68,7 +68,6 @@ class AccessCheck {
   bool takes_all_bytes() const { return access_.used_bytes == bits_between(0, access_.size); }
   bool can_sketch() const { return shadow_.has_sketches && access_.record.strength() == Strength::weak; }
   uint64_t position_of(int lane) const { return start_ + offsets_.from_base[lane]; }
-  uint64_t address_of(uint64_t index) const { return shadow_.address + index * kLineSize; }
   bool has_planes(int lane) {
     ShadowLine& line = shadow_.lines[position_of(lane) / kLineSize];
     enter(line);
@@ -84,7 +83,7 @@ class AccessCheck {
     const uint64_t first = position_of(machine::first_lane(access_.lanes));
     const ShadowLine& line = shadow_.lines[first / kLineSize];
     if (access_.pattern == Pattern::uniform && first % 4 == 0)
-      return line.is_settled(settled_tag_, words_with(access_.used_bytes) << first / 4 % kWordsInLine);
+      return shadow_.is_settled(settled_tag_, first, access_.used_bytes);
     if (!line.is_settled(settled_tag_, UINT32_MAX)) return false;
     uint32_t lowest = UINT32_MAX;
     uint32_t highest = 0;
@@ -169,24 +168,14 @@ class AccessCheck {
     return true;
   }
 
-  // Returns false if the line needs planes for the access.
-  bool sketch(uint64_t index, Span span, uint32_t words) {
-    ShadowLine& line = shadow_.lines[index];
-    if (shadow_.planes.is_stale(line)) {
-      shadow_.planes.start_sketch(line, address_of(index), span, words);
-      return true;
-    }
-    return line.is_sketched && line.sketch->add(span, words, shadow_.packing, order_.floors_of(access_.warp));
-  }
-
   // Checks `count` words of one line, starting at word `first`.
   bool check_words(uint64_t index, uint32_t first, uint32_t count, Span span) {
     ShadowLine& line = shadow_.lines[index];
     const uint32_t words = bits_between(first, count);
     if (line.is_settled(settled_tag_, words)) return true;
     enter(line);
-    if (can_sketch() && sketch(index, span, words)) return true;
-    const bool is_fresh = shadow_.planes.give_planes(line, address_of(index));
+    if (can_sketch() && shadow_.sketch(index, span, words, order_, access_.warp)) return true;
+    const bool is_fresh = shadow_.planes.give_planes(line, shadow_.address_of(index));
     const auto record_at = [&](uint32_t word) { return span.record_at(first + word); };
     Record* __restrict firsts = &line.planes->records[first];
     if (is_fresh) {
@@ -238,9 +227,10 @@ class AccessCheck {
       const uint32_t own = words << position / 4 % kWordsInLine;
       if (line.is_settled(settled_tag_, own)) continue;
       enter(line);
-      if (sketch(position / kLineSize, Span::of_one_lane(access, lane), own)) continue;
+      if (shadow_.sketch(position / kLineSize, Span::of_one_lane(access, lane), own, order_, access_.warp))
+        continue;
       // Later lanes must not be recorded on the line before this one is, so it gets its planes now.
-      shadow_.planes.give_planes(line, address_of(position / kLineSize));
+      shadow_.planes.give_planes(line, shadow_.address_of(position / kLineSize));
       left |= machine::lane_bit(lane);
     }
     return left;
@@ -271,7 +261,7 @@ class AccessCheck {
       uint64_t word = position / 4;
       if (IsQuick && line.is_settled(settled_tag_, words << word % kWordsInLine)) continue;
       enter(line);
-      shadow_.planes.give_planes(line, address_of(position / kLineSize));
+      shadow_.planes.give_planes(line, shadow_.address_of(position / kLineSize));
       for (uint32_t bytes = used << position % 4; bytes != 0; bytes >>= 4, ++word) {
         const Record record = access_.record.with(lane, bytes & 15);
         if (record.bytes() != 0 && !(IsQuick && check_quickly(quick, line, word % kWordsInLine, record)))

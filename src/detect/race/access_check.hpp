@@ -7,6 +7,24 @@ namespace warpcheck::detect {
 
 // A view of the shadow of one region. A byte's position in the lines is its offset plus `start`.
 struct Shadow {
+  uint64_t address_of(uint64_t index) const { return address + index * kLineSize; }
+  // Whether the words are settled that have these bytes, counted from a position.
+  bool is_settled(uint32_t tag, uint64_t position, uint32_t bytes) const {
+    return lines[position / kLineSize].is_settled(tag, words_with(bytes << position % 4)
+                                                           << position / 4 % kWordsInLine);
+  }
+  // Adds a plain access to a line's sketch. Returns false if the line needs planes for it.
+  [[gnu::always_inline]] bool sketch(uint64_t index, Span span, uint32_t words, const HappensBefore& order,
+                                     uint32_t warp) const {
+    ShadowLine& line = lines[index];
+    if (planes.is_stale(line)) {
+      planes.start_sketch(line, address_of(index), span, words);
+      return true;
+    }
+    return line.is_sketched && (line.sketch->extend(span, words) ||
+                                line.sketch->add(span, words, packing, order.floors_of(warp)));
+  }
+
   ShadowLine* lines;
   uint64_t start;
   uint64_t address;  // Of position 0.

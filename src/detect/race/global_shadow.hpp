@@ -51,13 +51,11 @@ class GlobalShadow {
   }
   // Whether the lanes of a plain read all take words that are settled, which needs no check. Only the quick
   // checks settle words.
-  bool is_needless(const machine::Access& read) const {
+  bool is_needless(const machine::Access& read) {
     if (read.pattern != machine::Access::Pattern::uniform) return false;
-    const uint64_t position = read.region->address % kLineSize + read.offsets[0];
-    return lines_of(*read.region)
-        .lines.data<ShadowLine>()[position / kLineSize]
-        .is_settled(ShadowLine::tag_of(planes_.generation(), Record(0).kind(), false),
-                    words_with(read.used_bytes() << position % 4) << position / 4 % kWordsInLine);
+    const Shadow shadow = of(*read.region);
+    return shadow.is_settled(ShadowLine::tag_of(planes_.generation(), Record(0).kind(), false),
+                             shadow.start + read.offsets[0], read.used_bytes());
   }
   // Must see every other access to global memory. Returns false if the access has to be checked now.
   bool postpone(const machine::Access& access, const WarpAccess& checked, HappensBefore::Floors floors,

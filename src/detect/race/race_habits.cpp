@@ -157,12 +157,9 @@ class SettledHabit final : public CheckedHabit {
 
   bool admits(uint32_t /*warp*/, int64_t shift) override {
     if (must_show()) return false;
-    for (const uint64_t first : positions_) {
-      const uint64_t position = first + shift;
-      const uint32_t words = words_with(checked_.used_bytes << position % 4) << position / 4 % kWordsInLine;
-      if (!shadow_.lines[position / kLineSize].is_settled(settled_tag_, words)) return false;
-    }
-    return true;
+    return std::ranges::all_of(positions_, [&](uint64_t first) {
+      return shadow_.is_settled(settled_tag_, first + shift, checked_.used_bytes);
+    });
   }
 
  private:
@@ -234,13 +231,7 @@ class SketchedHabit final : public CheckedHabit {
       if (How == Locking::each_line && line.is_settled(settled_tag_, words)) return true;
       lock(line);
     }
-    if (shadow_.planes.is_stale(line)) {
-      shadow_.planes.start_sketch(line, shadow_.address + index * kLineSize, span, words);
-      return true;
-    }
-    if (!line.is_sketched) return line.is_settled(settled_tag_, words);
-    return line.sketch->extend(span, words) ||
-           line.sketch->add(span, words, shadow_.packing, context_.order.floors_of(warp));
+    return shadow_.sketch(index, span, words, context_.order, warp) || line.is_settled(settled_tag_, words);
   }
 
   void lock(ShadowLine& line) {

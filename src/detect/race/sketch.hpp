@@ -50,7 +50,6 @@ struct alignas(machine::kCacheLine) Sketch {
 
   // Adds an access to some words. Returns false, having changed nothing, if it may race or there is no room.
   bool add(Span access, uint32_t touched, const EpochPacking& packing, HappensBefore::Floors floors) {
-    if (extend(access, touched)) return true;
     std::array<uint32_t, kSpans> left = words;
     uint32_t kept = 0;
     size_t place = kSpans;
